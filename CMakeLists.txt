@@ -8,12 +8,14 @@ include(cmake/Dependencies.cmake)
 include(cmake/Targets.cmake)
 
 # A module may use only those before it.
-foreach(module core search io stage geometry areas registration coarse reliability change distances simulation training pcl plugin pipeline job evaluation)
+foreach(module core search io drawing stage geometry areas registration coarse reliability change distances maps exports
+               simulation training pcl plugin pipeline report job evaluation)
   add_subdirectory(modules/${module})
 endforeach()
 add_subdirectory(plugins)
 add_subdirectory(config)
 add_subdirectory(apps/stillpoint)
+add_subdirectory(apps/view)
 add_subdirectory(benchmarks)
 
 if(BUILD_TESTING)

@@ -25,6 +25,8 @@ dependencies:
   - cli11
   - nlohmann_json
   - indicators
+  - inja
+  - libsqlite
   - openssl
   # Tests and checks
   - catch2 3.*
@@ -34,4 +36,6 @@ dependencies:
   - mypy
   - python
   - numpy
+  - pillow
   - pytest
+  - selenium

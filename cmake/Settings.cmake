@@ -16,6 +16,7 @@ endif()
 # The build tree has the layout of an installed one, so the program finds its plugins and pipelines in both.
 set(STILLPOINT_PLUGIN_DIR lib/stillpoint/plugins)
 set(STILLPOINT_CONFIG_DIR share/stillpoint/config)
+set(STILLPOINT_PAGE_DIR share/stillpoint/pages)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 # Otherwise CMake pads the build tree's search path with empty entries, which mean the working folder.

@@ -1,6 +1,8 @@
-add_executable(stillpoint compare.cpp evaluate.cpp info.cpp main.cpp progress_bar.cpp simulate.cpp stages.cpp train.cpp)
+add_executable(stillpoint
+  compare.cpp demo.cpp evaluate.cpp info.cpp main.cpp progress_bar.cpp simulate.cpp stages.cpp train.cpp view.cpp)
+target_include_directories(stillpoint PRIVATE ..)
 target_link_libraries(stillpoint PRIVATE
   stillpoint::areas stillpoint::evaluation stillpoint::io stillpoint::training CLI11::CLI11 indicators::indicators nlohmann_json::nlohmann_json)
 # It is of little use without what it loads at run time.
-add_dependencies(stillpoint stillpoint_plugins)
+add_dependencies(stillpoint stillpoint_plugins stillpoint-view)
 install(TARGETS stillpoint)

@@ -4,11 +4,11 @@
 #include <string>
 #include <vector>
 
+#include "exit_status.hpp"
+
 // What each subcommand does, apart from parsing its options. Each returns the exit status, or throws.
 
 namespace stillpoint::cli {
-
-enum ExitStatus { kResult = 0, kFailure = 1, kBadInput = 2, kUntrustedPose = 3 };
 
 struct CompareArguments {
   bool align_only = false;
@@ -20,6 +20,9 @@ struct CompareArguments {
   /// The values of --stable and --exclude.
   std::vector<std::string> stable_areas;
   std::vector<std::string> excluded_areas;
+  /// The values of --export and --section.
+  std::vector<std::string> exports;
+  std::vector<std::string> sections;
   /// Each option as it was typed, and the "[STAGE.]KEY=VALUE" that it stands for.
   std::vector<std::pair<std::string, std::string>> assignments;
 };
@@ -34,6 +37,8 @@ struct TrainArguments {
 ExitStatus train(const TrainArguments& arguments);
 ExitStatus compare(const CompareArguments& arguments);
 ExitStatus demo(const std::filesystem::path& folder);
+/// Replaces this program by the viewer, which alone links VTK.
+ExitStatus view(const std::vector<std::string>& arguments);
 ExitStatus info(const std::filesystem::path& file, bool as_json);
 /// All stages, or the parameters of the one that is named.
 ExitStatus stages(const std::string& name, const std::vector<std::filesystem::path>& plugins, bool as_markdown);

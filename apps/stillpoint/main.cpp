@@ -1,4 +1,4 @@
-// The command line: its grammar, and the exit status of whatever goes wrong.
+// The command line's grammar.
 
 #include <cstdio>
 #include <functional>
@@ -26,6 +26,7 @@ class CommandLine {
     add_demo();
     add_comparison("compare", "Align two scans on what stood still, and measure what moved", false);
     add_comparison("align", "Align two scans, and write the moved one", true);
+    add_view();
     add_info();
     add_stages();
     add_simulate();
@@ -100,9 +101,25 @@ class CommandLine {
       add_assignment("--tolerance", "tolerance=", "LENGTH", "The smallest displacement that matters: 0.002 or 2mm");
       command.add_flag("--no-align", arguments->no_align,
                        "The scans are already in one frame: compare them as they lie");
+      command.add_option("--export", arguments->exports, "Also write these; may be repeated")
+          ->type_name("geotiff,outlines,aligned")
+          ->delimiter(',')
+          ->allow_extra_args(false);
+      command
+          .add_option("--section", arguments->sections,
+                      "Also write a section: X0,Y0,X1,Y1, X0,Y0,Z0,X1,Y1,Z1 or a vector file")
+          ->type_name("LINE")
+          ->allow_extra_args(false);
     }
     add_threads(command);
     command.footer(fmt::format("Example: stillpoint {} march.laz june.laz -o result", name));
+  }
+
+  /// The viewer reads its own options, --help among them.
+  void add_view() {
+    CLI::App& command = add("view", "Look at a result, or at two side by side",
+                            [this] { return view(app_.get_subcommand("view")->remaining()); });
+    command.prefix_command()->set_help_flag();
   }
 
   void add_info() {
@@ -128,7 +145,8 @@ class CommandLine {
     const auto arguments = std::make_shared<SimulateArguments>();
     CLI::App& command =
         add("simulate", "Write a generated pair of scans and its truth", [=] { return simulate(*arguments); });
-    command.add_option("SCENE", arguments->scene, "ribbed_panel, cylinder, box_beam, corner_frame or dent")
+    command
+        .add_option("SCENE", arguments->scene, "ribbed_panel, cylinder, box_beam, corner_frame, dent or retaining_wall")
         ->type_name("");
     command.add_option("-o,--output", arguments->folder, "The folder to write into")->type_name("DIR");
     add_set(command, arguments->assignments, "Change one of the scene's parameters");
@@ -185,14 +203,5 @@ class CommandLine {
 }  // namespace stillpoint::cli
 
 int main(int argc, char** argv) {
-  using namespace stillpoint;
-  try {
-    return cli::CommandLine().run(argc, argv);
-  } catch (const std::bad_alloc&) {
-    std::fputs("stillpoint: there is not enough memory for this job\n", stderr);
-    return cli::kFailure;
-  } catch (const std::exception& error) {
-    std::fprintf(stderr, "stillpoint: %s\n", error.what());
-    return dynamic_cast<const InputError*>(&error) != nullptr ? cli::kBadInput : cli::kFailure;
-  }
+  return stillpoint::run_program([&] { return stillpoint::cli::CommandLine().run(argc, argv); });
 }

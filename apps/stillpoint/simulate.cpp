@@ -29,8 +29,10 @@ void print_scenes(const std::string& chosen) {
   if (!chosen.empty()) return print_scene(chosen, generated_scene(chosen));
   std::vector<std::string> structures = generated_scene_names();
   std::erase(structures, "dent");
+  std::erase(structures, "retaining_wall");
   print_scene(fmt::to_string(fmt::join(structures, ", ")), StructureScene{});
   print_scene("\ndent", DentScene{});
+  print_scene("\nretaining_wall", RetainingWallScene{});
 }
 
 std::vector<std::string> result_names() {

@@ -8,7 +8,7 @@ namespace stillpoint::cli {
 namespace {
 
 const char* kind_name(const Stage& stage) {
-  return std::array{"filter", "feature", "registration"}[static_cast<std::size_t>(stage.kind())];
+  return std::array{"filter", "feature", "registration", "export"}[static_cast<std::size_t>(stage.kind())];
 }
 
 void print_parameters(const Parameters& parameters, bool as_markdown) {
@@ -23,7 +23,7 @@ void print_parameters(const Parameters& parameters, bool as_markdown) {
 
 void print_stage(const StageTable::Entry& entry, bool as_markdown) {
   const std::unique_ptr<Stage> stage = entry.make();
-  fmt::print(fmt::runtime(as_markdown ? "\n## {0}\n\n{3}. A {1}{2}.\n" : "{0} ({1}{2}): {3}\n"), entry.name,
+  fmt::print(fmt::runtime(as_markdown ? "\n## {0}\n\n{3}. Kind: {1}{2}.\n" : "{0} ({1}{2}): {3}\n"), entry.name,
              kind_name(*stage), entry.plugin.empty() ? "" : " plugin", entry.summary);
   const Contract contract = entry.default_contract();
   if (!contract.needs.empty()) fmt::print("Needs: {}.\n", fmt::join(contract.needs, ", "));

@@ -15,14 +15,16 @@ set_target_properties(stillpoint_io_records PROPERTIES POSITION_INDEPENDENT_CODE
 
 # PDAL, GDAL, PROJ and Xerces bring some seventy shared objects, so they are loaded only when a file needs them.
 add_library(stillpoint_io_backend MODULE
-  src/backend/e57.cpp src/backend/entry.cpp src/backend/gdal.cpp src/backend/pdal.cpp src/backend/proj.cpp)
+  src/backend/e57.cpp src/backend/entry.cpp src/backend/gdal_read.cpp src/backend/gdal_write.cpp
+  src/backend/pdal.cpp src/backend/proj.cpp)
 target_link_libraries(stillpoint_io_backend PRIVATE stillpoint_io_records GDAL::GDAL pdalcpp PROJ::proj
   ${STILLPOINT_E57_LIBRARY})
 install(TARGETS stillpoint_io_backend LIBRARY DESTINATION lib)
 
 stillpoint_module(io
-  SOURCES backend.cpp input_file.cpp matrix.cpp output_file.cpp polygons.cpp read.cpp write.cpp
-          formats/csv.cpp formats/delimited.cpp formats/pcd.cpp formats/ply.cpp formats/ptx.cpp
+  SOURCES backend.cpp gis.cpp input_file.cpp matrix.cpp output_file.cpp polygons.cpp read.cpp write.cpp
+          formats/csv.cpp formats/delimited.cpp formats/pcd_read.cpp formats/pcd_write.cpp formats/ply.cpp
+          formats/ptx.cpp
           las/las_read.cpp las/las_write.cpp mesh/obj_stl.cpp mesh/read_mesh.cpp mesh/triangulate.cpp
           text/cells.cpp text/headings.cpp text/preamble.cpp text/rows.cpp
   PUBLIC stillpoint::core

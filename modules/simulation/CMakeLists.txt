@@ -1,4 +1,4 @@
 stillpoint_module(simulation
-  SOURCES dent_scene.cpp imposed.cpp scan_pair.cpp structure_scene.cpp
+  SOURCES dent_scene.cpp imposed.cpp retaining_wall_scene.cpp scan_pair.cpp structure_scene.cpp
   PUBLIC stillpoint::core
   PRIVATE stillpoint::geometry)

@@ -51,8 +51,8 @@ TEST_CASE("every format keeps a survey, doubles no field and repeats its bytes")
     write_scan(scan, path);
     const std::string bytes = read_file(path);
     const Scan back = read_scan(path);
-    CHECK(largest_error(scan, back) <= (is_las ? 1e-6 : 0));
-    CHECK(back.crs == (is_las ? scan.crs : ""));
+    CHECK(largest_error(scan, back) <= (is_las ? 1e-6 : (format == "pcd" ? 2e-6 : 0)));
+    CHECK(back.crs == (is_las || format == "pcd" ? scan.crs : ""));
     for (const Column& column : scan.attributes) {
       const bool renamed = format.starts_with('p') && column.name == "Pulse width";
       CAPTURE(column.name);

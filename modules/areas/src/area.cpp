@@ -95,7 +95,7 @@ void set_area(const Parameters& parameters, std::string_view text) {
     parameters.set("classes", text.substr(kClassPrefix.size()));
   } else if (std::filesystem::exists(text, ignored)) {
     parameters.set("file", std::filesystem::absolute(text).string());
-  } else if (text.find_first_not_of("0123456789+-.eE, ") == std::string_view::npos) {
+  } else if (is_list_of_numbers(text)) {
     set_box(parameters, text);
   } else {
     throw InputError("'{}' is not a local file, X0,Y0,X1,Y1, X0,Y0,Z0,X1,Y1,Z1 or classes as in class:2,6", text);

@@ -23,6 +23,10 @@ fs::path prefix() {
 
 std::string_view version() { return STILLPOINT_VERSION; }
 
+fs::path program_folder() { return prefix() / "bin"; }
+
+fs::path page_folder() { return prefix() / STILLPOINT_PAGE_DIR; }
+
 fs::path plugin_folder() { return prefix() / STILLPOINT_PLUGIN_DIR; }
 
 fs::path config_folder() { return prefix() / STILLPOINT_CONFIG_DIR; }

@@ -58,4 +58,16 @@ std::string suggest(std::string_view unknown, std::span<const std::string> known
   return fmt::format("{}Known: {}.", near ? fmt::format("Did you mean '{}'? ", nearest) : "", fmt::join(known, ", "));
 }
 
+std::string readable_number(double number) {
+  if (number == 0 || !std::isfinite(number)) return fmt::to_string(number);
+  return fmt::format("{:.{}f}", number,
+                     std::clamp(2 - static_cast<int>(std::floor(std::log10(std::abs(number)))), 0, 12));
+}
+
+std::string counted(std::size_t count, std::string_view noun) {
+  std::string digits = std::to_string(count);
+  for (auto place = std::ssize(digits) - 3; count >= 10000 && place > 0; place -= 3) digits.insert(place, " ");
+  return fmt::format("{} {}{}", digits, noun, count == 1 ? "" : "s");
+}
+
 }  // namespace stillpoint

@@ -5,8 +5,9 @@
 #include <fmt/ranges.h>
 #include <nlohmann/json.hpp>
 
-#include "plot.hpp"
 #include "stillpoint/core/installation.hpp"
+#include "stillpoint/drawing/chart.hpp"
+#include "stillpoint/io/write.hpp"
 #include "stillpoint/job/result_folder.hpp"
 #include "stillpoint/pipeline/pipeline_yaml.hpp"
 #include "summary.hpp"
@@ -143,21 +144,23 @@ class Report {
     if (section.groups.size() < 2) return "";
     const MetricInfo& info = info_of(figure.metric);
     const bool by_edge = section.table.by == TableSpec::kByEdgeDistance;
-    Plot plot{
-        .title = section.title(),
-        .x_label = by_edge ? "Distance from the core's edge, in standard deviations of the bulge" : section.table.by,
-        .y_label = figure.heading(),
-        .may_be_logarithmic = std::ranges::count(kPoseErrors, figure.metric) > 0};
-    for (const Method& method : experiment_.methods) plot.series.push_back({method.name});
+    Chart plot{.title = section.title(),
+               .x = {by_edge ? "Distance from the core's edge, in standard deviations of the bulge" : section.table.by,
+                     {-0.5, static_cast<double>(section.groups.size()) - 0.5}},
+               .y = {figure.heading(), {0}, {}, std::ranges::count(kPoseErrors, figure.metric) > 0}};
+    for (const Method& method : experiment_.methods) plot.series.push_back({method.name, Chart::Mark::kMarkedLine});
     for (const Group& group : section.groups) {
-      plot.levels.push_back(group.level);
+      const auto level = static_cast<double>(plot.x.ticks.size());
+      plot.x.ticks.push_back({level, group.level});
       for (std::size_t method = 0; method < plot.series.size(); ++method) {
-        plot.series[method].values.push_back(info.shown(group.summary(method, figure.metric).centre(figure.statistic)));
+        // Side by side, so that equal values stay visible.
+        plot.series[method].x.push_back(level + 0.15 * ((method + 0.5) / plot.series.size() - 0.5));
+        plot.series[method].y.push_back(info.shown(group.summary(method, figure.metric).centre(figure.statistic)));
       }
     }
     const std::string name = fmt::format("{}{:02}-{}.svg", kPlotPrefix, ++plots_, info.name);
     folder_.stage_text(name, plot.svg());
-    return fmt::format("![{}]({})\n\n", plot.y_label, name);
+    return fmt::format("![{}]({})\n\n", plot.y.label, name);
   }
 
   std::string add_tests(const Section& section, const Group& group, Metric metric) {

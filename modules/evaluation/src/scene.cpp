@@ -35,13 +35,14 @@ Trial recorded_trial(const RecordedScene& scene, const Recording& recording, Ran
 }  // namespace
 
 std::vector<std::string> generated_scene_names() {
-  return {"ribbed_panel", "cylinder", "box_beam", "corner_frame", "dent"};
+  return {"ribbed_panel", "cylinder", "box_beam", "corner_frame", "dent", "retaining_wall"};
 }
 
 Scene generated_scene(std::string_view name) {
   const std::vector<std::string> names = generated_scene_names();
   if (std::ranges::count(names, name) == 0) throw InputError("there is no scene '{}'. {}", name, suggest(name, names));
   if (name == "dent") return DentScene{};
+  if (name == "retaining_wall") return RetainingWallScene{};
   Scene structure = StructureScene{};
   parameters_of(structure).set("geometry", name);
   return structure;
@@ -56,6 +57,7 @@ Parameters parameters_of(Scene& scene) {
 Trial make_trial(const Scene& scene, Random& random, const Recordings& recordings) {
   if (const auto* dent = std::get_if<DentScene>(&scene)) return {dent->generate(random)};
   if (const auto* structure = std::get_if<StructureScene>(&scene)) return {structure->generate(random)};
+  if (const auto* wall = std::get_if<RetainingWallScene>(&scene)) return {wall->generate(random)};
   const auto& recorded = std::get<RecordedScene>(scene);
   return recorded_trial(recorded, recordings.at(recorded.pair), random);
 }

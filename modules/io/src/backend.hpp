@@ -5,9 +5,13 @@
 #include "las/layout.hpp"
 #include "records/scan_rows.hpp"
 #include "stillpoint/io/crs.hpp"
+#include "stillpoint/io/gis.hpp"
 #include "stillpoint/io/polygons.hpp"
 
 namespace stillpoint::io {
+
+/// What to take from a vector file. A line comes as a polygon of one ring, which is not closed.
+enum class Figures { kPolygons, kLines };
 
 /// The work that is left to PDAL, GDAL, PROJ and libE57Format. All of it is safe on several threads.
 struct Backend {
@@ -22,8 +26,10 @@ struct Backend {
   CrsFacts (*describe_crs)(const std::string& wkt);
   bool (*same_crs)(const std::string& first_wkt, const std::string& second_wkt);
 
-  std::vector<Polygon> (*read_polygons)(const std::filesystem::path& path, const std::string& crs,
-                                        const FeatureFilter& filter);
+  std::vector<Polygon> (*read_figures)(const std::filesystem::path& path, const std::string& crs,
+                                       const FeatureFilter& filter, Figures figures);
+  decltype(&stillpoint::write_geotiff) write_geotiff;
+  decltype(&stillpoint::write_outlines) write_outlines;
 };
 
 /// Loads the backend's library on first use.

@@ -56,8 +56,12 @@ void write_scan(const Scan& scan, const std::filesystem::path& path) {
 }
 
 void write_csv(const Columns& table, const std::filesystem::path& path) {
-  if (table.size() > 0) check_lengths(table, table.begin()->size());
+  check_lengths(table, table.rows());
   write_file(table, path, io::write_table_csv);
+}
+
+void write_text(const std::filesystem::path& path, std::string_view text) {
+  write_file<std::string_view>(text, path, [](const std::string_view& all, io::OutputFile& file) { file.append(all); });
 }
 
 }  // namespace stillpoint

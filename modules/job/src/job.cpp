@@ -2,30 +2,44 @@
 
 #include <algorithm>
 
+#include "change_map.hpp"
 #include "run_record.hpp"
 #include "stillpoint/core/error.hpp"
 #include "stillpoint/core/stopwatch.hpp"
+#include "stillpoint/exports/exports.hpp"
 #include "stillpoint/io/matrix.hpp"
 #include "stillpoint/io/write.hpp"
 #include "stillpoint/job/result_folder.hpp"
 #include "stillpoint/pipeline/pipeline_yaml.hpp"
-#include "stillpoint/stage/status.hpp"
 
 namespace stillpoint {
 namespace {
 
 namespace fs = std::filesystem;
 
-/// What the readers call a normal, however the file spells it.
-constexpr std::array<const char*, 3> kFileNormal{"NormalX", "NormalY", "NormalZ"};
+std::vector<ExportStage*> exports_of(const Pipeline& pipeline) {
+  std::vector<ExportStage*> exports;
+  for (const Step& step : pipeline.steps) {
+    if (auto* stage = dynamic_cast<ExportStage*>(step.stage.get())) exports.push_back(stage);
+  }
+  return exports;
+}
 
 /// Not pipeline.yaml, which is no result: it may be the very file that the next run is given.
-std::vector<std::string> result_names() {
-  std::vector<std::string> names{"run.json", "transform.txt", "regions.csv"};
-  for (const std::string& format : writable_formats()) {
-    names.push_back("change." + format);
-    names.push_back("aligned." + format);
+std::vector<std::string> result_names(const Pipeline& pipeline) {
+  std::vector<std::string> names{"run.json", "report.html", "transform.txt", "regions.csv"};
+  for (const std::string& format : writable_formats()) names.push_back("change." + format);
+  for (const ExportStage* stage : exports_of(pipeline)) {
+    for (const std::string& name : stage->files()) {
+      if (fs::path(name).has_parent_path() || name.starts_with('.')) {
+        throw InputError("the export '{}' goes into the output folder, so give its name alone", name);
+      }
+      if (std::ranges::count(names, name) > 0)
+        throw InputError("two results would be called '{}'. Give one another `file`.", name);
+      names.push_back(name);
+    }
   }
+  for (const std::string& format : writable_formats()) names.push_back("aligned." + format);
   return names;
 }
 
@@ -39,36 +53,10 @@ std::vector<fs::path> input_files(const Job& job) {
   return files;
 }
 
-/// Turns the reference into the change map: the main results first, then its own attributes, then the other columns.
-void add_results(Scan& reference, Epoch& epoch) {
-  Columns results = epoch.take_columns().gather(epoch.point_of_each_row());
-  for (std::size_t axis = 0; axis < kFileNormal.size(); ++axis) {
-    const std::string name = fmt::format("normal_{}", "xyz"[axis]);
-    if (!results.contains(name)) continue;
-    Column normal = results.take(name);
-    normal.name = kFileNormal[axis];
-    results.set(std::move(normal));
-  }
-  // An earlier result's columns are replaced. Anyone else's that have the same names are kept under others.
-  const bool earlier_result = reference.attributes.contains("displacement") && reference.attributes.contains("lod95");
-  std::vector<Column> attributes = std::move(reference.attributes).release();
-  if (earlier_result)
-    std::erase_if(attributes, [&](const Column& attribute) { return results.contains(attribute.name); });
-  for (Column& attribute : attributes) {
-    if (results.contains(attribute.name)) attribute.name.insert(0, "input_");
-  }
-
-  Columns ordered;
-  for (const char* name : {"displacement", "lod95", "status", "region"}) {
-    if (results.contains(name)) ordered.set(results.take(name));
-  }
-  for (Column& attribute : attributes) ordered.set(std::move(attribute));
-  for (Column& result : std::move(results).release()) ordered.set(std::move(result));
-  reference.attributes = std::move(ordered);
-}
-
-void count_statuses(const Scan& change_map, RunRecord& record) {
-  for (const std::uint8_t status : change_map.attributes.get<std::uint8_t>("status")) ++record.statuses.at(status);
+void count_statuses(const Epoch& reference, RunRecord& record) {
+  const std::span<const std::uint8_t> status = reference.columns.get<std::uint8_t>("status");
+  for (const Index point : reference.point_of_each_row())
+    ++record.statuses.at(point == kNoIndex ? kMasked : Status{status[point]});
   const std::size_t measured = record.statuses[kUnchanged] + record.statuses[kChanged];
   if (measured == 0 || record.statuses[kSparse] > 10 * measured) {
     throw InputError(
@@ -79,44 +67,27 @@ void count_statuses(const Scan& change_map, RunRecord& record) {
   }
 }
 
-/// Moves the scan, with its normals and its scanner, into the reference's coordinates.
-void move_scan(Scan& scan, const Survey& survey) {
-  const auto moved = [&](const Eigen::Vector3d& point) {
-    return survey.frame.to_file(survey.current.pose() * survey.frame.to_local(point));
-  };
-  parallel_for(scan.points.size(), [&](std::size_t i) { scan.points[i] = moved(scan.points[i]); });
-  if (scan.scanner) scan.scanner = moved(*scan.scanner);
-  if (!survey.reference.scan().crs.empty()) scan.crs = survey.reference.scan().crs;
-
-  if (!std::ranges::all_of(kFileNormal, [&](const char* name) { return scan.attributes.contains(name); })) return;
-  const std::array<Column, 3> before{*scan.attributes.find(kFileNormal[0]), *scan.attributes.find(kFileNormal[1]),
-                                     *scan.attributes.find(kFileNormal[2])};
-  for (int axis = 0; axis < 3; ++axis) {
-    const Eigen::Vector3d row = survey.current.pose().linear().row(axis);
-    const std::span<float> after = scan.attributes.add<float>(kFileNormal[axis], scan.points.size());
-    parallel_for(after.size(), [&](std::size_t i) {
-      after[i] =
-          static_cast<float>(row.dot(Eigen::Vector3d(before[0].number(i), before[1].number(i), before[2].number(i))));
-    });
-  }
-}
-
-void write_results(const std::string& format, ResultFolder& folder, Survey& survey, RunRecord& record) {
+/// This uses up the survey's columns.
+void write_results(ResultFolder& folder, Survey& survey, RunRecord& record) {
+  const std::string format = record.job.pipeline.settings.format_name();
   if (record.job.goal == Pipeline::Goal::kAlign) {
     move_scan(*record.current.scan, survey);
     write_scan(*record.current.scan, folder.stage("aligned." + format));
   } else {
+    if (format == "pcd") add_colours(survey.reference);
     add_results(*record.reference.scan, survey.reference);
-    count_statuses(*record.reference.scan, record);
     write_scan(*record.reference.scan, folder.stage("change." + format));
     if (survey.regions.size() > 0) write_csv(survey.regions, folder.stage("regions.csv"));
   }
   write_matrix(survey.frame.motion_to_file(survey.current.pose()), folder.stage("transform.txt"));
+  for (const ExportStage* stage : exports_of(record.job.pipeline)) {
+    for (const std::string& name : stage->files()) folder.stage(name);
+  }
 }
 
 JobResult run_into(ResultFolder& folder, Job& job, const Progress& progress) {
   Pipeline& pipeline = job.pipeline;
-  const std::size_t total = pipeline.steps.size() + 3;
+  const std::size_t total = pipeline.steps.size() + 4;
   const auto report = [&](const std::string& activity, std::size_t done) {
     if (progress) progress(activity, done, total);
   };
@@ -130,23 +101,29 @@ JobResult run_into(ResultFolder& folder, Job& job, const Progress& progress) {
   Survey survey = start_survey(reference.scan, current.scan, pipeline.settings, units.frame);
   StepRecord indexing{"index", watch.lap()};
 
+  for (ExportStage* stage : exports_of(pipeline)) stage->folder = folder.staging();
   Outcome outcome = run_pipeline(pipeline, survey, [&](const std::string& activity, std::size_t done, std::size_t) {
     report(activity, done + 1);
   });
   outcome.steps.insert(outcome.steps.begin(), std::move(indexing));
   outcome.steps.insert(outcome.steps.begin(), std::move(reading));
 
-  report("writing", total - 1);
+  report("report", total - 2);
   watch.lap();
   RunRecord record{job, reference, current, units, survey, SiteMotion(survey), std::move(outcome)};
-  if (record.outcome.verdict.trusted())
-    write_results(pipeline.settings.parameters().at("format").get(), folder, survey, record);
+  const bool trusted = record.outcome.verdict.trusted();
+  if (trusted && job.goal == Pipeline::Goal::kCompare) count_statuses(survey.reference, record);
+  folder.stage_text("report.html", report_html(survey, record.facts()));
+  record.outcome.steps.push_back({"report", watch.lap()});
+
+  report("writing", total - 1);
+  if (trusted) write_results(folder, survey, record);
   folder.stage_text("pipeline.yaml", resolved_yaml(pipeline));
   record.outcome.steps.push_back({"write", watch.lap()});
   const fs::path record_file = folder.stage("run.json");  // Last, so that a folder with a record is complete.
   record.outputs = folder.staged();
-  write_text(record_file, record.json());
-  if (!record.outcome.verdict.trusted()) folder.keep_earlier_results();
+  write_text(record_file, record.json_text());
+  if (!trusted) folder.keep_earlier_results();
   folder.commit();
   return {record.outcome.verdict, record.summary()};
 }
@@ -156,7 +133,7 @@ JobResult run_into(ResultFolder& folder, Job& job, const Progress& progress) {
 JobResult run_job(Job& job, const Progress& progress) {
   if (job.goal == Pipeline::Goal::kAlign) job.pipeline.drop_measurement();
   job.pipeline.check(job.goal);
-  ResultFolder folder(job.folder, result_names(), input_files(job));
+  ResultFolder folder(job.folder, result_names(job.pipeline), input_files(job));
   const std::string earlier = folder.has_set_results_aside() ? fmt::format("The results of the run before are in {}\n",
                                                                            (job.folder / "previous").string())
                                                              : "";

@@ -8,6 +8,7 @@
 #include <nlohmann/json.hpp>
 
 #include "stillpoint/core/error.hpp"
+#include "stillpoint/io/write.hpp"
 
 namespace stillpoint {
 namespace {
@@ -44,6 +45,13 @@ ResultFolder::ResultFolder(fs::path folder, std::span<const std::string> names, 
     earlier_run_ = fs::last_write_time(record);
   }
   for (const std::string& name : names) set_aside(name);
+  // The earlier run's exports, which this one may not write again. A record can name anything, so only plain names
+  // count.
+  for (const std::string& name : names.empty() ? std::vector<std::string>() : earlier_results_) {
+    const auto is_this = [&](const fs::path& input) { return fs::equivalent(input, folder_ / name, error); };
+    const bool is_plain = !fs::path(name).has_parent_path() && fs::is_regular_file(folder_ / name, error);
+    if (is_plain && name != "pipeline.yaml" && std::ranges::none_of(inputs, is_this)) set_aside(name);
+  }
 }
 
 ResultFolder::~ResultFolder() {
@@ -77,13 +85,6 @@ void ResultFolder::commit() {
   for (const fs::path& file : superseded_) fs::remove(file);
   std::error_code not_empty;
   if (!superseded_.empty()) fs::remove(folder_ / "previous", not_empty);
-}
-
-void write_text(const fs::path& path, std::string_view text) {
-  std::ofstream file(path, std::ios::binary);
-  file << text;
-  file.close();
-  if (!file) throw std::system_error(errno, std::generic_category(), "cannot write " + path.string());
 }
 
 }  // namespace stillpoint

@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "stillpoint/core/installation.hpp"
+#include "stillpoint/io/crs.hpp"
 #include "stillpoint/registration/normal_equations.hpp"
 #include "stillpoint/stage/status.hpp"
 
@@ -10,9 +11,6 @@ namespace stillpoint {
 namespace {
 
 using Json = nlohmann::ordered_json;
-
-/// Of run.json and the result files that it lists.
-constexpr int kFormatVersion = 1;
 
 Json to_json(const Eigen::Vector3d& vector) { return {vector.x(), vector.y(), vector.z()}; }
 
@@ -59,7 +57,7 @@ SiteMotion::SiteMotion(const Survey& survey) : degrees(rotation_degrees(survey.c
   largest = std::sqrt(largest);
 }
 
-std::string RunRecord::json() const {
+Json RunRecord::json() const {
   const double millimetres = 1e3 * survey.frame.metres_per_unit;
   Json record{
       {"format_version", kFormatVersion},
@@ -72,6 +70,7 @@ std::string RunRecord::json() const {
       {"unit_source", units.source},
       {"height_unit", unit_name(survey.frame.metres_per_unit * survey.frame.height_scale)},
       {"crs", reference.scan->crs},
+      {"crs_name", describe_crs(reference.scan->crs).name},
       {"origin", to_json(survey.frame.origin)},
       {"seed", survey.seed},
       {"tolerance", survey.tolerance}};
@@ -91,8 +90,12 @@ std::string RunRecord::json() const {
     record["stages"].push_back(entry);
   }
   record["outputs"] = outputs;
+  return record;
+}
+
+std::string RunRecord::json_text() const {
   // A file's name need not be valid UTF-8.
-  return record.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
+  return json().dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
 }
 
 }  // namespace stillpoint

@@ -6,6 +6,7 @@
 
 #include "inputs.hpp"
 #include "stillpoint/job/job.hpp"
+#include "stillpoint/report/report.hpp"
 #include "stillpoint/stage/status.hpp"
 
 namespace stillpoint {
@@ -24,6 +25,9 @@ struct SiteMotion {
 
 /// Everything about one job that its record and its summary tell.
 struct RunRecord {
+  /// Of run.json and the result files that it lists.
+  static constexpr int kFormatVersion = 1;
+
   const Job& job;
   const Input& reference;
   const Input& current;
@@ -33,11 +37,13 @@ struct RunRecord {
   Outcome outcome;
   /// Rows of the change map per Status. All 0 if there is no map.
   std::array<std::size_t, kStatusWords.size()> statuses{};
-  /// The result files, the main one first.
+  /// The result files.
   std::vector<std::string> outputs;
 
-  /// The text of run.json.
-  [[nodiscard]] std::string json() const;
+  [[nodiscard]] nlohmann::ordered_json json() const;
+  /// Of run.json.
+  [[nodiscard]] std::string json_text() const;
+  [[nodiscard]] ReportFacts facts() const;
   [[nodiscard]] std::string summary() const;
 };
 

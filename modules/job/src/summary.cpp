@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include "run_record.hpp"
+#include "stillpoint/core/text.hpp"
 #include "stillpoint/stage/status.hpp"
 
 namespace stillpoint {
@@ -66,27 +67,21 @@ void tell_of_change(const RunRecord& run, Lines& lines) {
     return 100.0 * static_cast<double>(count) / static_cast<double>(rows);
   };
   const Columns& regions = run.survey.regions;
-  const std::size_t count = regions.size() == 0 ? 0 : regions.begin()->size();
+  const std::size_t count = regions.rows();
   const std::size_t changed = run.statuses[kChanged];
-  lines.push_back(changed == 0
-                      ? "No change was found."
-                      : fmt::format("Changed: {} of {} points ({:.1f} %){}.", changed, rows, percent(changed),
-                                    count == 0 ? "" : fmt::format(", in {} region{}", count, count == 1 ? "" : "s")));
+  lines.push_back(changed == 0 ? "No change was found."
+                               : fmt::format("Changed: {} of {} points ({:.1f} %){}.", changed, rows, percent(changed),
+                                             count == 0 ? "" : ", in " + counted(count, "region")));
 
   const double metres = run.survey.frame.metres_per_unit;
   const auto signed_length = [&](double length) { return (length > 0 ? "+" : "") + readable(run, length); };
-  // Three digits, without an exponent.
-  const auto amount = [](double value) {
-    return fmt::format("{:.{}f}", value,
-                       std::clamp(2 - static_cast<int>(std::floor(std::log10(std::abs(value) + 1e-12))), 0, 12));
-  };
   constexpr std::size_t kRegionsTold = 3;
   for (std::size_t r = 0; r < std::min(count, kRegionsTold); ++r) {
     const auto value = [&](const char* name) { return regions.find(name)->number(r); };
     lines.push_back(fmt::format("  Region {} at ({:.2f}, {:.2f}, {:.2f}): {} m², mean {}, peak {}, volume {} m³", r + 1,
-                                value("x"), value("y"), value("z"), amount(value("area") * metres * metres),
+                                value("x"), value("y"), value("z"), readable_number(value("area") * metres * metres),
                                 signed_length(value("mean_displacement")), signed_length(value("peak_displacement")),
-                                amount(value("volume") * metres * metres * metres)));
+                                readable_number(value("volume") * metres * metres * metres)));
   }
   if (count > kRegionsTold) lines.push_back(fmt::format("  and {} more in regions.csv", count - kRegionsTold));
 
@@ -99,19 +94,46 @@ void tell_of_change(const RunRecord& run, Lines& lines) {
   if (!unmeasured.empty()) lines.push_back(fmt::format("Not measured: {}.", fmt::join(unmeasured, ", ")));
 }
 
+void tell_of_stages(const RunRecord& run, Lines& lines) {
+  for (const StepRecord& step : run.outcome.steps) {
+    if (run.job.goal == Pipeline::Goal::kAlign && step.name == "normals") continue;  // No displacement has a sign here.
+    if (run.outcome.verdict.trusted())
+      lines.insert(lines.end(), step.findings.notes.begin(), step.findings.notes.end());
+  }
+}
+
+/// Files by their names alone: a report leaves the house.
+std::string listed(const Parameters& parameters) {
+  Lines items;
+  for (const Parameter& parameter : parameters) {
+    const bool is_path = parameter.form == Parameter::Form::kPath;
+    items.push_back(
+        fmt::format("{}: {}", parameter.name,
+                    is_path ? std::filesystem::path(parameter.get()).filename().string() : parameter.get()));
+  }
+  return fmt::to_string(fmt::join(items, "; "));
+}
+
 }  // namespace
+
+ReportFacts RunRecord::facts() const {
+  ReportFacts facts{.record = json(), .settings = {{"settings", listed(Settings(job.pipeline.settings).parameters())}}};
+  tell_of_pose(*this, facts.alignment);
+  if (!outcome.verdict.trusted()) facts.alignment.erase(facts.alignment.begin());  // The headline says that.
+  tell_of_stages(*this, facts.notes);
+  tell_of_inputs(*this, facts.notes);
+  for (const Step& step : job.pipeline.steps) facts.settings.emplace_back(step.name, listed(step.stage->parameters()));
+  return facts;
+}
 
 std::string RunRecord::summary() const {
   Lines lines;
   tell_of_pose(*this, lines);
   tell_of_change(*this, lines);
-  for (const StepRecord& step : outcome.steps) {
-    if (job.goal == Pipeline::Goal::kAlign && step.name == "normals") continue;  // No displacement has a sign here.
-    if (outcome.verdict.trusted()) lines.insert(lines.end(), step.findings.notes.begin(), step.findings.notes.end());
-  }
+  tell_of_stages(*this, lines);
   tell_of_inputs(*this, lines);
-  lines.push_back(outcome.verdict.trusted() ? fmt::format("Open {}", (job.folder / outputs.front()).string())
-                                            : fmt::format("The details are in {}", (job.folder / "run.json").string()));
+  lines.push_back(fmt::format("Open {}, or look around with: stillpoint view {}", (job.folder / "report.html").string(),
+                              job.folder.string()));
   return fmt::format("{}\n", fmt::join(lines, "\n"));
 }
 

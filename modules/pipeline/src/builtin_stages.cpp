@@ -9,6 +9,7 @@
 #include "stillpoint/distances/cloud_distance.hpp"
 #include "stillpoint/distances/m3c2.hpp"
 #include "stillpoint/distances/mesh_distance.hpp"
+#include "stillpoint/exports/exports.hpp"
 #include "stillpoint/geometry/filters.hpp"
 #include "stillpoint/geometry/normals.hpp"
 #include "stillpoint/pipeline/catalogue.hpp"
@@ -28,6 +29,7 @@ Catalogue::Catalogue() {
   table_.add<MatchFeatureStage, DeformationScoreStage>();
   table_.add<M3c2Stage, CloudDistanceStage, MeshDistanceStage>();
   table_.add<RegionStage, RegionMotionStage>();
+  table_.add<GeoTiffStage, OutlineStage, SectionStage, AlignedScanStage>();
 }
 
 }  // namespace stillpoint

@@ -14,6 +14,8 @@ namespace {
 
 bool registers(const Step& step) { return step.stage->kind() == StageKind::kRegistration; }
 
+bool exports(const Step& step) { return step.stage->kind() == StageKind::kExport; }
+
 bool measures(const Step& step) { return dynamic_cast<const ChangeStage*>(step.stage.get()) != nullptr; }
 
 const Step& step_called(const std::vector<Step>& steps, std::string_view name) {
@@ -48,6 +50,8 @@ Parameters Settings::parameters() {
   return declared;
 }
 
+std::string Settings::format_name() const { return Settings(*this).parameters().at("format").get(); }
+
 std::string Step::description() const {
   return fmt::format("stage '{}'{}", name, entry.plugin.empty() ? "" : fmt::format(" of the plugin {}", entry.plugin));
 }
@@ -70,7 +74,7 @@ bool Pipeline::aligns() const { return std::ranges::any_of(steps, registers); }
 
 std::size_t Pipeline::steps_before_verdict() const {
   if (aligns()) return steps.rend() - std::find_if(steps.rbegin(), steps.rend(), registers);
-  return std::ranges::find_if(steps, measures) - steps.begin();
+  return std::ranges::find_if(steps, [](const Step& step) { return measures(step) || exports(step); }) - steps.begin();
 }
 
 void Pipeline::check(Goal goal) const {
@@ -82,6 +86,9 @@ void Pipeline::check(Goal goal) const {
       step.stage->check();
       if (measures(step) && i < steps_before_verdict()) {
         throw InputError("it measures change before the scans are aligned. Move it below the last registration stage.");
+      }
+      if (exports(step) && i + 1 < steps.size() && !exports(steps[i + 1])) {
+        throw InputError("it would write a result that is not finished. Move it below '{}'.", steps[i + 1].name);
       }
       if (step.stage->kind() == StageKind::kFilter && columns.contains("region")) {
         throw InputError("it removes points that the regions are already made of. Move it above 'regions'.");

@@ -54,7 +54,7 @@ class Judge {
                       readable(body_.correlated)));
     }
     record_figures();
-    mark_stable_ground();
+    mark(body_, "stable");
     survey_.correlated_error = body_.correlated;
     if (fitted() && verdict_.trusted()) settle_pose();
     return verdict_;
@@ -146,6 +146,7 @@ class Judge {
     const RigidBody& rival = *found;
     record_body("first_body", body_);
     record_body("second_body", rival);
+    mark(rival, "second_body");
     const Pose start = survey_.start_pose * survey_.current.pose().inverse();
     const double first_from_start = body_.misfit_under(start);
     const double second_from_start = rival.misfit_under(start);
@@ -203,9 +204,9 @@ class Judge {
     figures.record("free_directions", fitted() ? body_.free.names() : std::vector<std::string>());
   }
 
-  void mark_stable_ground() {
-    const std::vector<ClassScores> scores = finder_.scores_on_reference(body_);
-    const std::span<std::uint8_t> stable = survey_.reference.columns.add<std::uint8_t>("stable", scores.size());
+  void mark(const RigidBody& body, const char* column) {
+    const std::vector<ClassScores> scores = finder_.scores_on_reference(body);
+    const std::span<std::uint8_t> stable = survey_.reference.columns.add<std::uint8_t>(column, scores.size());
     parallel_for(scores.size(), [&](std::size_t i) { stable[i] = scores[i][kStable] > 0.5F ? 1 : 0; });
   }
 

@@ -9,5 +9,7 @@ extern "C" const stillpoint::io::Backend stillpoint_io_backend = {
     .read_e57 = parts::read_e57,
     .describe_crs = parts::describe_crs,
     .same_crs = parts::same_crs,
-    .read_polygons = parts::read_polygons,
+    .read_figures = parts::read_figures,
+    .write_geotiff = parts::write_geotiff,
+    .write_outlines = parts::write_outlines,
 };

@@ -11,8 +11,10 @@ std::string crs_from_geotiff(const std::vector<Vlr>& records);
 ScanRows read_e57(const std::filesystem::path& path);
 CrsFacts describe_crs(const std::string& wkt);
 bool same_crs(const std::string& first_wkt, const std::string& second_wkt);
-std::vector<Polygon> read_polygons(const std::filesystem::path& path, const std::string& crs,
-                                   const FeatureFilter& filter);
+std::vector<Polygon> read_figures(const std::filesystem::path& path, const std::string& crs,
+                                  const FeatureFilter& filter, Figures figures);
+decltype(stillpoint::write_geotiff) write_geotiff;
+decltype(stillpoint::write_outlines) write_outlines;
 
 /// Well-known text for that or for a code such as "EPSG:32632"; empty for anything else.
 std::string crs_as_wkt(const std::string& definition);

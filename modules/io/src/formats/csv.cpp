@@ -103,8 +103,6 @@ void write_scan_csv(const Scan& scan, OutputFile& file) {
   CsvTable(scan.attributes, &scan.points).write(scan.points.size(), file);
 }
 
-void write_table_csv(const Columns& table, OutputFile& file) {
-  CsvTable(table, nullptr).write(table.size() == 0 ? 0 : table.begin()->size(), file);
-}
+void write_table_csv(const Columns& table, OutputFile& file) { CsvTable(table, nullptr).write(table.rows(), file); }
 
 }  // namespace stillpoint::io

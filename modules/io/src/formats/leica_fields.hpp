@@ -14,7 +14,7 @@ inline std::vector<TextField> leica_fields(std::size_t width) {
   add_three(kAxisNames);
   if (width % 3 == 1) fields.push_back({"Intensity"});
   if (width % 3 != 2 && width >= 6) add_three(kColourNames);
-  if (width % 3 != 2 && width >= 9) add_three(kNormalNames);
+  if (width % 3 != 2 && width >= 9) add_three(kNormalAttributes);
   while (fields.size() < width) fields.push_back({fmt::format("column{}", fields.size() + 1)});
   mark_axes(fields);
   return fields;

@@ -93,8 +93,8 @@ void store_numbers(const Field& field, const double* numbers, std::size_t step, 
   }
   with_type(field.type, [&, scale = field.scale, shift = field.shift, scaled = field.scaled()]<class T>(T) {
     for (std::size_t i = 0; i < records.count; ++i) {
-      const double number = numbers[i * step];
-      store(records[i], static_cast<T>(scaled ? std::rint((number - shift) / scale) : number));
+      const double number = scaled ? (numbers[i * step] - shift) / scale : numbers[i * step];
+      store(records[i], static_cast<T>(scaled && std::is_integral_v<T> ? std::rint(number) : number));
     }
   });
 }

@@ -5,11 +5,12 @@
 #include <string_view>
 #include <vector>
 
+#include "stillpoint/io/read.hpp"
+
 namespace stillpoint::io {
 
 inline constexpr std::array<std::string_view, 3> kAxisNames = {"x", "y", "z"};
 inline constexpr std::array<std::string_view, 3> kColourNames = {"Red", "Green", "Blue"};
-inline constexpr std::array<std::string_view, 3> kNormalNames = {"NormalX", "NormalY", "NormalZ"};
 
 std::string lower_case(std::string_view text);
 /// In lower case and without spaces or punctuation, so that "GPS time" equals "gps_time".

@@ -34,7 +34,7 @@ void standardise_names(std::vector<Column>& columns) {
 void rotate_normals(std::vector<Column>& columns, const Station& station, std::size_t first) {
   std::array<Column*, 3> parts{};
   for (int axis = 0; axis < 3; ++axis) {
-    const auto found = std::ranges::find(columns, kNormalNames[axis], &Column::name);
+    const auto found = std::ranges::find(columns, kNormalAttributes[axis], &Column::name);
     if (found == columns.end() || is_integer(type_of(*found))) return;
     parts[axis] = &*found;
   }

@@ -85,6 +85,7 @@ class Columns {
   [[nodiscard]] Columns gather(std::span<const Index> rows) const;
 
   [[nodiscard]] std::size_t size() const { return columns_.size(); }
+  [[nodiscard]] std::size_t rows() const { return columns_.empty() ? 0 : columns_.front().size(); }
   [[nodiscard]] auto begin() const { return columns_.begin(); }
   [[nodiscard]] auto end() const { return columns_.end(); }
 

@@ -10,7 +10,10 @@ std::string_view version();
 
 // These are found from the library's own place, so a built or installed tree runs from anywhere.
 
+std::filesystem::path program_folder();
 std::filesystem::path plugin_folder();
+/// The templates of the reports.
+std::filesystem::path page_folder();
 /// The shipped pipelines, and below them the shipped models and experiments.
 std::filesystem::path config_folder();
 

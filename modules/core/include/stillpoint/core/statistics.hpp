@@ -27,6 +27,14 @@ double quantile(std::vector<float> values, double share);
 double median(std::vector<float> values);
 RobustSpread robust_spread(std::span<const float> values);
 
+/// value(i) for at most `most` evenly spaced i below `size`: enough for a quantile that only sets a scale.
+template <class Value>
+std::vector<float> sample_of(std::size_t size, const Value& value, std::size_t most = 20000) {
+  std::vector<float> sample(std::min(size, most));
+  for (std::size_t k = 0; k < sample.size(); ++k) sample[k] = static_cast<float>(value(k * size / sample.size()));
+  return sample;
+}
+
 /// Up to kMost numbers, such as a neighbourhood's residuals. Their median is found by counting ranks, which for so few
 /// is faster than any selection that branches.
 template <int kMost>

@@ -13,7 +13,18 @@ double parse_number(std::string_view text);
 /// The items of "a, b, c", "a b c" or "[a, b, c]".
 std::vector<std::string> split_list(std::string_view text);
 
+/// Whether the text has only what numbers and their separators are made of, and so is not meant as a name.
+inline bool is_list_of_numbers(std::string_view text) {
+  return text.find_first_not_of("0123456789+-.eE, ") == text.npos;
+}
+
 /// What to append to a complaint about an unknown name: the nearest known one if it is near, and all of them.
 std::string suggest(std::string_view unknown, std::span<const std::string> known);
+
+/// At least three significant digits, without an exponent: "1234", "0.0120".
+std::string readable_number(double number);
+
+/// "1 region", "12 345 points".
+std::string counted(std::size_t count, std::string_view noun);
 
 }  // namespace stillpoint

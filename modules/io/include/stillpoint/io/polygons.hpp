@@ -26,4 +26,8 @@ struct FeatureFilter {
 std::vector<Polygon> read_polygons(const std::filesystem::path& path, const std::string& crs = {},
                                    const FeatureFilter& filter = {});
 
+/// Likewise its lines, each as its corners in order.
+std::vector<Ring> read_lines(const std::filesystem::path& path, const std::string& crs = {},
+                             const FeatureFilter& filter = {});
+
 }  // namespace stillpoint

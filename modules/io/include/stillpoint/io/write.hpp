@@ -18,4 +18,6 @@ void write_scan(const Scan& scan, const std::filesystem::path& path);
 /// Writes a plain table, in the same way as a scan's CSV.
 void write_csv(const Columns& table, const std::filesystem::path& path);
 
+void write_text(const std::filesystem::path& path, std::string_view text);
+
 }  // namespace stillpoint

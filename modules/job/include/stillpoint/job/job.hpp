@@ -22,7 +22,8 @@ struct JobResult {
   std::string summary;
 };
 
-/// Checks the pipeline, reads, runs and writes. A pose that cannot be trusted is a result, with a run record alone.
+/// Checks the pipeline, reads, runs and writes. A pose that cannot be trusted is a result, with a run record and a
+/// report.
 JobResult run_job(Job& job, const Progress& progress = {});
 
 }  // namespace stillpoint

@@ -14,7 +14,7 @@ namespace stillpoint {
 /// a result's name, or a result that they have edited, stays in `previous/`.
 class ResultFolder {
  public:
-  /// `names` are all the files that a run of this kind can write. Throws InputError if one of them is an input.
+  /// `names` are all the files that this run can write. Throws InputError if one of them is an input.
   ResultFolder(std::filesystem::path folder, std::span<const std::string> names,
                std::span<const std::filesystem::path> inputs);
   ~ResultFolder();
@@ -24,6 +24,7 @@ class ResultFolder {
   /// Where to write the file until `commit`.
   std::filesystem::path stage(const std::string& name);
   void stage_text(const std::string& name, std::string_view text);
+  [[nodiscard]] const std::filesystem::path& staging() const { return staging_; }
   [[nodiscard]] const std::vector<std::string>& staged() const { return staged_; }
 
   [[nodiscard]] bool has_set_results_aside() const { return !superseded_.empty(); }
@@ -44,8 +45,5 @@ class ResultFolder {
   std::vector<std::filesystem::path> superseded_;
   std::vector<std::string> staged_;
 };
-
-/// Throws if the text cannot be written whole.
-void write_text(const std::filesystem::path& path, std::string_view text);
 
 }  // namespace stillpoint

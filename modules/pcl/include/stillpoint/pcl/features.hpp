@@ -13,6 +13,7 @@
 #include "stillpoint/distances/cloud_distance.hpp"
 #include "stillpoint/distances/m3c2.hpp"
 #include "stillpoint/distances/mesh_distance.hpp"
+#include "stillpoint/exports/exports.hpp"
 #include "stillpoint/geometry/normals.hpp"
 #include "stillpoint/pcl/point_types.hpp"
 #include "stillpoint/pcl/shell.hpp"
@@ -138,5 +139,13 @@ template <class PointInT>
 using ChangePersistence = PclFeature<PointInT, Change, PersistenceStage>;
 template <class PointInT>
 using ChangeRegions = PclFeature<PointInT, Change, RegionStage>;
+
+// These write their files, relative to the working folder, and pass the fields on.
+template <class PointInT>
+using GeoTiffExport = PclFeature<PointInT, Change, GeoTiffStage>;
+template <class PointInT>
+using OutlineExport = PclFeature<PointInT, Change, OutlineStage>;
+template <class PointInT>
+using SectionExport = PclFeature<PointInT, Change, SectionStage>;
 
 }  // namespace stillpoint

@@ -29,6 +29,8 @@ struct Settings {
 
   /// The declared parameters, bound to this object.
   Parameters parameters();
+  /// "laz"
+  [[nodiscard]] std::string format_name() const;
 };
 
 /// One stage in its place in a pipeline.

@@ -90,6 +90,22 @@ struct StructureScene {
   [[nodiscard]] ScanPair generate(Random& random) const;
 };
 
+/// The demo, in metres: a buttressed wall as a terrestrial scanner sees it, with true shadows and a density that falls
+/// with the range. Two of its three bays bulge, and the ground before the third sinks.
+struct RetainingWallScene {
+  int points = 300000;
+  Length peak = Length::millimetres(30);
+  Length noise = Length::millimetres(1.5);
+
+  void declare(Parameters& p) {
+    p.add("points", points, "Points per scan, about.", Range::from(1000));
+    p.add("peak", peak, "The height of the bulge. The ground sinks by half as much.", Range::from(0));
+    p.add("noise", noise, "The standard deviation of a range of 10 m. It grows with the range.", Range::from(0));
+  }
+
+  [[nodiscard]] ScanPair generate(Random& random) const;
+};
+
 /// Moves the current scan away by the inverse of `pose`, so that `pose` brings it back.
 void misplace(ScanPair& pair, const Pose& pose);
 

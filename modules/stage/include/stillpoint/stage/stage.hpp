@@ -1,5 +1,6 @@
 #pragma once
 
+#include <filesystem>
 #include <string>
 #include <vector>
 
@@ -8,8 +9,8 @@
 
 namespace stillpoint {
 
-/// Which PCL base class a stage has.
-enum class StageKind { kFilter, kFeature, kRegistration };
+/// Which PCL base class a stage has. That of an export is pcl::Feature.
+enum class StageKind { kFilter, kFeature, kRegistration, kExport };
 
 /// The columns that a stage reads and writes, so that a chain can be checked before any scan is read.
 /// A plain name is the reference's column, "current.NAME" the current scan's. "normals" stands for oriented normals.
@@ -87,6 +88,17 @@ class SurfaceStage : public PerScanStage {
 class ChangeStage : public Stage {
  public:
   [[nodiscard]] StageKind kind() const final { return StageKind::kFeature; }
+};
+
+/// Writes files from the finished result.
+class ExportStage : public Stage {
+ public:
+  [[nodiscard]] StageKind kind() const final { return StageKind::kExport; }
+  /// What it writes, relative to the folder.
+  [[nodiscard]] virtual std::vector<std::string> files() const = 0;
+
+  /// A job points this at its results.
+  std::filesystem::path folder;
 };
 
 /// Moves the current scan onto the reference.

@@ -27,6 +27,9 @@ inline bool is_measured(std::uint8_t status) { return status == kUnchanged || st
 /// The column `status`, with its words.
 Column status_column(Column::Values codes);
 
+/// The same from the column of a file, which may hold the words, or the codes in any type.
+std::vector<std::uint8_t> status_codes(const Column& column);
+
 /// Adds that column, with `unchanged` everywhere.
 std::span<std::uint8_t> add_status(Columns& columns, std::size_t size);
 

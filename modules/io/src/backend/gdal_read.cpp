@@ -1,10 +1,9 @@
 #include <algorithm>
 #include <memory>
-#include <mutex>
 
-#include <cpl_http.h>
 #include <ogrsf_frmts.h>
 
+#include "backend/gdal_restraint.hpp"
 #include "backend/parts.hpp"
 #include "stillpoint/core/error.hpp"
 #include "stillpoint/core/text.hpp"
@@ -17,59 +16,29 @@ constexpr const char* kFileDrivers =
     "ESRI Shapefile,GPKG,SQLite,OpenFileGDB,FlatGeobuf,GeoJSON,GeoJSONSeq,ESRIJSON,TopoJSON,JSONFG,MapInfo File,"
     "DXF,DGN,CAD,KML,LIBKML,GML,JML,CSV,ODS,XLSX,OGR_GMT,S57,SXF,Idrisi,MiraMonVector,AVCE00,AVCBin,EDIGEO,PCIDSK";
 
-/// While it lives, GDAL on this thread prints nothing and fetches nothing, such as a linked schema or CRS.
-class QuietAndOffline {
- public:
-  QuietAndOffline() {
-    static std::once_flag once;
-    std::call_once(once, [] {
-      GDALAllRegister();
-      OSRSetPROJEnableNetwork(FALSE);
-    });
-    CPLErrorReset();
-    CPLHTTPPushFetchCallback(refuse, nullptr);
-  }
-  ~QuietAndOffline() { CPLHTTPPopFetchCallback(); }
-  QuietAndOffline(const QuietAndOffline&) = delete;
-  QuietAndOffline& operator=(const QuietAndOffline&) = delete;
-
- private:
-  static CPLHTTPResult* refuse(const char* /*url*/, CSLConstList /*options*/, GDALProgressFunc /*progress*/,
-                               void* /*progress_data*/, CPLHTTPFetchWriteFunc /*write*/, void* /*write_data*/,
-                               void* /*user_data*/) {
-    auto* result = static_cast<CPLHTTPResult*>(CPLCalloc(1, sizeof(CPLHTTPResult)));
-    result->nStatus = 1;
-    return result;
-  }
-
-  CPLErrorHandlerPusher quiet_{CPLQuietErrorHandler};
-  CPLConfigOptionSetter no_remote_files_{"CPL_VSIL_CURL_ALLOWED_FILENAME", "none", false};
-  CPLConfigOptionSetter no_linked_tables_{"OGR_SQLITE_STATIC_VIRTUAL_OGR", "NO", false};
-};
-
-Ring corners_of(const OGRLineString& line) {
+Ring corners_of(const OGRLineString& line, Figures figures) {
   Ring ring;
   for (const OGRPoint& point : line) ring.emplace_back(point.getX(), point.getY());
   if (!std::ranges::all_of(ring, [](const Eigen::Vector2d& corner) { return corner.allFinite(); })) {
     throw InputError("a polygon has a corner that is not a finite number");
   }
-  if (line.get_IsClosed() != 0) ring.pop_back();
+  if (figures == Figures::kPolygons && line.get_IsClosed() != 0) ring.pop_back();
   return ring;
 }
 
-void collect(const OGRGeometry& geometry, std::vector<Polygon>& polygons) {
+void collect(const OGRGeometry& geometry, Figures figures, std::vector<Polygon>& polygons) {
   const OGRwkbGeometryType type = wkbFlatten(geometry.getGeometryType());
   if (geometry.IsEmpty()) return;
   if (OGR_GT_IsSubClassOf(type, wkbGeometryCollection) != 0) {
-    for (const OGRGeometry* part : *geometry.toGeometryCollection()) collect(*part, polygons);
+    for (const OGRGeometry* part : *geometry.toGeometryCollection()) collect(*part, figures, polygons);
   } else if (OGR_GT_IsNonLinear(type) != 0) {
     const std::unique_ptr<OGRGeometry> straightened(geometry.getLinearGeometry());
-    if (straightened) collect(*straightened, polygons);
-  } else if (OGR_GT_IsSubClassOf(type, wkbPolygon) != 0) {
+    if (straightened) collect(*straightened, figures, polygons);
+  } else if (OGR_GT_IsSubClassOf(type, wkbPolygon) != 0 && figures == Figures::kPolygons) {
     polygons.emplace_back();
-    for (const OGRLinearRing* ring : *geometry.toPolygon()) polygons.back().push_back(corners_of(*ring));
-  } else if (type == wkbLineString && geometry.toLineString()->get_IsClosed() != 0) {
-    polygons.push_back({corners_of(*geometry.toLineString())});  // How drawings give an outline.
+    for (const OGRLinearRing* ring : *geometry.toPolygon()) polygons.back().push_back(corners_of(*ring, figures));
+  } else if (type == wkbLineString && (figures == Figures::kLines || geometry.toLineString()->get_IsClosed() != 0)) {
+    polygons.push_back({corners_of(*geometry.toLineString(), figures)});  // Drawings give an outline as a line.
   }
 }
 
@@ -113,7 +82,7 @@ void transform(std::vector<Polygon>& polygons, OGRSpatialReference from, const s
   });
 }
 
-std::vector<Polygon> read_layer(OGRLayer& layer, const std::string& crs, const std::string& where) {
+std::vector<Polygon> read_layer(OGRLayer& layer, const std::string& crs, const std::string& where, Figures figures) {
   if (!where.empty() && layer.SetAttributeFilter(where.c_str()) != OGRERR_NONE) {
     throw InputError("the condition \"{}\" does not fit the layer '{}': {}", where, layer.GetName(),
                      CPLGetLastErrorMsg());
@@ -121,7 +90,7 @@ std::vector<Polygon> read_layer(OGRLayer& layer, const std::string& crs, const s
   CPLErrorReset();
   std::vector<Polygon> polygons;
   for (const auto& feature : layer) {
-    if (const OGRGeometry* geometry = feature->GetGeometryRef()) collect(*geometry, polygons);
+    if (const OGRGeometry* geometry = feature->GetGeometryRef()) collect(*geometry, figures, polygons);
   }
   if (CPLGetLastErrorType() >= CE_Failure) throw InputError("layer '{}': {}", layer.GetName(), CPLGetLastErrorMsg());
   if (!crs.empty() && layer.GetSpatialRef() != nullptr) transform(polygons, *layer.GetSpatialRef(), crs);
@@ -130,8 +99,8 @@ std::vector<Polygon> read_layer(OGRLayer& layer, const std::string& crs, const s
 
 }  // namespace
 
-std::vector<Polygon> read_polygons(const std::filesystem::path& path, const std::string& crs,
-                                   const FeatureFilter& filter) {
+std::vector<Polygon> read_figures(const std::filesystem::path& path, const std::string& crs,
+                                  const FeatureFilter& filter, Figures figures) {
   const QuietAndOffline restraint;
   const CPLStringList drivers(CSLTokenizeString2(kFileDrivers, ",", 0));
   const char* const options[] = {"@WRITE_GFS=NO", nullptr};  // Or reading GML leaves a file beside it.
@@ -146,7 +115,7 @@ std::vector<Polygon> read_polygons(const std::filesystem::path& path, const std:
   for (OGRLayer* layer : file->GetLayers()) {
     names.emplace_back(layer->GetName());
     if (layer->GetGeomType() == wkbNone || (!filter.layer.empty() && filter.layer != names.back())) continue;
-    std::ranges::move(read_layer(*layer, crs, filter.where), std::back_inserter(polygons));
+    std::ranges::move(read_layer(*layer, crs, filter.where, figures), std::back_inserter(polygons));
   }
   if (!filter.layer.empty() && std::ranges::count(names, filter.layer) == 0) {
     throw InputError("there is no layer '{}'. {}", filter.layer, suggest(filter.layer, names));

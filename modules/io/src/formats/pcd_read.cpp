@@ -6,18 +6,15 @@
 #include <lzf.h>
 
 #include "formats/formats.hpp"
-#include "formats/header_names.hpp"
+#include "formats/pcd.hpp"
+#include "records/names.hpp"
+#include "stillpoint/core/parallel.hpp"
 #include "text/rows.hpp"
 
 namespace stillpoint::io {
 namespace {
 
-/// The TYPE letter of each Type.
-constexpr std::string_view kTypeLetters = "FFUIUIUIUI";
 constexpr std::size_t kMostValuesPerPoint = 1 << 12;
-
-constexpr HeaderNames::Spelling kSpellings[] = {
-    {"NormalX", "normal_x"}, {"NormalY", "normal_y"}, {"NormalZ", "normal_z"}, {"Intensity", "intensity"}};
 
 /// One of the FIELDS.
 struct Entry {
@@ -35,6 +32,8 @@ struct Header {
   std::vector<Entry> entries;
   std::size_t points = 0;
   Eigen::Vector3d viewpoint = Eigen::Vector3d::Zero();
+  Eigen::Vector3d origin = Eigen::Vector3d::Zero();
+  std::string_view crs;
   std::string_view encoding;
   std::string_view body;
 };
@@ -88,6 +87,20 @@ std::vector<Entry> read_entries(const InputFile& file, const HeaderLines& lines)
   return entries;
 }
 
+void read_comments(const InputFile& file, std::string_view text, Header& header) {
+  while (!text.empty()) {
+    const std::string_view line = take_line(text, '\n');
+    if (line.starts_with(kCrsComment)) header.crs = trim(line.substr(kCrsComment.size()));
+    for (const auto& [comment, place] :
+         {std::pair(kOriginComment, &header.origin), {kScannerComment, &header.viewpoint}}) {
+      if (!line.starts_with(comment)) continue;
+      const Cells numbers = split_cells(line.substr(comment.size()));
+      if (numbers.size() != 3) file.fail_at(line, "it has {} numbers where 3 are expected", numbers.size());
+      for (int axis = 0; axis < 3; ++axis) (*place)[axis] = number_in(file, numbers[axis], "a coordinate");
+    }
+  }
+}
+
 Header read_header(const InputFile& file) {
   Header header{.body = file.text()};
   const HeaderLines lines = take_header_lines(file, header.body);
@@ -109,6 +122,7 @@ Header read_header(const InputFile& file) {
     if (pose.size() != 7) file.fail_at(pose.front(), "VIEWPOINT has {} values where 7 are expected", pose.size());
     for (int axis = 0; axis < 3; ++axis) header.viewpoint[axis] = number_in(file, pose[axis], "VIEWPOINT");
   }
+  read_comments(file, file.text().substr(0, header.body.data() - file.text().data()), header);
   return header;
 }
 
@@ -205,12 +219,6 @@ void unpack_colour(const std::string& name, std::vector<Column>& columns) {
   columns.insert(columns.erase(packed), std::move_iterator(channels.begin()), std::move_iterator(channels.end()));
 }
 
-bool has_byte_colours(const Columns& columns) {
-  return std::ranges::all_of(kColourNames, [&](std::string_view name) {
-    return columns.contains(name) && can_hold({.type = Type::u8}, *columns.find(name));
-  });
-}
-
 }  // namespace
 
 ScanRows read_pcd(const InputFile& file) {
@@ -226,39 +234,11 @@ ScanRows read_pcd(const InputFile& file) {
   for (const Entry& entry : header.entries) {
     if (entry.is_packed_colour()) unpack_colour(entry.name, rows.columns);
   }
+  if (!header.origin.isZero(0))
+    parallel_for(rows.points.size(), [&](std::size_t i) { rows.points[i] += header.origin; });
   rows.scanner = header.viewpoint;
+  rows.crs = header.crs;
   return rows;
-}
-
-void write_pcd(const Scan& scan, OutputFile& file) {
-  std::string names = "x y z", sizes = "8 8 8", types = "F F F", counts = "1 1 1";
-  const auto declare = [&](const std::string& name, Type type) {
-    names += " " + name;
-    sizes += fmt::format(" {}", size_of(type));
-    types += fmt::format(" {}", kTypeLetters[static_cast<std::size_t>(type)]);
-    counts += " 1";
-  };
-
-  RecordEncoder encoder = RecordEncoder::with_double_axes(scan);
-  HeaderNames header_name(kSpellings);
-  const bool pack_colours = has_byte_colours(scan.attributes);
-  for (const Column& column : scan.attributes) {
-    if (!pack_colours || !is_among(column.name, "Red Green Blue")) {
-      declare(header_name(column.name), type_of(column));
-      encoder.append(column, type_of(column));
-    } else if (column.name == "Red") {
-      declare(header_name("rgb"), Type::f32);
-      for (const char* channel : {"Blue", "Green", "Red"}) encoder.append(*scan.attributes.find(channel), Type::u8);
-      ++encoder.record_size;
-    }
-  }
-
-  const Eigen::Vector3d scanner = scan.scanner.value_or(Eigen::Vector3d::Zero());
-  file.append(
-      fmt::format("# .PCD v0.7\nVERSION 0.7\nFIELDS {}\nSIZE {}\nTYPE {}\nCOUNT {}\n", names, sizes, types, counts));
-  file.append(fmt::format("WIDTH {0}\nHEIGHT 1\nVIEWPOINT {1} {2} {3} 1 0 0 0\nPOINTS {0}\nDATA binary\n",
-                          scan.points.size(), scanner.x(), scanner.y(), scanner.z()));
-  file.append_rows(scan.points.size(), std::bind_front(&RecordEncoder::encode, &encoder));
 }
 
 }  // namespace stillpoint::io

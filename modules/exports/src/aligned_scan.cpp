@@ -1,0 +1,43 @@
+#include "file_name.hpp"
+#include "stillpoint/exports/exports.hpp"
+#include "stillpoint/io/read.hpp"
+#include "stillpoint/io/write.hpp"
+
+namespace stillpoint {
+
+void move_scan(Scan& scan, const Survey& survey) {
+  const auto moved = [&](const Eigen::Vector3d& point) {
+    return survey.frame.to_file(survey.current.pose() * survey.frame.to_local(point));
+  };
+  parallel_for(scan.points.size(), [&](std::size_t i) { scan.points[i] = moved(scan.points[i]); });
+  if (scan.scanner) scan.scanner = moved(*scan.scanner);
+  if (!survey.reference.scan().crs.empty()) scan.crs = survey.reference.scan().crs;
+
+  if (!std::ranges::all_of(kNormalAttributes, [&](std::string_view name) { return scan.attributes.contains(name); }))
+    return;
+  const std::array<Column, 3> before{*scan.attributes.find(kNormalAttributes[0]),
+                                     *scan.attributes.find(kNormalAttributes[1]),
+                                     *scan.attributes.find(kNormalAttributes[2])};
+  for (int axis = 0; axis < 3; ++axis) {
+    const Eigen::Vector3d row = survey.current.pose().linear().row(axis);
+    const std::span<float> after = scan.attributes.add<float>(std::string(kNormalAttributes[axis]), scan.points.size());
+    parallel_for(after.size(), [&](std::size_t i) {
+      after[i] =
+          static_cast<float>(row.dot(Eigen::Vector3d(before[0].number(i), before[1].number(i), before[2].number(i))));
+    });
+  }
+}
+
+Contract AlignedScanStage::contract() const {
+  require_extension(options.file, writable_formats());
+  return {};
+}
+
+void AlignedScanStage::run(Survey& survey, Findings& /*findings*/) {
+  survey.require_current();
+  Scan scan = survey.current.scan();
+  move_scan(scan, survey);
+  write_scan(scan, folder / options.file);
+}
+
+}  // namespace stillpoint

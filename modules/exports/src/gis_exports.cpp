@@ -1,0 +1,122 @@
+#include "file_name.hpp"
+#include "stillpoint/drawing/svg.hpp"
+#include "stillpoint/exports/exports.hpp"
+#include "stillpoint/geometry/local_shape.hpp"
+#include "stillpoint/io/gis.hpp"
+#include "stillpoint/maps/raster.hpp"
+
+namespace stillpoint {
+namespace {
+
+struct View {
+  Projection projection;
+  /// Empty unless it is a plan.
+  std::string crs;
+};
+
+View choose_view(MapView wanted, const Survey& survey, const std::string& file, Findings& findings) {
+  const Epoch& reference = survey.reference;
+  const Projection face = Projection::suiting(reference.points(), reference.normals, survey.frame);
+  const bool is_ground = face.kind() == Projection::Kind::kOblique && std::abs(face.camera()(2, 2)) > 0.5F;
+  if (wanted == MapView::kPlan || face.kind() == Projection::Kind::kPlan || (wanted == MapView::kAuto && is_ground)) {
+    return {Projection::plan(survey.frame), reference.scan().crs};
+  }
+  findings.notes.push_back(
+      fmt::format("{} is no plan, and has the coordinates of the report's map. {}", file, face.description()));
+  return {face, ""};
+}
+
+/// The region on a grid of its own, so that one above another loses nothing. The points around it hold its edge in.
+Mask mask_of(Epoch& epoch, std::span<const float> spacings, const Projection& projection,
+             const std::vector<Index>& region) {
+  const NeighbourGraph& graph = epoch.neighbours(kDefaultNeighbours);
+  const std::span<const Index> numbers = epoch.columns.get<Index>("region");
+  const Index number = numbers[region.front()];
+  std::vector<Index> drawn = region;
+  Eigen::AlignedBox2d box;
+  double spacing = 0;
+  for (const Index i : region) {
+    box.extend(projection(epoch.points()[i]).head<2>());
+    spacing += spacings[i / kLeafSize] / static_cast<double>(region.size());
+    graph.for_each(i, [&](Index j) {
+      if (numbers[j] != number) drawn.push_back(j);
+    });
+  }
+  constexpr double kMostCellsAcross = 4000;
+  const Eigen::Vector2d margin = Eigen::Vector2d::Constant(3 * spacing);
+  Mask mask{Grid::covering({box.min() - margin, box.max() + margin},
+                           std::max(spacing / 2, box.sizes().maxCoeff() / kMostCellsAcross))};
+  for (const Index i : rasterise(epoch, spacings, projection, mask.grid, drawn)) {
+    mask.cells.push_back(i != kNoIndex && numbers[i] == number ? 1 : 0);
+  }
+  // Seen edge-on, the points around a region would hide it.
+  for (const Index i : region) {
+    const Eigen::Vector2i cell = mask.grid.place(projection(epoch.points()[i]).head<2>()).cast<int>();
+    mask.cells[static_cast<std::size_t>(cell.y()) * mask.grid.width + cell.x()] = 1;
+  }
+  return mask;
+}
+
+}  // namespace
+
+Contract GeoTiffStage::contract() const {
+  require_extension(options.file, {"tif", "tiff"});
+  return {{"displacement", "lod95", "status"}, {}};
+}
+
+void GeoTiffStage::run(Survey& survey, Findings& findings) {
+  Epoch& reference = survey.reference;
+  const View view = choose_view(options.view, survey, options.file, findings);
+  Eigen::AlignedBox2d box;
+  for (std::size_t k = 0; k < options.bounds.size(); k += 2) box.extend(Eigen::Vector2d(&options.bounds[k]));
+  const double cell = options.cell ? options.cell->in(reference.scale()) : round_step(reference.scale().spacing);
+  if (box.isEmpty()) {
+    box = map_bounds(reference.points(), view.projection, 2);
+  } else {
+    box = {box.min().array() + cell / 1e3, box.max().array() - cell / 1e3};  // A bound on a cell's edge adds no cell.
+  }
+  const Grid grid = Grid::covering(box, cell);
+  const std::vector<Index> shown = rasterise(reference, leaf_spacings(reference), view.projection, grid);
+  if (std::ranges::count(shown, kNoIndex) == std::ssize(shown))
+    throw InputError("no point of the reference lies within the bounds");
+
+  const std::string unit = unit_name(survey.frame.metres_per_unit);
+  std::vector<Band> bands{{"displacement", unit}, {"lod95", unit}, {"status", ""}};
+  for (Band& band : bands) {
+    const Column& column = *reference.columns.find(band.name);
+    band.values.resize(shown.size());
+    parallel_for(shown.size(), [&](std::size_t k) {
+      band.values[k] = shown[k] == kNoIndex ? kUnknown : static_cast<float>(column.number(shown[k]));
+    });
+  }
+  write_geotiff(grid, bands, view.crs,
+                view.projection.description() + " Status: 0 unchanged, 1 changed, 2 unobserved, 3 sparse, 4 masked.",
+                folder / options.file);
+  findings.record("cell", grid.cell);
+}
+
+Contract OutlineStage::contract() const {
+  require_extension(options.file, {"gpkg", "geojson"});
+  return {{"region"}, {}};
+}
+
+void OutlineStage::run(Survey& survey, Findings& findings) {
+  Epoch& reference = survey.reference;
+  const View view = choose_view(options.view, survey, options.file, findings);
+  const std::span<const Index> numbers = reference.columns.get<Index>("region");
+  std::vector<std::vector<Index>> regions(std::ranges::max(numbers));
+  for (Index i = 0; i < reference.size(); ++i) {
+    if (numbers[i] != 0) regions[numbers[i] - 1].push_back(i);
+  }
+  if (const auto missing = std::ranges::find(regions, 0, &std::vector<Index>::size); missing != regions.end()) {
+    throw InputError("the regions must be numbered from 1 on, but there is no region {}",
+                     missing - regions.begin() + 1);
+  }
+  const std::vector<float> spacings = leaf_spacings(reference);
+  std::vector<Mask> masks(regions.size());
+  parallel_for(
+      masks.size(), [&](std::size_t r) { masks[r] = mask_of(reference, spacings, view.projection, regions[r]); }, 1);
+  write_outlines(masks, survey.regions, view.crs, folder / options.file);
+}
+
+}  // namespace stillpoint

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <filesystem>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "stillpoint/core/columns.hpp"
+#include "stillpoint/core/grid.hpp"
+
+// Files for a GIS. `crs` is well-known text, or empty. The same input gives the same bytes.
+
+namespace stillpoint {
+
+struct Band {
+  std::string name;
+  std::string unit;
+  /// One per cell. NaN is the file's NoData.
+  std::vector<float> values;
+};
+
+void write_geotiff(const Grid& grid, std::span<const Band> bands, const std::string& crs,
+                   const std::string& description, const std::filesystem::path& path);
+
+/// The cells of a grid that are not 0.
+struct Mask {
+  Grid grid;
+  std::vector<std::uint8_t> cells;
+};
+
+/// Writes the outline of each mask as a feature, with that row of the table. The extension chooses GeoPackage or
+/// GeoJSON, which is in longitude and latitude if there is a CRS.
+void write_outlines(std::span<const Mask> masks, const Columns& table, const std::string& crs,
+                    const std::filesystem::path& path);
+
+}  // namespace stillpoint

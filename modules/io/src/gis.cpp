@@ -1,0 +1,19 @@
+#include "stillpoint/io/gis.hpp"
+
+#include "backend.hpp"
+
+namespace stillpoint {
+
+// GDAL takes a relative name for a connection string if it looks like one.
+
+void write_geotiff(const Grid& grid, std::span<const Band> bands, const std::string& crs,
+                   const std::string& description, const std::filesystem::path& path) {
+  io::backend().write_geotiff(grid, bands, crs, description, std::filesystem::absolute(path));
+}
+
+void write_outlines(std::span<const Mask> masks, const Columns& table, const std::string& crs,
+                    const std::filesystem::path& path) {
+  io::backend().write_outlines(masks, table, crs, std::filesystem::absolute(path));
+}
+
+}  // namespace stillpoint

@@ -1,0 +1,49 @@
+#include "change_map.hpp"
+
+#include <fmt/format.h>
+
+#include "stillpoint/io/read.hpp"
+#include "stillpoint/maps/layer.hpp"
+
+namespace stillpoint {
+
+void add_colours(Epoch& epoch) {
+  const Layer layer = displacement_layer(epoch.columns, displacement_range(epoch.columns), {}, Showing::kAllMeasured);
+  const std::vector<Colour> palette = layer.palette();
+  for (std::size_t channel = 0; channel < 3; ++channel) {
+    Column column{std::array{"Red", "Green", "Blue"}[channel], std::vector<std::uint8_t>(epoch.size())};
+    column.missing_code = layer.keys.front().colour[channel];
+    auto& values = std::get<std::vector<std::uint8_t>>(column.values);
+    parallel_for(values.size(), [&](Index i) { values[i] = palette[layer.code(i)][channel]; });
+    epoch.columns.set(std::move(column));
+  }
+}
+
+void add_results(Scan& reference, Epoch& epoch) {
+  Columns results = epoch.take_columns().gather(epoch.point_of_each_row());
+  for (std::size_t axis = 0; axis < kNormalAttributes.size(); ++axis) {
+    const std::string name = fmt::format("normal_{}", "xyz"[axis]);
+    if (!results.contains(name)) continue;
+    Column normal = results.take(name);
+    normal.name = kNormalAttributes[axis];
+    results.set(std::move(normal));
+  }
+  // An earlier result's columns are replaced. Anyone else's that have the same names are kept under others.
+  const bool earlier_result = reference.attributes.contains("displacement") && reference.attributes.contains("lod95");
+  std::vector<Column> attributes = std::move(reference.attributes).release();
+  if (earlier_result)
+    std::erase_if(attributes, [&](const Column& attribute) { return results.contains(attribute.name); });
+  for (Column& attribute : attributes) {
+    if (results.contains(attribute.name)) attribute.name.insert(0, "input_");
+  }
+
+  Columns ordered;
+  for (const char* name : {"displacement", "lod95", "status", "region", "stable"}) {
+    if (results.contains(name)) ordered.set(results.take(name));
+  }
+  for (Column& attribute : attributes) ordered.set(std::move(attribute));
+  for (Column& result : std::move(results).release()) ordered.set(std::move(result));
+  reference.attributes = std::move(ordered);
+}
+
+}  // namespace stillpoint

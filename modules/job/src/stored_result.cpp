@@ -1,0 +1,89 @@
+#include "stillpoint/job/stored_result.hpp"
+
+#include <fstream>
+
+#include "run_record.hpp"
+#include "stillpoint/core/error.hpp"
+#include "stillpoint/io/read.hpp"
+#include "stillpoint/io/write.hpp"
+
+namespace stillpoint {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// Text and PCD keep the numbers, but not their type.
+template <class T>
+void restore_type(Columns& columns, const std::string& name) {
+  const Column* column = columns.find(name);
+  if (column == nullptr || std::holds_alternative<std::vector<T>>(column->values)) return;
+  std::vector<T> values(column->size());
+  parallel_for(values.size(), [&](std::size_t i) {
+    const double number = column->number(i);
+    values[i] =
+        static_cast<T>(std::is_integral_v<T> ? std::fmin(std::fmax(number, 0), std::numeric_limits<T>::max()) : number);
+  });
+  columns.set({name, std::move(values)});
+}
+
+/// The inverse of unit_name.
+double metres_of(const std::string& unit) {
+  return is_length_unit(unit) ? metres_in(unit) : Length::parse(unit).value();
+}
+
+}  // namespace
+
+StoredResult::StoredResult(const fs::path& folder) {
+  const fs::path file = folder / "run.json";
+  if (!fs::is_regular_file(file)) {
+    throw InputError("{}: it has no run.json. Name a folder that `compare` or `align` wrote.", folder.string());
+  }
+  try {
+    const nlohmann::json record = nlohmann::json::parse(std::ifstream(file));
+    if (record.at("format_version") > RunRecord::kFormatVersion)
+      throw InputError("a newer version of Stillpoint wrote it");
+    verdict = record.at("verdict");
+    reasons = record.at("reasons");
+    const std::array<double, 3> origin = record.at("origin");
+    frame = {Eigen::Vector3d(origin.data()), 1, metres_of(record.at("unit"))};
+    frame.height_scale = metres_of(record.at("height_unit")) / frame.metres_per_unit;
+    const std::array<std::array<double, 4>, 4> rows = record.at("registration").at("current_to_reference");
+    pose = nearest_rigid(
+        frame.motion_to_local(Eigen::Matrix4d::NullaryExpr([&](int row, int column) { return rows[row][column]; })));
+    const nlohmann::json& inputs = record.at("inputs");
+    spacing = inputs.at("reference").at("spacing");
+    reference_ = {inputs.at("reference").at("path"), inputs.at("reference").at("sha256"), folder};
+    current_ = {inputs.at("current").at("path"), inputs.at("current").at("sha256"), folder};
+    const std::vector<std::string> outputs = record.at("outputs");
+    for (const std::string& format : writable_formats()) {
+      if (std::ranges::count(outputs, "change." + format) > 0) change_map_ = folder / ("change." + format);
+    }
+  } catch (const std::exception& error) {
+    throw InputError("{}: this is no record of `compare` or `align` that can be read: {}", file.string(), error.what());
+  }
+}
+
+std::optional<Scan> StoredResult::change_map() const {
+  if (change_map_.empty()) return std::nullopt;
+  Scan scan = read_scan(change_map_);
+  Columns& columns = scan.attributes;
+  for (const char* name : {"displacement", "lod95", "status"}) {
+    if (!columns.contains(name)) throw InputError("{}: it has no column '{}'", change_map_.string(), name);
+  }
+  columns.set(status_column(status_codes(*columns.find("status"))));
+  restore_type<float>(columns, "displacement");
+  restore_type<float>(columns, "lod95");
+  restore_type<Index>(columns, "region");
+  return scan;
+}
+
+Scan StoredResult::Source::read() const {
+  for (const fs::path& place : {path, result_folder / path.filename(), result_folder / ".." / path.filename()}) {
+    if (!fs::is_regular_file(place)) continue;
+    const Input input = read_input(place);
+    if (input.sha256 == sha256) return std::move(*input.scan);
+  }
+  throw InputError("{} has {} since the run", path.string(), fs::exists(path) ? "changed" : "gone");
+}
+
+}  // namespace stillpoint

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string>
+
+#include "stillpoint/search/kd_tree.hpp"
+#include "stillpoint/stage/frame.hpp"
+
+namespace stillpoint {
+
+class Tube;
+
+/// How a surface is laid flat. Map coordinates are to the right, upwards and towards the viewer, in the data's unit.
+class Projection {
+ public:
+  enum class Kind {
+    /// From above. Right and up are the files' x and y.
+    kPlan,
+    /// From the side. Up is the files' height.
+    kElevation,
+    /// Face-on to a slope.
+    kOblique,
+    /// A tunnel or a pipe: the distance along its centre line, and that around it from the crown.
+    kUnrolled,
+  };
+
+  static Projection plan(const Frame& frame);
+  /// The one that shows the surface best, from the side that its normals point to. These may be empty.
+  static Projection suiting(std::span<const Point> points, std::span<const Point> normals, const Frame& frame);
+
+  /// As rows: right, up and that direction, for someone who looks from there and stands upright.
+  static Eigen::Matrix3f looking_from(const Point& direction);
+
+  [[nodiscard]] Kind kind() const { return kind_; }
+  Eigen::Vector3d operator()(const Point& point) const;
+  /// As rows: the directions of the map's three coordinates at the point.
+  [[nodiscard]] Eigen::Matrix3f axes_at(const Point& point) const;
+  /// Likewise, a direction from which to look at the whole in space. A tube is seen from its side, and a little above.
+  [[nodiscard]] const Eigen::Matrix3f& camera() const { return axes_; }
+
+  /// For a caption: "Seen from above, with y (north) up."
+  [[nodiscard]] std::string description() const;
+  /// What the coordinate to the right (0) or upwards (1) is called.
+  [[nodiscard]] const char* axis_name(int axis) const;
+
+ private:
+  Kind kind_ = Kind::kPlan;
+  Eigen::Matrix3f axes_ = Eigen::Matrix3f::Identity();
+  Eigen::Vector3d offset_ = Eigen::Vector3d::Zero();
+  std::shared_ptr<const Tube> tube_;
+};
+
+}  // namespace stillpoint

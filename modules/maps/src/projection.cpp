@@ -1,0 +1,109 @@
+#include "stillpoint/maps/projection.hpp"
+
+#include <Eigen/Eigenvalues>
+#include <fmt/format.h>
+
+#include "stillpoint/core/statistics.hpp"
+#include "stillpoint/search/neighbour_graph.hpp"
+#include "tube.hpp"
+
+namespace stillpoint {
+namespace {
+
+constexpr std::size_t kSample = 12000;
+/// The cosines of 35 and of 70 degrees: ground is shown in plan up to the one, and a face upright from the other.
+constexpr float kGround = 0.82F;
+constexpr float kWall = 0.34F;
+
+/// Of a direction in plan, clockwise from +y.
+std::string bearing(const Point& direction) {
+  const double degrees = std::atan2(direction.x(), direction.y()) / kRadiansPerDegree;
+  const long rounded = (std::lround(degrees) + 360) % 360;
+  constexpr std::array kNames{"north", "north-east", "east", "south-east", "south", "south-west", "west", "north-west"};
+  return fmt::format("{} ({}° from +y)", kNames[(rounded + 22) / 45 % 8], rounded);
+}
+
+}  // namespace
+
+Eigen::Matrix3f Projection::looking_from(const Point& direction) {
+  const Point towards = direction.normalized();
+  const Point right =
+      std::abs(towards.z()) > kGround ? Point::UnitX() - towards.x() * towards : Point::UnitZ().cross(towards);
+  Eigen::Matrix3f axes;
+  axes << right.normalized().transpose(), towards.cross(right).normalized().transpose(), towards.transpose();
+  return axes;
+}
+
+Projection Projection::plan(const Frame& frame) {
+  Projection projection;
+  projection.offset_.head<2>() = frame.origin.head<2>();
+  return projection;
+}
+
+Projection Projection::suiting(std::span<const Point> points, std::span<const Point> normals, const Frame& frame) {
+  std::vector<Index> chosen = even_sample(static_cast<Index>(normals.size()), kSample);
+  std::erase_if(chosen, [&](Index i) { return !(normals[i].squaredNorm() > 0.5F); });
+  if (chosen.empty()) return plan(frame);
+  const std::vector<Point> places = gather(points, chosen);
+  const std::vector<Point> directions = gather(normals, chosen);
+  Point mean = Point::Zero();
+  Eigen::Matrix3f scatter = Eigen::Matrix3f::Zero();
+  for (const Point& normal : directions) mean += normal, scatter += normal * normal.transpose();
+  mean /= static_cast<float>(chosen.size());
+  const Eigen::SelfAdjointEigenSolver<Eigen::Matrix3f> spread(scatter / static_cast<float>(chosen.size()));
+
+  Projection projection;
+  const bool may_be_tube = spread.eigenvalues()[0] < 0.12F && spread.eigenvalues()[1] > 0.15F;
+  if (auto tube = may_be_tube ? Tube::fit(places, directions, spread.eigenvectors().col(0)) : std::nullopt) {
+    projection.kind_ = Kind::kUnrolled;
+    const Point side = tube->is_upright() ? Point(-Point::UnitY()) : tube->axis().cross(Point::UnitZ()).normalized();
+    projection.axes_ = looking_from(side + (tube->is_upright() ? 0.3F : 1.0F) * Point::UnitZ());
+    projection.tube_ = std::make_shared<Tube>(*std::move(tube));
+    return projection;
+  }
+
+  // The normals of a closed surface cancel, and so do those that were never oriented.
+  Point front = mean.norm() > 0.3F ? mean.normalized() : Point(spread.eigenvectors().col(2));
+  if (mean.norm() <= 0.3F && front.z() < 0) front = -front;
+  if (front.z() > kGround) return plan(frame);
+  projection.kind_ = std::abs(front.z()) < kWall ? Kind::kElevation : Kind::kOblique;
+  if (projection.kind_ == Kind::kElevation) front.z() = 0;
+  projection.axes_ = looking_from(front.z() < -kGround ? Point(-Point::UnitZ()) : front);
+  for (int axis = 0; axis < 2; ++axis) {
+    const auto coordinate = [&](std::size_t i) { return projection.axes_.row(axis).dot(places[i]); };
+    projection.offset_[axis] = -quantile(sample_of(places.size(), coordinate), 0.001);
+  }
+  if (projection.kind_ == Kind::kElevation) projection.offset_.y() = frame.origin.z() * frame.height_scale;
+  return projection;
+}
+
+Eigen::Vector3d Projection::operator()(const Point& point) const {
+  return tube_ ? tube_->unroll(point) : (axes_ * point).cast<double>() + offset_;
+}
+
+Eigen::Matrix3f Projection::axes_at(const Point& point) const { return tube_ ? tube_->axes_at(point) : axes_; }
+
+std::string Projection::description() const {
+  if (kind_ == Kind::kPlan) return "Seen from above, with north (+y) up.";
+  if (tube_) {
+    const char* side = tube_->seen_from_inside() ? "inside" : "outside";
+    return tube_->is_upright()
+               ? fmt::format("Unrolled and seen from {}. The distance around starts in the north (+y).", side)
+               : fmt::format("Unrolled and seen from {}. The axis runs towards the {}, and the crown is at 0.", side,
+                             bearing(tube_->axis()));
+  }
+  const Point view = -axes_.row(2);
+  if (view.z() > kGround) return "Seen from below, with north (+y) down.";
+  if (kind_ == Kind::kElevation) return fmt::format("Seen face-on, looking {}.", bearing(view));
+  return fmt::format("Seen face-on, looking {} and {:.0f}° {}.", bearing(view),
+                     std::asin(std::abs(view.z())) / kRadiansPerDegree, view.z() < 0 ? "down" : "up");
+}
+
+const char* Projection::axis_name(int axis) const {
+  if (kind_ == Kind::kPlan) return axis == 0 ? "x" : "y";
+  if (tube_) return (axis == 1) == tube_->is_upright() ? "Along the axis" : "Around";
+  if (axis == 0) return "Along the face";
+  return kind_ == Kind::kElevation ? "Height" : "Up the face";
+}
+
+}  // namespace stillpoint

@@ -1,0 +1,215 @@
+#include "words.hpp"
+
+#include <filesystem>
+
+#include <fmt/ranges.h>
+
+#include "stillpoint/core/statistics.hpp"
+#include "stillpoint/core/text.hpp"
+#include "stillpoint/stage/status.hpp"
+
+namespace stillpoint {
+namespace {
+
+using Json = nlohmann::json;
+using Lines = std::vector<std::string>;
+
+constexpr std::size_t kRegionsListed = 100;
+
+class Writer {
+ public:
+  Writer(const Survey& survey, const ReportFacts& facts)
+      : survey_(survey), facts_(facts), record_(facts.record), metres_(survey.frame.metres_per_unit) {
+    for (const Json& count : record_.value("status", Json::object())) points_ += count.get<double>();
+  }
+
+  [[nodiscard]] Json all() const {
+    Json words{{"headline", headline()},
+               {"verdict", record_["verdict"]},
+               {"measured", points_ > 0},
+               {"alignment", facts_.alignment},
+               {"notes", facts_.notes},
+               {"settings", facts_.settings},
+               {"statement", statement()},
+               {"inputs", {input("reference"), input("current")}},
+               {"aligned", record_["registration"]["aligned"]},
+               {"site", site()}};
+    if (points_ == 0) return words;
+    words.update({{"moved", what_moved()},
+                  {"unmeasured", what_was_not_measured()},
+                  {"sign", sign()},
+                  {"regions", region_rows()},
+                  {"unlisted", survey_.regions.rows() - std::min(survey_.regions.rows(), kRegionsListed)}});
+    return words;
+  }
+
+ private:
+  [[nodiscard]] std::string length(double value) const { return readable_length(value * metres_); }
+  [[nodiscard]] std::string signed_length(double value) const { return (value > 0 ? "+" : "") + length(value); }
+  [[nodiscard]] std::string area(double value) const { return readable_number(value * metres_ * metres_); }
+  [[nodiscard]] std::string volume(double value) const { return readable_number(value * std::pow(metres_, 3)); }
+  [[nodiscard]] double region(std::size_t row, const char* column) const {
+    const Column* values = survey_.regions.find(column);
+    return values != nullptr ? values->number(row) : kUnknown;
+  }
+  [[nodiscard]] std::size_t count(Status status) const { return record_["status"][kStatusWords[status]]; }
+  [[nodiscard]] std::string share(std::size_t points) const {
+    const double percent = 100 * static_cast<double>(points) / points_;
+    return percent < 0.05 ? "under 0.1 %" : fmt::format("{:.1f} %", percent);
+  }
+
+  [[nodiscard]] std::string headline() const {
+    if (record_["verdict"] == "ambiguous") return "No result: the scans fit together in more than one way";
+    if (record_["verdict"] == "refused") return "No result: the scans could not be brought together reliably";
+    if (points_ == 0) return "The scans were aligned";
+    if (count(kChanged) == 0) return "No movement was found";
+    if (survey_.regions.rows() == 0) return fmt::format("Change was found at {}", counted(count(kChanged), "point"));
+    return fmt::format("Movement was found in {}", counted(survey_.regions.rows(), "region"));
+  }
+
+  [[nodiscard]] std::string sign_rule() const {
+    for (const Json& stage : record_["stages"]) {
+      if (stage.contains("reference_orientation")) return stage["reference_orientation"];
+    }
+    return "";
+  }
+
+  /// Of a displacement with that sign.
+  [[nodiscard]] std::string direction(double value) const {
+    const std::string rule = sign_rule();
+    if (rule == "scanner") return value > 0 ? "towards the scanner" : "away from the scanner";
+    if (rule == "upwards") return value > 0 ? "out of the ground" : "into the ground";
+    if (rule == "outwards") return value > 0 ? "outwards" : "inwards";
+    return value > 0 ? "towards the viewer of the map" : "away from the viewer of the map";
+  }
+
+  [[nodiscard]] std::string sign() const {
+    return fmt::format("Red (+) is movement {}, and blue (−) is {}.", direction(1), direction(-1));
+  }
+
+  [[nodiscard]] std::string tell_of_region(std::size_t row) const {
+    return fmt::format("Region {} covers {} m² and moved {}, by {} on average and {} at most.", row + 1,
+                       area(region(row, "area")), direction(region(row, "mean_displacement")),
+                       length(std::abs(region(row, "mean_displacement"))),
+                       length(std::abs(region(row, "peak_displacement"))));
+  }
+
+  [[nodiscard]] Lines what_moved() const {
+    const std::size_t regions = survey_.regions.rows();
+    double total = 0;
+    std::array<double, 2> loss_and_gain{};
+    std::size_t farthest = 0;
+    for (std::size_t row = 0; row < regions; ++row) {
+      total += region(row, "area");
+      loss_and_gain[region(row, "volume") > 0 ? 1 : 0] += std::abs(region(row, "volume"));
+      if (std::abs(region(row, "peak_displacement")) > std::abs(region(farthest, "peak_displacement"))) farthest = row;
+    }
+    Lines lines;
+    if (count(kChanged) == 0) lines.emplace_back("Nothing that was measured moved by a detectable amount.");
+    if (count(kChanged) > 0) {
+      lines.push_back(fmt::format("Of the scanned points, {} moved{}.", share(count(kChanged)),
+                                  regions == 0 ? "" : fmt::format(": {} m² of surface", area(total))));
+    }
+    for (std::size_t row = 0; row < regions; ++row) {
+      if (row < 2 || row == farthest) lines.push_back(tell_of_region(row));
+    }
+    if (regions > 1) {
+      lines.push_back(fmt::format("In all, the volume is {} m³ on the positive side and {} m³ on the negative.",
+                                  volume(loss_and_gain[1]), volume(loss_and_gain[0])));
+    }
+    return lines;
+  }
+
+  [[nodiscard]] Lines what_was_not_measured() const {
+    Lines lines;
+    for (const auto& [status, why] : {std::pair(kUnobserved, "the current scan does not cover them"),
+                                      {kSparse, "they form no surface, as on vegetation and at edges"},
+                                      {kMasked, "they were left out on purpose"}}) {
+      if (count(status) == 0) continue;
+      lines.push_back(fmt::format("{} ({}): {}.", counted(count(status), "point"), share(count(status)), why));
+    }
+    const std::span<const float> lod95 = survey_.reference.columns.get<float>("lod95");
+    const double usual = median(sample_of(lod95.size(), [&](std::size_t i) { return lod95[i]; }));
+    lines.push_back(fmt::format("Movement below about {} cannot be told from noise.{}", length(usual),
+                                survey_.tolerance > 0
+                                    ? fmt::format(" Anything below {} was set not to count.", length(survey_.tolerance))
+                                    : ""));
+    lines.emplace_back("Displacement is measured at right angles to the surface, so sliding along it may not show.");
+    return lines;
+  }
+
+  [[nodiscard]] Json region_rows() const {
+    Json rows = Json::array();
+    const int decimals =
+        std::clamp(1 - static_cast<int>(std::floor(std::log10(survey_.reference.scale().spacing) + 1)), 0, 6);
+    for (std::size_t row = 0; row < std::min(survey_.regions.rows(), kRegionsListed); ++row) {
+      const auto value = [&](const char* column) { return region(row, column); };
+      const Eigen::Vector3d motion(value("motion_x"), value("motion_y"), value("motion_z"));
+      rows.push_back(
+          {std::to_string(row + 1),
+           fmt::format("{:.{}f}", fmt::join(std::array{value("x"), value("y"), value("z")}, ", "), decimals),
+           area(value("area")), signed_length(value("mean_displacement")), signed_length(value("peak_displacement")),
+           fmt::format("{} ± {}", volume(value("volume")), volume(value("volume_uncertainty"))),
+           motion.hasNaN() ? "–" : fmt::format("{} ± {}", length(motion.norm()), length(value("motion_lod95")))});
+    }
+    return rows;
+  }
+
+  /// The root of the trace of the turn's or the shift's part, at 95 %.
+  [[nodiscard]] double pose_uncertainty(int first) const {
+    return kSigmasAt95 * std::sqrt(survey_.pose_covariance.diagonal().segment<3>(first).sum());
+  }
+
+  [[nodiscard]] Json statement() const {
+    const Json& pose = record_["registration"];
+    const auto percent = [&](const char* key) { return fmt::format("{:.0f} %", 100 * pose[key].get<double>()); };
+    Json rows = Json::array();
+    const auto add = [&](const char* name, const std::string& value) { rows.push_back(Json::array({name, value})); };
+    add("Verdict",
+        record_["verdict"].get<std::string>() + (pose["aligned"] ? "" : " (the scans were compared where they lie)"));
+    add("Share of the current scan that lies on the reference", percent("overlap"));
+    add("Share of that which fits one rigid pose", percent("stable_share"));
+    if (pose["point_noise"] > 0) {
+      add("Noise of a point (standard deviation)", length(pose["point_noise"]));
+      add("Error that does not average out", length(pose["correlated_error"]));
+    }
+    if (!pose["aligned"]) return rows;
+    const std::vector<double> shift = pose["shift_at_centre_mm"];
+    add("Shift at the centre (x, y, z)", fmt::format("{:+.1f} mm", fmt::join(shift, ", ")));
+    add("Turn", fmt::format("{:.4f}°", pose["rotation_degrees"].get<double>()));
+    if (!pose.contains("covariance")) return rows;
+    add("Uncertainty of the shift and the turn (95 %)",
+        fmt::format("{}, {:.4f}°", length(pose_uncertainty(3)), pose_uncertainty(0) / kRadiansPerDegree));
+    const Lines free = pose["free_directions"];
+    add("Directions that the surface cannot fix", free.empty() ? "none" : fmt::to_string(fmt::join(free, "; ")));
+    return rows;
+  }
+
+  [[nodiscard]] Json input(const char* role) const {
+    const Json& scan = record_["inputs"][role];
+    return {{"role", role},
+            {"name", std::filesystem::path(scan["path"].get<std::string>()).filename().string()},
+            {"points", counted(scan["points"], "point")},
+            {"spacing", length(scan["spacing"])},
+            {"sha256", scan["sha256"]}};
+  }
+
+  [[nodiscard]] std::string site() const {
+    const std::string crs = record_["crs_name"];
+    return fmt::format("Coordinates are in {}{}.", record_["unit"].get<std::string>(),
+                       crs.empty() ? ", in no named system" : ", in " + crs);
+  }
+
+  const Survey& survey_;
+  const ReportFacts& facts_;
+  const Json& record_;
+  double metres_;
+  /// Of the change map; 0 if there is none.
+  double points_ = 0;
+};
+
+}  // namespace
+
+Json report_words(const Survey& survey, const ReportFacts& facts) { return Writer(survey, facts).all(); }
+
+}  // namespace stillpoint
