@@ -102,7 +102,7 @@ void Cloud::camera_rests() {
 void Cloud::size_dots(double spacing) {
   const double pixel = 2 * renderer_.GetActiveCamera()->GetParallelScale() / renderer_.GetSize()[1];
   const double share = detail_->GetVisibility() != 0 ? detail_share_ : overview_share_;
-  const auto size = static_cast<float>(std::clamp(std::ceil(1.8 * spacing / std::sqrt(share) / pixel), 1.0, 24.0));
+  const auto size = static_cast<float>(std::clamp(std::ceil(2.2 * spacing / std::sqrt(share) / pixel), 1.0, 24.0));
   for (vtkActor* actor : {overview_.Get(), detail_.Get()}) actor->GetProperty()->SetPointSize(size);
 }
 

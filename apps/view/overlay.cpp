@@ -42,6 +42,7 @@ void Overlay::add_text(const std::string& text, Corner corner) {
   const vtkNew<vtkCoordinate> anchor;
   anchor->SetCoordinateSystemToNormalizedViewport();
   anchor->SetValue(centred ? 0.5 : (left ? 0 : 1), centred ? 0.5 : (top ? 1 : 0));
+  if (centred) actor.GetTextProperty()->SetFontFamilyToCourier();
   double size[2];
   actor.GetSize(&renderer_, size);
   actor.GetPositionCoordinate()->SetReferenceCoordinate(anchor);

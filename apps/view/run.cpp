@@ -59,7 +59,12 @@ std::span<const Point> Run::current() {
 
 std::string Run::describe(Index point) const {
   std::string text = fmt::format("x, y, z: {:.4f}", fmt::join(frame.to_file(points[point].cast<double>()), ", "));
-  for (const Column& column : columns) {
+  // What a LAS file has for every point comes before the results there, and matters less here.
+  std::vector<const Column*> shown;
+  for (const Column& column : columns) shown.push_back(&column);
+  std::ranges::rotate(shown, std::ranges::find(shown, "displacement", &Column::name));
+  for (const Column* each : shown) {
+    const Column& column = *each;
     const double value = column.number(point);
     const bool is_word = value >= 0 && value < static_cast<double>(column.words.size());
     const bool is_length = column.name == "displacement" || column.name == "lod95";

@@ -13,27 +13,27 @@
 namespace stillpoint::viewer {
 namespace {
 
-constexpr const char* kHelp = R"(1   displacement
-2   displacement, where it counts as change
-3   level of detection
-4   status
-5   stable ground
-6   class scores, one after another
-7   both scans, before the alignment
-8   both scans, after it
-c, C   the next and the previous column
+constexpr const char* kHelp = R"( 1     displacement 
+ 2     displacement, where it counts as change 
+ 3     level of detection 
+ 4     status 
+ 5     stable ground 
+ 6     class scores, one after another 
+ 7     both scans, before the alignment 
+ 8     both scans, after it 
+ c, C  the next and the previous column 
 
-n, p   the next and the previous region
-l   region numbers on and off
-+, -   wider and narrower colour range
-], [   larger and smaller dots
-r   back to the whole, face-on
-s   save a picture
-h   this help
-q   quit
+ n, p  the next and the previous region 
+ l     region numbers on and off 
+ +, -  wider and narrower colour range 
+ ], [  larger and smaller dots 
+ r     back to the whole, face-on 
+ s     save a picture 
+ h     this help 
+ q     quit 
 
-Drag to turn, with Shift to move. Scroll to zoom.
-Click a point for its values.)";
+ Drag to turn, with Shift to move. Scroll to zoom. 
+ Click a point for its values.)";
 
 const std::map<std::string, std::string> kLayerOfKey{{"1", "displacement"}, {"2", "change"}, {"3", "lod95"},
                                                      {"4", "status"},       {"5", "stable"}, {"7", "before"},
@@ -141,7 +141,9 @@ void Viewer::look_at(const Eigen::AlignedBox3f& in_view, const Eigen::Matrix3f& 
 void Viewer::look_at_all() {
   region_ = 0;
   bounds_ = bulk_of(panels_.front().run.points, projection_.camera());
-  look_at(bounds_, projection_.camera());
+  Eigen::AlignedBox3f with_legend = bounds_;
+  with_legend.min().x() -= 0.16F * bounds_.sizes().x();
+  look_at(with_legend, projection_.camera());
 }
 
 void Viewer::choose_region(std::size_t number) {
@@ -238,10 +240,10 @@ void Viewer::paint(Panel& panel) {
     if (ramp->diverging) ramp->low = -ramp->high;
   }
   // A lamp by the first camera shows the relief, and leaves what faces it in the legend's own colours.
-  const auto lit = [&run, lamp = Point(projection_.camera().transpose() * Point(-0.3F, 0.3F, 0.9F))](
+  const auto lit = [&run, lamp = Point(projection_.camera().transpose() * Point(-0.2F, 0.1F, 0.975F))](
                        const Colour& colour, Index i) {
     return run.normals.empty() ? colour
-                               : darkened(colour, std::fmin(1, 0.6 + 0.5 * std::abs(run.normals[i].dot(lamp))));
+                               : darkened(colour, std::fmin(1, 0.66 + 0.42 * std::abs(run.normals[i].dot(lamp))));
   };
   if (panel.layer.paint) {
     const auto colour = [&layer = panel.layer, palette = panel.layer.palette(), lit](Index i) {

@@ -6,6 +6,7 @@
 #include "stillpoint/pcl/features.hpp"
 #include "stillpoint/pcl/filters.hpp"
 #include "stillpoint/pcl/registration.hpp"
+#include "support/files.hpp"
 
 namespace stillpoint::test {
 namespace {
@@ -188,8 +189,13 @@ TEST_CASE("as PCL classes, the default chain aligns on stable ground and measure
   significance.setInputFields(compute_with(distance, reference));
   ChangeRegions<Xyz> regions;
   regions.setInputFields(compute_with(significance, reference));
-  compute_with(regions, reference);
+  GeoTiffExport<Xyz> raster;
+  raster.setInputFields(compute_with(regions, reference));
   CHECK_THAT(regions.regions().find("volume")->number(0), WithinRel(0.008 * std::numbers::pi * 0.02, 0.1));
+  const ScratchFolder folder;
+  raster.options().file = folder / "bulge.tif";
+  compute_with(raster, reference);
+  CHECK(read_file(folder / "bulge.tif").starts_with("II*"));
 
   align_with(icp, cloud_of(random_sample(sphere, 3000, 0, random)), reference);
   CHECK_FALSE(icp.hasConverged());

@@ -3,7 +3,9 @@
 import csv
 import json
 import os
+import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -21,6 +23,16 @@ def stillpoint(*arguments, status=0, cwd="/"):
     done = subprocess.run([PROGRAM, *map(str, arguments)], capture_output=True, text=True, env={}, cwd=cwd, check=False)
     assert done.returncode in np.atleast_1d(status), done.stdout + done.stderr
     return done.stdout + done.stderr
+
+
+def tool(name, *arguments):
+    """Runs one of the environment's programs, such as GDAL's, and returns its standard output."""
+    command = [Path(sys.executable).parent / name, *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, text=True, check=True).stdout
+
+
+def installed(name):
+    return shutil.which(name) or pytest.skip(f"{name} is not installed")
 
 
 def public_data(name):
@@ -116,3 +128,17 @@ def bump_pair(seed=0):
     rng = np.random.default_rng(seed)
     pose = motion(0.3, (0.01, -0.005, 0.008), (1, 1, 0))
     return scan(rng), move(np.linalg.inv(pose), scan(rng, bump)), pose
+
+
+def wall_pair():
+    """A wall at y = 0 in survey coordinates, 4 m by 2, that bulges 10 mm towards -y at x = 3, z = 1.5."""
+    rng = np.random.default_rng(0)
+    (x, z), (u, w) = rng.random((2, 2, 30_000)) * [[4], [2]]
+    bulge = 10 * MM * np.exp(-((u - 3) ** 2 + (w - 1.5) ** 2) / (2 * 0.15**2))
+    return np.array([np.c_[x, 0 * x, z], np.c_[u, -bulge, w]]) + UTM + 0.5 * MM * rng.normal(size=(2, 30_000, 3))
+
+
+def two_blocks():
+    """Three fifths of the ground sank as one block, so either part could be the one that stood still."""
+    rng = np.random.default_rng(0)
+    return scan(rng), scan(rng, lambda x, y: -20 * MM * (x > 0.8))

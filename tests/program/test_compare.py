@@ -145,5 +145,9 @@ def test_align_writes_the_scan_that_the_matrix_gives(tmp_path):
 
 
 def test_the_demo(tmp_path):
-    assert "Region 1" in stillpoint("demo", cwd=tmp_path)
-    assert (tmp_path / "stillpoint-demo/change.laz").exists()
+    """Its edges are sampled differently from the two stations, which must not pass for change."""
+    stillpoint("demo", cwd=tmp_path)
+    regions = read_csv(tmp_path / "stillpoint-demo/regions.csv")
+    assert regions["peak_displacement"][:3] == pytest.approx([30 * MM, 18 * MM, -15 * MM], abs=1.5 * MM)
+    in_the_trough = np.hypot(regions["x"] - 2.2, regions["y"] + 1.9) < 1.5
+    assert in_the_trough[2:].all()

@@ -63,6 +63,34 @@ std::vector<std::uint8_t> find_interior(const NeighbourGraph& graph, std::span<c
   return interior;
 }
 
+/// Across an edge or a corner, a fit rounds the shape off in a way that depends on where the points happen to lie, and
+/// that differs between two stations by far more than their noise. So a seed there stands only if the current scan's
+/// points have left it altogether.
+void clear_seeds_on_creases(const Survey& survey, const NeighbourGraph& graph, std::span<std::uint8_t> seeds) {
+  const std::span<const Point> points = survey.reference.points();
+  const std::span<const Point> normals = survey.reference.normals;
+  if (normals.empty() || survey.current.size() == 0) return;
+  // The squared sine of the largest angle to a neighbour's normal.
+  const auto bend = [&](std::size_t i) {
+    float least = 1;
+    graph.for_each(static_cast<Index>(i),
+                   [&](Index j) { least = std::min(least, std::abs(normals[i].dot(normals[j]))); });
+    return 1 - least * least;
+  };
+  // 15 degrees, or more on a surface that is rough or noisy all over.
+  const double crease = std::max(0.067, 6 * median(sample_of(points.size(), bend, 2000)));
+  std::vector<std::uint8_t> on_crease(points.size());
+  parallel_for(points.size(), [&](std::size_t i) { on_crease[i] = seeds[i] != 0 && bend(i) > crease ? 1 : 0; });
+
+  const std::vector<Index> doubtful = indices_where(points.size(), [&](Index i) { return on_crease[i] != 0; });
+  const std::vector<Nearest> nearest = find_nearest(survey.current.tree(), gather(points, doubtful));
+  for (std::size_t k = 0; k < doubtful.size(); ++k) {
+    const Index i = doubtful[k];
+    graph.for_each(
+        i, [&](Index j) { seeds[i] &= (points[j] - points[i]).squaredNorm() < nearest[k].squared_distance ? 1 : 0; });
+  }
+}
+
 }  // namespace
 
 void SignificanceStage::run(Survey& survey, Findings& findings) {
@@ -85,12 +113,15 @@ void SignificanceStage::run(Survey& survey, Findings& findings) {
   const double ratio = seed_ratio(std::move(ratios), std::min(1.0, correlated_share), options.false_alarm_chance);
   // One point alone may have been fitted to the wrong sheet. A change shows in its neighbours too.
   constexpr int kFewestTogether = 5;
-  const FlaggedPoints risen(reference.size(), [&](Index i) { return displacement[i] > 0 && exceeds(i, ratio); });
-  const FlaggedPoints sunk(reference.size(), [&](Index i) { return displacement[i] < 0 && exceeds(i, ratio); });
+  std::vector<std::uint8_t> seeds(reference.size());
+  parallel_for(seeds.size(), [&](Index i) { seeds[i] = exceeds(i, ratio) ? 1 : 0; });
+  clear_seeds_on_creases(survey, graph, seeds);
+  const FlaggedPoints risen(reference.size(), [&](Index i) { return displacement[i] > 0 && seeds[i] != 0; });
+  const FlaggedPoints sunk(reference.size(), [&](Index i) { return displacement[i] < 0 && seeds[i] != 0; });
   std::vector<std::uint8_t> significant(reference.size());
   parallel_for(significant.size(), [&](std::size_t point) {
     const auto i = static_cast<Index>(point);
-    if (interior[i] == 0 || !exceeds(i, ratio)) return;
+    if (interior[i] == 0 || seeds[i] == 0) return;
     significant[i] =
         (displacement[i] > 0 ? risen : sunk).count_around(graph.batch_with(i), i % kLeafSize) >= kFewestTogether ? 1
                                                                                                                  : 0;

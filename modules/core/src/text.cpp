@@ -1,6 +1,7 @@
 #include "stillpoint/core/text.hpp"
 
 #include <algorithm>
+#include <array>
 #include <charconv>
 #include <cmath>
 #include <numeric>
@@ -62,6 +63,13 @@ std::string readable_number(double number) {
   if (number == 0 || !std::isfinite(number)) return fmt::to_string(number);
   return fmt::format("{:.{}f}", number,
                      std::clamp(2 - static_cast<int>(std::floor(std::log10(std::abs(number)))), 0, 12));
+}
+
+std::string readable_place(double x, double y, double z, int decimals) {
+  std::array place{x, y, z};
+  std::ranges::replace_if(
+      place, [&](double value) { return std::abs(value) < 0.5 * std::pow(10, -decimals); }, 0);  // Not -0.00
+  return fmt::format("{:.{}f}", fmt::join(place, ", "), decimals);
 }
 
 std::string counted(std::size_t count, std::string_view noun) {

@@ -126,9 +126,9 @@ class Report {
         for (const Figure& figure : table.figures) {
           const MetricInfo& info = info_of(figure.metric);
           const Summary summary = group.summary(method, figure.metric);
-          std::string& cell = rows.back().emplace_back(readable_number(info.shown(summary.centre(figure.statistic))));
+          std::string& cell = rows.back().emplace_back(cell_number(info.shown(summary.centre(figure.statistic))));
           if (figure.statistic == Figure::Statistic::kMeanAndDeviation && !std::isnan(summary.deviation)) {
-            cell += " ± " + readable_number(info.shown(summary.deviation));
+            cell += " ± " + cell_number(info.shown(summary.deviation));
           }
           summaries_.add({table.title, section.variant, table.by, group.level, name_of(method), info.name,
                           summary.count, summary.mean, summary.deviation, summary.median});
@@ -177,12 +177,12 @@ class Report {
     Rows rows{{"Method", "Against", fmt::format("Median difference in {}", info.heading), "Wilcoxon p, after Holm"}};
     for (const PairedTest& pair : comparison.pairs) {
       record("wilcoxon", name_of(pair.method), name_of(pair.against), pair.result, pair.median_difference, pair.holm_p);
-      rows.push_back({name_of(pair.method), name_of(pair.against), readable_number(info.shown(pair.median_difference)),
+      rows.push_back({name_of(pair.method), name_of(pair.against), cell_number(info.shown(pair.median_difference)),
                       readable_p(pair.holm_p)});
     }
     return fmt::format("Friedman test of `{}`{} on {} trials: χ² {}, p {}.\n\n{}", info.name,
                        group.level.empty() ? "" : " at " + markdown_text(group.level), comparison.trials,
-                       readable_number(comparison.friedman.statistic), readable_p(comparison.friedman.p),
+                       cell_number(comparison.friedman.statistic), readable_p(comparison.friedman.p),
                        markdown_table(rows, 2));
   }
 

@@ -68,7 +68,7 @@ std::string markdown_table(const std::vector<std::vector<std::string>>& rows, st
   return table + "\n";
 }
 
-std::string readable_number(double value) {
+std::string cell_number(double value) {
   if (std::isnan(value)) return "–";
   if (value == 0 || std::isinf(value)) return fmt::format("{}", value + 0.0);
   const int decimals = 2 - static_cast<int>(std::floor(std::log10(std::abs(value))));

@@ -28,6 +28,6 @@ std::string markdown_text(std::string_view text);
 std::string markdown_table(const std::vector<std::vector<std::string>>& rows, std::size_t text_columns);
 
 /// With three significant digits, or more before the point. A dash for NaN.
-std::string readable_number(double value);
+std::string cell_number(double value);
 
 }  // namespace stillpoint

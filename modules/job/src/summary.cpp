@@ -78,8 +78,9 @@ void tell_of_change(const RunRecord& run, Lines& lines) {
   constexpr std::size_t kRegionsTold = 3;
   for (std::size_t r = 0; r < std::min(count, kRegionsTold); ++r) {
     const auto value = [&](const char* name) { return regions.find(name)->number(r); };
-    lines.push_back(fmt::format("  Region {} at ({:.2f}, {:.2f}, {:.2f}): {} m², mean {}, peak {}, volume {} m³", r + 1,
-                                value("x"), value("y"), value("z"), readable_number(value("area") * metres * metres),
+    lines.push_back(fmt::format("  Region {} at ({}): {} m², mean {}, peak {}, volume {} m³", r + 1,
+                                readable_place(value("x"), value("y"), value("z")),
+                                readable_number(value("area") * metres * metres),
                                 signed_length(value("mean_displacement")), signed_length(value("peak_displacement")),
                                 readable_number(value("volume") * metres * metres * metres)));
   }

@@ -36,9 +36,16 @@ std::vector<std::pair<Index, Vector>> label_places(const Grid& grid, std::span<c
     const Vector centre = std::accumulate(cells[r].begin(), cells[r].end(), Vector(0, 0)) / cells[r].size();
     Vector place = std::ranges::min(cells[r], {}, [&](const Vector& cell) { return (cell - centre).squaredNorm(); });
     if (static_cast<double>(cells[r].size()) < 8 * letter * letter) place = cells[r].front() - Vector(0, 0.7 * letter);
-    const auto crowds = [&](const auto& other) { return (other.second - place).norm() < 1.3 * letter; };
-    for (int step = 0; step < 3 && std::ranges::any_of(places, crowds); ++step) place.x() += 0.7 * letter;
-    places.emplace_back(r + 1, place);
+    // A number that finds no room near its region would mislead more than help.
+    for (const Vector& step : {Vector(0, 0), Vector(0.8, 0.3), Vector(-0.8, 0.3), Vector(0, 1.6)}) {
+      const Vector tried = place + letter * step;
+      const auto crowds = [&](const auto& other) {
+        return ((other.second - tried).array().abs() < letter * Eigen::Array2d(1.45, 1)).all();
+      };
+      if (std::ranges::any_of(places, crowds)) continue;
+      places.emplace_back(r + 1, tried);
+      break;
+    }
   }
   return places;
 }
@@ -100,7 +107,7 @@ MapSheet::MapSheet(Epoch& epoch, const Frame& frame)
   }
   const Vector margin = Vector::Constant(std::max(0.01 * box.sizes().minCoeff(), 2 * epoch.scale().spacing));
   box = {box.min() - margin, box.max() + margin};
-  strips_ = static_cast<int>(std::clamp<double>(std::sqrt(box.sizes().x() / box.sizes().y() / 2), 1, kMostStrips));
+  strips_ = static_cast<int>(std::clamp<double>(std::sqrt(box.sizes().x() / box.sizes().y() / 1.1), 1, kMostStrips));
   grid_ = Grid::covering(box, std::max({box.sizes().x() / (kPixelsAcross * strips_),
                                         box.sizes().y() * strips_ / kPixelsDown, epoch.scale().spacing / 4}));
   shown_ = rasterise(epoch, spacings_, projection_, grid_);

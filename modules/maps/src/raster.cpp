@@ -10,9 +10,9 @@
 namespace stillpoint {
 namespace {
 
-/// A point stands for the surface within this many spacings, which closes all but 0.1 % of the gaps of a random
+/// A point stands for the surface within this many spacings, which closes nearly all gaps of a random
 /// sampling.
-constexpr float kReach = 1.5F;
+constexpr float kReach = 1.8F;
 /// Each point is drawn as a cone of this slope, so that the nearest wins on one surface, and the foremost among
 /// several.
 constexpr float kConeSlope = 4;

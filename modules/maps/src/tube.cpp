@@ -75,12 +75,16 @@ bool Tube::find_centre_line(std::span<const Point> points, std::span<const Point
 bool Tube::find_profile(std::span<const Point> points, std::span<const Point> normals) {
   std::array<std::vector<float>, kSectors> radii;
   std::size_t radial = 0;
+  std::size_t truly_radial = 0;
+  Point mean_normal = Point::Zero();
   float outwards = 0;
   for (std::size_t i = 0; i < points.size(); ++i) {
     const Place at = place(points[i]);
     radii[static_cast<int>(at.turn)].push_back(at.spoke.norm());
     const float facing = normals[i].dot(at.spoke.normalized());
     radial += std::abs(facing) > 0.5F ? 1 : 0;
+    truly_radial += std::abs(facing) > 0.95F ? 1 : 0;
+    mean_normal += normals[i] / static_cast<float>(points.size());
     outwards += facing;
   }
   facing_ = outwards < 0 ? -1 : 1;
@@ -95,7 +99,8 @@ bool Tube::find_profile(std::span<const Point> points, std::span<const Point> no
   }
   // A wall with the ground before it also wraps half-way around some line, so a half tube must be round.
   const double covered = static_cast<double>(scatter.size()) / kSectors;
-  const bool round = quantile(radius, 0.95) < 1.2 * quantile(radius, 0.05);
+  const bool round = truly_radial > points.size() * 3 / 4;
+  if (!round && mean_normal.norm() > 0.55F) return false;
   if (covered < (round ? 0.4 : 0.65) || radial < points.size() * 8 / 10 || !(median(scatter) < 0.15)) return false;
 
   // Where the floor was scanned, it is cut there. Otherwise in the opening.

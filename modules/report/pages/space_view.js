@@ -51,7 +51,7 @@ function drawDots(project) {
   depths.fill(-Infinity);
   for (let i = 0; i < count; i++) {
     const spot = project(shorts[4 * i], shorts[4 * i + 1], shorts[4 * i + 2]);
-    const half = Math.min(Math.max(0.9 * spacings[bytes[8 * i + 7]] * view.zoom, 0.6), 9);
+    const half = Math.min(Math.max(1.1 * spacings[bytes[8 * i + 7]] * view.zoom, 0.6), 9);
     const [left, right] = [Math.max(Math.round(spot[0] - half), 0), Math.min(Math.round(spot[0] + half), width)];
     const bottom = Math.min(Math.round(spot[1] + half), height);
     for (let row = Math.max(Math.round(spot[1] - half), 0); row < bottom; row++) {

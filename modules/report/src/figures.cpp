@@ -6,36 +6,30 @@
 
 namespace stillpoint {
 
-Chart histogram(std::span<const float> values, std::span<const std::uint8_t> stable, double range,
-                const ShownUnit& unit, const std::string& quantity, bool stable_only) {
+Chart histogram(std::span<const float> values, std::span<const std::uint8_t> stable, bool on_stable_ground,
+                double range, const ShownUnit& unit, const std::string& quantity) {
   constexpr int kBins = 61;
-  using Counts = Eigen::Array<double, kBins, 2>;
+  using Counts = Eigen::Array<double, kBins, 1>;
   const Counts counts = parallel_sum(
       values.size(), Counts::Zero().eval(),
       [&](Counts& sum, std::size_t i) {
-        if (std::isnan(values[i])) return;
-        sum(static_cast<int>(std::clamp((values[i] / range + 1) / 2 * kBins, 0.0, kBins - 1.0)),
-            stable[i] != 0 ? 0 : 1) += 1;
+        if (std::isnan(values[i]) || (stable[i] != 0) != on_stable_ground) return;
+        sum[static_cast<int>(std::clamp((values[i] / range + 1) / 2 * kBins, 0.0, kBins - 1.0))] += 1;
       },
       1 << 16);
-  Chart chart{.x = {fmt::format("{} ({})", quantity, unit.name)},
-              .y = {"Share of the group (%)", {0}},
-              .width = 450,
-              .height = 170};
-  for (int group = 0; group < (stable_only ? 1 : 2); ++group) {
-    const double total = counts.col(group).sum();
-    if (total == 0) continue;
-    Chart::Series bars{group == 0 ? "Stable ground" : "All else", Chart::Mark::kBand, {}, {}, {},
-                       group == 0 ? kGreen : kVermilion};
-    for (int edge = 0; edge < 2 * kBins; ++edge) {
-      const int bin = edge / 2;
-      bars.x.push_back(unit.factor * range * (2.0 * (bin + edge % 2) / kBins - 1));
-      bars.y.push_back(100 * counts(bin, group) / total);
-      bars.base.push_back(0);
-    }
-    chart.series.push_back(std::move(bars));
+  Chart::Series bars{on_stable_ground ? "Stable ground" : "All else", Chart::Mark::kBand, {}, {}, {},
+                     on_stable_ground ? kGreen : kVermilion};
+  for (int edge = 0; edge < 2 * kBins; ++edge) {
+    const int bin = edge / 2;
+    bars.x.push_back(unit.factor * range * (2.0 * (bin + edge % 2) / kBins - 1));
+    bars.y.push_back(100 * counts[bin] / std::max(1.0, counts.sum()));
+    bars.base.push_back(0);
   }
-  return chart;
+  return {.x = {fmt::format("{} ({})", quantity, unit.name)},
+          .y = {"Share of the points (%)", {0}},
+          .series = {bars},
+          .width = 450,
+          .height = 170};
 }
 
 Cut cut_through(const Epoch& reference, Index region, const MapSheet& sheet) {

@@ -8,9 +8,9 @@
 
 namespace stillpoint {
 
-/// How the values between `-range` and `range` are spread, on stable ground and, unless `stable_only`, elsewhere.
-Chart histogram(std::span<const float> values, std::span<const std::uint8_t> stable, double range,
-                const ShownUnit& unit, const std::string& quantity, bool stable_only);
+/// How the values between `-range` and `range` are spread, on stable ground or else off it.
+Chart histogram(std::span<const float> values, std::span<const std::uint8_t> stable, bool on_stable_ground,
+                double range, const ShownUnit& unit, const std::string& quantity);
 
 /// Through the heart of a region and along its longer side on the map, at right angles to the surface.
 Cut cut_through(const Epoch& reference, Index region, const MapSheet& sheet);

@@ -24,7 +24,7 @@ std::string residual_histogram(std::span<const float> residuals, const Survey& s
   if (std::isnan(spread.sigma)) return "";
   const double metres = survey.frame.metres_per_unit;
   const double range = std::max<double>(std::abs(spread.median) + 5 * spread.sigma, survey.reference.resolution());
-  Chart chart = histogram(residuals, stable, range, ShownUnit::suiting(range, metres), quantity, true);
+  Chart chart = histogram(residuals, stable, true, range, ShownUnit::suiting(range, metres), quantity);
   chart.series.front().name = fmt::format("Median {}, deviation {}", readable_length(spread.median * metres),
                                           readable_length(spread.sigma * metres));
   return chart.svg();
@@ -64,7 +64,7 @@ Json figures_of_change(Survey& survey, const MapSheet& sheet) {
                 });
   figures["map"] = std::move(map);
   figures["histogram"] =
-      histogram(displacement, change.get<std::uint8_t>("stable"), range, unit, "Displacement", false).svg();
+      histogram(displacement, change.get<std::uint8_t>("stable"), false, range, unit, "Displacement").svg();
   figures["residuals"] = residual_histogram(displacement, survey, "Displacement of stable ground");
   return figures;
 }

@@ -117,6 +117,14 @@ class Writer {
       lines.push_back(fmt::format("In all, the volume is {} m³ on the positive side and {} m³ on the negative.",
                                   volume(loss_and_gain[1]), volume(loss_and_gain[0])));
     }
+    for (const Json& stage : record_["stages"]) {
+      const double false_alarms = stage.value("/self_check/false_alarm_rate"_json_pointer, 0.0);
+      if (false_alarms < 0.01) continue;
+      lines.push_back(
+          fmt::format("Take the smaller changes with care: in a check, {:.0f} % of the ground that seemed to have "
+                      "stood still was called changed too.",
+                      100 * false_alarms));
+    }
     return lines;
   }
 
@@ -146,9 +154,8 @@ class Writer {
       const auto value = [&](const char* column) { return region(row, column); };
       const Eigen::Vector3d motion(value("motion_x"), value("motion_y"), value("motion_z"));
       rows.push_back(
-          {std::to_string(row + 1),
-           fmt::format("{:.{}f}", fmt::join(std::array{value("x"), value("y"), value("z")}, ", "), decimals),
-           area(value("area")), signed_length(value("mean_displacement")), signed_length(value("peak_displacement")),
+          {std::to_string(row + 1), readable_place(value("x"), value("y"), value("z"), decimals), area(value("area")),
+           signed_length(value("mean_displacement")), signed_length(value("peak_displacement")),
            fmt::format("{} ± {}", volume(value("volume")), volume(value("volume_uncertainty"))),
            motion.hasNaN() ? "–" : fmt::format("{} ± {}", length(motion.norm()), length(value("motion_lod95")))});
     }

@@ -24,6 +24,9 @@ std::string suggest(std::string_view unknown, std::span<const std::string> known
 /// At least three significant digits, without an exponent: "1234", "0.0120".
 std::string readable_number(double number);
 
+/// "12.50, 0.00, -3.25", with that many decimals.
+std::string readable_place(double x, double y, double z, int decimals = 2);
+
 /// "1 region", "12 345 points".
 std::string counted(std::size_t count, std::string_view noun);
 
