@@ -16,6 +16,7 @@ dependencies:
   - libpdal-core 2.10.*
   - libpdal-e57
   - libgdal-core
+  - laz-perf
   - liblightgbm
   - liblzf
   - libpng

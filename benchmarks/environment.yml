@@ -1,4 +1,4 @@
-# The peers that the benchmarks run beside us.
+# The peers that the benchmark runs beside us. PCL and PDAL are in the project's own environment.
 name: stillpoint-peers
 channels:
   - conda-forge
@@ -7,3 +7,7 @@ dependencies:
   - python
   - numpy
   - open3d
+  - scikit-learn
+  - laspy
+  - lazrs-python
+  - time

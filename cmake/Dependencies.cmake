@@ -1,6 +1,6 @@
 find_package(PCL 1.15 REQUIRED QUIET COMPONENTS common search filters features registration visualization)
 find_package(Eigen3 REQUIRED NO_MODULE)
-find_package(Boost REQUIRED CONFIG COMPONENTS filesystem iostreams)
+find_package(Boost REQUIRED CONFIG)
 find_package(TBB REQUIRED)
 find_package(hwy REQUIRED)
 find_package(fmt REQUIRED)

@@ -1,5 +1,5 @@
 add_executable(stillpoint
-  compare.cpp demo.cpp evaluate.cpp info.cpp main.cpp progress_bar.cpp simulate.cpp stages.cpp train.cpp view.cpp)
+  allocation.cpp compare.cpp demo.cpp evaluate.cpp info.cpp main.cpp progress_bar.cpp simulate.cpp stages.cpp train.cpp view.cpp)
 target_include_directories(stillpoint PRIVATE ..)
 target_link_libraries(stillpoint PRIVATE
   stillpoint::areas stillpoint::evaluation stillpoint::io stillpoint::training CLI11::CLI11 indicators::indicators nlohmann_json::nlohmann_json)

@@ -2,7 +2,7 @@
 
 #include <ranges>
 
-#include <fmt/format.h>
+#include <boost/locale/encoding_utf.hpp>
 #include <vtkImageData.h>
 #include <vtkImageMapper.h>
 #include <vtkTextProperty.h>
@@ -22,7 +22,7 @@ void Overlay::clear() {
 
 vtkTextActor& Overlay::add(const std::string& text, const Colour& background) {
   const vtkNew<vtkTextActor> actor;
-  actor->SetInput(text.c_str());
+  actor->SetInput(boost::locale::conv::utf_to_utf<char>(text).c_str());  // VTK throws on what is not UTF-8.
   vtkTextProperty& style = *actor->GetTextProperty();
   style.SetFontSize(16);
   style.SetLineSpacing(1.25);

@@ -2,6 +2,7 @@
 
 #include <fmt/ranges.h>
 
+#include "stillpoint/core/error.hpp"
 #include "stillpoint/core/length.hpp"
 #include "stillpoint/io/read.hpp"
 #include "stillpoint/job/stored_result.hpp"
@@ -10,9 +11,14 @@ namespace stillpoint::viewer {
 
 Run::Run(const std::filesystem::path& folder, const std::optional<Frame>& shared) {
   const StoredResult result(folder);
-  heading = fmt::format("{}: {}", std::filesystem::canonical(folder).filename().string(), result.verdict);
+  heading = fmt::format("{}: {}", std::filesystem::canonical(folder).filename().string(),
+                        result.verdict == "accepted" && !result.aligned ? "not aligned" : result.verdict);
   if (result.verdict == "refused" || result.verdict == "ambiguous")
     refusal = fmt::to_string(fmt::join(result.reasons, " "));
+  if (shared && std::abs(shared->metres_per_unit / result.frame.metres_per_unit - 1) > 1e-5) {
+    throw InputError("{} is in {}, and the result beside it in {}", folder.string(),
+                     unit_name(result.frame.metres_per_unit), unit_name(shared->metres_per_unit));
+  }
   frame = shared.value_or(result.frame);
   spacing = result.spacing;
   pose = nearest_rigid(frame.motion_to_local(result.frame.motion_to_file(result.pose)));

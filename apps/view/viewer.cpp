@@ -54,7 +54,7 @@ Eigen::AlignedBox3f bulk_of(std::span<const Point> points, const Eigen::Matrix3f
 
 /// A run without a change map has no normals, so it gets them for a sample.
 Projection face_on(const Run& run) {
-  if (!run.normals.empty()) return Projection::suiting(run.points, run.normals, run.frame);
+  if (!run.normals.empty()) return Projection::suiting(run.points, run.normals, run.frame, main_change(run.columns));
   const auto sample = std::make_shared<Scan>();
   for (const Index i : even_sample(static_cast<Index>(run.points.size()), 50000))
     sample->points.emplace_back(run.points[i].cast<double>());
@@ -85,7 +85,7 @@ Viewer::Viewer(std::vector<Run> runs, Window& window) : window_(window), project
                  .on_camera =
                      [this](bool moving) {
                        for (Panel& panel : panels_) moving ? panel.cloud.camera_moves() : panel.cloud.camera_rests();
-                       if (!moving) window_.draw();
+                       if (!moving) annotate();
                      },
                  .before_drawing =
                      [this] {
@@ -153,9 +153,9 @@ void Viewer::choose_region(std::size_t number) {
   const Run::Region& region = regions[number - 1];
   Eigen::Matrix3f axes = projection_.camera();
   if (region.facing.norm() > 0.3F * static_cast<float>(region.points)) {
-    // From outside a tunnel, or its other side would be in the way.
+    // From outside a tunnel or a room, or its other side would be in the way.
     const Point outwards = region.box.center() - axes.transpose() * bounds_.center();
-    const bool behind = projection_.kind() == Projection::Kind::kUnrolled && region.facing.dot(outwards) < 0;
+    const bool behind = projection_.is_closed() && region.facing.dot(outwards) < 0;
     axes = Projection::looking_from(behind ? -region.facing : region.facing);
   }
   Eigen::AlignedBox3f in_view = region.box.transformed(Eigen::Isometry3f(axes));
@@ -284,7 +284,15 @@ void Viewer::annotate() {
       panel.overlay.add_label("+", run.points[panel.picked], kGreen);
       panel.overlay.add_text(run.describe(panel.picked), Overlay::Corner::kTopRight);
     }
-    if (&panel == &panels_.back()) panel.overlay.add_text("h: help", Overlay::Corner::kBottomRight);
+    if (&panel == &panels_.back()) {
+      vtkRenderer& viewport = window_.viewport(0);
+      const double across =
+          2 * viewport.GetActiveCamera()->GetParallelScale() * viewport.GetSize()[0] / viewport.GetSize()[1];
+      panel.overlay.add_text(
+          fmt::format("{} {} across{}", readable_number(across), unit_name(run.frame.metres_per_unit),
+                      window_.is_hidden() ? "" : "     h: help"),
+          Overlay::Corner::kBottomRight);
+    }
     if (first && shows_help_) panel.overlay.add_text(kHelp, Overlay::Corner::kCentre);
   }
   window_.draw();

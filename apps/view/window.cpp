@@ -104,6 +104,8 @@ Window::Window(std::size_t viewports, int width, int height, bool hidden) : cont
 
 Window::~Window() = default;
 
+bool Window::is_hidden() const { return !visualizer_->getRenderWindow()->GetShowWindow(); }
+
 void Window::listen(Listener listener) {
   controls_->listener = std::move(listener);
   visualizer_->getRenderWindow()->AddObserver(vtkCommand::StartEvent, controls_, &Controls::before_drawing);

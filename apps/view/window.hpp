@@ -29,6 +29,7 @@ class Window {
   ~Window();
 
   [[nodiscard]] vtkRenderer& viewport(std::size_t number) const { return *viewports_[number]; }
+  [[nodiscard]] bool is_hidden() const;
   void listen(Listener listener);
   void set_title(const std::string& title);
   void draw();

@@ -1,5 +1,6 @@
 find_package(FastFloat REQUIRED)
 find_package(GDAL CONFIG REQUIRED)
+find_package(lazperf REQUIRED)
 find_package(liblzf REQUIRED)
 find_package(PDAL REQUIRED)
 find_package(PROJ CONFIG REQUIRED)
@@ -8,7 +9,7 @@ find_library(STILLPOINT_E57_LIBRARY pdal_plugin_reader_e57 HINTS ${PDAL_LIBRARY_
 
 # What the module and its backend both need.
 add_library(stillpoint_io_records STATIC
-  src/records/field.cpp src/records/names.cpp src/records/scan_rows.cpp src/las/chunk_table.cpp src/las/layout.cpp)
+  src/records/field.cpp src/records/names.cpp src/records/scan_rows.cpp src/las/layout.cpp)
 target_include_directories(stillpoint_io_records PUBLIC include src)
 target_link_libraries(stillpoint_io_records PUBLIC stillpoint::core)
 set_target_properties(stillpoint_io_records PROPERTIES POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden)
@@ -25,9 +26,9 @@ stillpoint_module(io
   SOURCES backend.cpp gis.cpp input_file.cpp matrix.cpp output_file.cpp polygons.cpp read.cpp write.cpp
           formats/csv.cpp formats/delimited.cpp formats/pcd_read.cpp formats/pcd_write.cpp formats/ply.cpp
           formats/ptx.cpp
-          las/las_read.cpp las/las_write.cpp mesh/obj_stl.cpp mesh/read_mesh.cpp mesh/triangulate.cpp
+          las/las_read.cpp las/las_write.cpp las/laz_chunks.cpp mesh/obj_stl.cpp mesh/read_mesh.cpp mesh/triangulate.cpp
           text/cells.cpp text/headings.cpp text/preamble.cpp text/rows.cpp
   PUBLIC stillpoint::core
-  PRIVATE stillpoint_io_records FastFloat::fast_float liblzf::liblzf ${CMAKE_DL_LIBS})
+  PRIVATE stillpoint_io_records FastFloat::fast_float LAZPERF::lazperf liblzf::liblzf ${CMAKE_DL_LIBS})
 target_compile_definitions(stillpoint_io PRIVATE STILLPOINT_IO_BACKEND="$<TARGET_FILE_NAME:stillpoint_io_backend>")
 add_dependencies(stillpoint_io stillpoint_io_backend)

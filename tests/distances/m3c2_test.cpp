@@ -2,7 +2,7 @@
 
 #include "helpers.hpp"
 #include "stillpoint/core/statistics.hpp"
-#include "stillpoint/distances/cylinders.hpp"
+#include "stillpoint/search/cylinders.hpp"
 #include "support/files.hpp"
 #include "support/instruction_sets.hpp"
 
@@ -46,7 +46,7 @@ TEST_CASE("cylinders hold what a search through all points finds") {
   normals[5].setConstant(kUnknown);
   const Cylinder size = GENERATE(Cylinder{0.1F, 3}, Cylinder{0.6F, 0.05F});
   on_each_instruction_set([&] {
-    const std::vector<Projection> found = project_cylinders(tree, cores, normals, size);
+    const std::vector<CylinderContent> found = project_cylinders(tree, cores, normals, size);
     for (std::size_t i = 0; i < cores.size(); ++i) {
       const std::vector<double> heights = heights_in(tree, cores[i], normals[i], size.radius, size.half_length);
       REQUIRE(found[i].count == heights.size());

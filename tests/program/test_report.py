@@ -87,7 +87,7 @@ def test_the_words_and_the_table_agree_with_the_files(browser, ground):
     assert page.find("h1").text == "Movement was found in 2 regions"
     summary = page.find("#summary").text
     peak = ground.regions["peak_displacement"][0] / MM
-    assert re.search(rf"Region 1 .* out of the ground, .* {peak:.1f} mm at most", summary)
+    assert re.search(rf"Region 1 .* moved up, .* {peak:.1f} mm at most", summary)
     assert f"{ground.record['status']['unobserved']} points" in summary
     rows = [[cell.text for cell in row.find_elements("tag name", "td")] for row in page.all("#regions tbody tr")]
     assert [float(row[2]) for row in rows] == pytest.approx(ground.regions["area"], rel=0.01)

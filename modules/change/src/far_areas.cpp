@@ -9,38 +9,46 @@
 namespace stillpoint {
 namespace {
 
-enum class Facing : std::int8_t { kAway = -1, kUnknown = 0, kSameWay = 1 };
+/// What became of a reference point's counterpart.
+enum class Counterpart : std::uint8_t { kNearOrNone, kFar, kFarFacingSameWay, kFarFacingAway };
 
 /// Which way the current surface faces at each of the deep counterparts. Its side is carried along the surface from
 /// where it lies on the reference, so a piece that touches the reference nowhere has none, unless the scanners tell.
-std::vector<Facing> find_facing(const SurfacePairs& pairs, Epoch& current, std::span<const Index> deep) {
-  std::vector<Facing> facing(pairs.found.size(), Facing::kUnknown);
-  const auto foot = [&](Index i) { return pairs.along(i, pairs.found[i].height); };
-  const auto set = [&](Index i, float agreement) {
-    facing[i] = agreement > 0 ? Facing::kSameWay : (agreement < 0 ? Facing::kAway : Facing::kUnknown);
+void find_facing(const SurfacePairs& pairs, Epoch& current, std::span<const FarPoint> deep,
+                 std::span<Counterpart> kinds) {
+  const auto foot = [&](const FarPoint& at) { return pairs.along(at.point, pairs.found[at.point].height); };
+  const auto set = [&](const FarPoint& at, float agreement) {
+    if (agreement > 0) kinds[at.point] = Counterpart::kFarFacingSameWay;
+    if (agreement < 0) kinds[at.point] = Counterpart::kFarFacingAway;
   };
   if (current.scanner && pairs.reference.scanner) {
-    for (const Index i : deep) set(i, (current.scanner->cast<float>() - foot(i)).dot(pairs.found[i].normal));
+    for (const FarPoint& at : deep) set(at, (current.scanner->cast<float>() - foot(at)).dot(at.normal));
+    return;
   }
-  if (deep.empty() || (current.scanner && pairs.reference.scanner)) return facing;
 
-  ensure_normals(current);
-  const std::vector<Index> piece = orient_consistently(current, current.neighbours(kDefaultNeighbours));
-  const auto for_each_foot = [&](std::span<const Index> points, const auto& visit) {
+  // A sample of the scan has the same pieces and sides, as far as they matter here.
+  constexpr std::size_t kMostOriented = 400000;
+  Epoch thinned = current.size() > kMostOriented ? current.sample(kMostOriented) : Epoch();
+  Epoch& surface = thinned.size() > 0 ? thinned : current;
+  ensure_normals(surface);
+  const std::vector<Index> piece = orient_consistently(surface, surface.neighbours(kDefaultNeighbours));
+  const auto for_each_foot = [&](std::span<const FarPoint> points, const auto& visit) {
     std::vector<Point> feet(points.size());
-    std::ranges::transform(points, feet.begin(), foot);
-    const std::vector<Nearest> nearest = find_nearest(current.tree(), feet);
+    parallel_for(feet.size(), [&](std::size_t k) { feet[k] = foot(points[k]); });
+    const std::vector<Nearest> nearest = find_nearest(surface.tree(), feet);
     for (std::size_t k = 0; k < points.size(); ++k) {
       const Index j = nearest[k].index;
-      if (piece[j] != kNoIndex) visit(points[k], piece[j], current.normals[j].dot(pairs.found[points[k]].normal));
+      if (piece[j] != kNoIndex) visit(points[k], piece[j], surface.normals[j].dot(points[k].normal));
     }
   };
-  std::vector<Index> touching = even_sample(pairs.reference.size(), 100000);
-  std::erase_if(touching, [&](Index i) { return !pairs.is_found(i) || pairs.is_far(i); });
+  std::vector<FarPoint> touching;
+  for (const Index i : even_sample(pairs.reference.size(), 100000)) {
+    if (pairs.found[i].exists() && kinds[i] == Counterpart::kNearOrNone)
+      touching.push_back({i, pairs.reference.normals[i]});
+  }
   std::map<Index, float> side_of_piece;
-  for_each_foot(touching, [&](Index /*point*/, Index of, float agreement) { side_of_piece[of] += agreement; });
-  for_each_foot(deep, [&](Index i, Index of, float agreement) { set(i, side_of_piece[of] * agreement); });
-  return facing;
+  for_each_foot(touching, [&](const FarPoint& /*at*/, Index of, float agreement) { side_of_piece[of] += agreement; });
+  for_each_foot(deep, [&](const FarPoint& at, Index of, float agreement) { set(at, side_of_piece[of] * agreement); });
 }
 
 /// What lies around one far point.
@@ -52,72 +60,75 @@ struct Surroundings {
   bool at_border = false;
 };
 
+/// If the far surface goes on behind the ground beside a step, it is a second layer.
+bool goes_on_behind(const SurfacePairs& pairs, const Epoch& current, Index i, const Point& outwards) {
+  const float height = pairs.found[i].height;
+  const Point beyond = pairs.along(i, height) + 4 * pairs.reach(i) * outwards.normalized();
+  const Index nearest = find_nearest(current.tree(), {&beyond, 1}, pairs.reach(i))[0].index;
+  return nearest != kNoIndex && std::abs((current.points()[nearest] - beyond).dot(pairs.reference.normals[i])) <
+                                    0.5F * std::min(pairs.reach(i), std::abs(height));
+}
+
 }  // namespace
 
-void drop_unrelated(SurfacePairs& pairs, Epoch& current, const NeighbourGraph& graph) {
-  std::vector<SurfaceFit>& found = pairs.found;
-  std::vector<Index> far = indices_where(found.size(), [&](Index i) { return pairs.is_far(i); });
-  std::vector<Index> deep = far;
-  std::erase_if(deep, [&](Index i) { return std::abs(found[i].height) < pairs.reach(i); });
-  // A few deep points are strays and edges, and not worth orienting a whole scan for.
-  if (deep.size() < kDefaultNeighbours) deep.clear();
-  const std::vector<Facing> facing = find_facing(pairs, current, deep);
-  std::erase_if(far, [&](Index i) {
-    if (facing[i] == Facing::kAway) found[i] = {};
-    return facing[i] == Facing::kAway;
-  });
+void drop_unrelated(SurfacePairs& pairs, std::vector<FarPoint> far, Epoch& current, const NeighbourGraph& graph) {
   if (far.empty()) return;
-  std::vector<std::uint8_t> is_far(found.size(), 0);
-  for (const Index i : far) is_far[i] = 1;
-
+  std::vector<Sheet>& found = pairs.found;
+  std::vector<Counterpart> kinds(found.size(), Counterpart::kNearOrNone);
+  for (const FarPoint& at : far) kinds[at.point] = Counterpart::kFar;
+  const auto deep = std::ranges::stable_partition(
+      far, [&](const FarPoint& at) { return std::abs(found[at.point].height) < pairs.reach(at.point); });
+  // A few deep points are strays and edges, and not worth orienting a whole scan for.
+  if (deep.size() >= kDefaultNeighbours) find_facing(pairs, current, deep, kinds);
+  std::erase_if(far, [&](const FarPoint& at) {
+    if (kinds[at.point] != Counterpart::kFarFacingAway) return false;
+    found[at.point] = {};
+    kinds[at.point] = Counterpart::kNearOrNone;
+    return true;
+  });
   // Where all that was found is far, the whole surface moved, and there is no ground for it to lie behind.
-  const std::size_t matched = indices_where(found.size(), [&](Index i) { return pairs.is_found(i); }).size();
-  if (far.size() > matched * 99 / 100) return;
+  if (std::ssize(far) > std::ranges::count_if(found, &Sheet::exists) * 99 / 100) return;
 
   // The points on an area's border vote for or against it.
   DisjointSets areas(found.size());
-  std::vector<float> votes(found.size(), 0);
-  std::vector<Index> steps;
-  std::vector<Point> beyond_steps;
-  for (const Index i : far) {
-    Surroundings around;
-    graph.for_each(i, [&](Index j) {
-      const float step = std::abs(found[j].height - found[i].height);
-      const bool level = step < 2 * pairs.own[i].radius;
-      around.at_border = around.at_border || !level;
-      if (is_far[j] != 0 && level) areas.join(i, j);
-      if (is_far[j] != 0 || !pairs.is_found(j)) return;
-      around.ground = j;
-      around.outwards += pairs.reference.points()[j] - pairs.reference.points()[i];
-      around.rises_from_ground = around.rises_from_ground || step < 0.5F * pairs.own[i].radius;
-    });
-    if (around.rises_from_ground) {
-      votes[i] = 1;
-    } else if (around.ground == kNoIndex) {
-      votes[i] = around.at_border ? -0.2F : 0;  // A scar has its shadows, but is not surrounded by them.
-    } else if (pairs.reference.normals[i].dot(pairs.reference.normals[around.ground]) < 0.8F) {
-      // Around an edge: this is a whole face, and behind it may lie the object's back.
-      votes[i] = found[i].height > 0 || facing[i] == Facing::kSameWay ? 1 : -1;
-    } else {
-      steps.push_back(i);
-      beyond_steps.emplace_back(pairs.along(i, found[i].height) + 4 * pairs.reach(i) * around.outwards.normalized());
-    }
-  }
-  // If the far surface goes on behind the ground beside the step, it is a second layer.
-  const std::vector<Nearest> layer = find_nearest(current.tree(), beyond_steps);
-  for (std::size_t k = 0; k < steps.size(); ++k) {
-    const Index i = steps[k];
-    const Point offset = current.points()[layer[k].index] - beyond_steps[k];
-    const bool at_that_level =
-        std::abs(offset.dot(pairs.reference.normals[i])) < 0.5F * std::min(pairs.reach(i), std::abs(found[i].height));
-    votes[i] = at_that_level && offset.norm() < pairs.reach(i) ? -1 : 1;
-  }
+  std::vector<float> votes(far.size(), 0);
+  parallel_for(
+      far.size(),
+      [&](std::size_t k) {
+        const Index i = far[k].point;
+        Surroundings around;
+        graph.for_each(i, [&](Index j) {
+          const float step = std::abs(found[j].height - found[i].height);
+          const bool level = step < 2 * pairs.radius[i];
+          const bool is_far = kinds[j] != Counterpart::kNearOrNone;
+          around.at_border = around.at_border || !level;
+          if (is_far && level) areas.join(i, j);
+          if (is_far || !found[j].exists()) return;
+          around.ground = j;
+          around.outwards += pairs.reference.points()[j] - pairs.reference.points()[i];
+          around.rises_from_ground = around.rises_from_ground || step < 0.5F * pairs.radius[i];
+        });
+        if (around.rises_from_ground) {
+          votes[k] = 1;
+        } else if (around.ground == kNoIndex) {
+          votes[k] = around.at_border ? -0.2F : 0;  // A scar has its shadows, but is not surrounded by them.
+        } else if (pairs.reference.normals[i].dot(pairs.reference.normals[around.ground]) < 0.8F) {
+          // Around an edge: this is a whole face, and behind it may lie the object's back.
+          votes[k] = found[i].height > 0 || kinds[i] == Counterpart::kFarFacingSameWay ? 1 : -1;
+        } else {
+          votes[k] = goes_on_behind(pairs, current, i, around.outwards) ? -1 : 1;
+        }
+      },
+      1024);
 
-  std::vector<float> totals(found.size(), 0);
-  for (const Index i : far) totals[areas.root(i)] += votes[i];
-  for (const Index i : far) {
-    if (totals[areas.root(i)] < 0) found[i] = {};
+  std::map<Index, float> totals;
+  for (std::size_t k = 0; k < far.size(); ++k) {
+    if (votes[k] != 0) totals[areas.root(far[k].point)] += votes[k];
   }
+  std::erase_if(totals, [](const auto& area) { return area.second >= 0; });
+  parallel_for(totals.empty() ? 0 : far.size(), [&](std::size_t k) {
+    if (totals.contains(areas.root(far[k].point))) found[far[k].point] = {};
+  });
 }
 
 }  // namespace stillpoint

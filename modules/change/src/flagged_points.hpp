@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <bit>
 #include <vector>
 
@@ -13,7 +14,13 @@ class FlaggedPoints {
  public:
   template <class Test>
   FlaggedPoints(std::size_t size, const Test& is_flagged) : leaves_(batch_count(size), 0) {
-    for (Index i = 0; i < size; ++i) leaves_[i / kLeafSize] |= is_flagged(i) ? 1U << (i % kLeafSize) : 0;
+    parallel_for(
+        size, [&](Index i) { leaves_[i / kLeafSize] |= is_flagged(i) ? 1U << (i % kLeafSize) : 0; }, 256 * kLeafSize);
+  }
+
+  /// Whether a leaf of the batch's neighbours has any. If not, nothing need be counted.
+  [[nodiscard]] bool may_be_around(const NeighbourBatch& batch) const {
+    return std::ranges::any_of(batch.links, [&](const Link& link) { return leaves_[link.leaf] != 0; });
   }
 
   [[nodiscard]] int count_around(const NeighbourBatch& batch, Index lane) const {

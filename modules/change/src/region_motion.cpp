@@ -85,7 +85,10 @@ Shift find_shift(const Surface& surface, const Epoch& current, double min_explai
     if (typical > (1 - min_explained) * surface.squared_displacement) return {};
     // As if the errors of all points went one way, as far as the region's shape lets them pass for a shift.
     const double error = std::hypot(surface.lod95, kSigmasAt95 * kSigmaPerMad * std::sqrt(typical));
-    return {shift, error * amplification(stiffness / stiffness.trace()) / std::sqrt(3.0)};
+    const double lod95 = error * amplification(stiffness / stiffness.trace()) / std::sqrt(3.0);
+    // A hollow on a slope can pass for a slide, and a small scar for its surface somewhere else.
+    const bool credible = shift.norm() > 2 * lod95 && shift.norm() < MotionBasis::around(surface.points).radius;
+    return credible ? Shift{shift, lod95} : Shift{};
   }
   return {};
 }

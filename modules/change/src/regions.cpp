@@ -42,7 +42,7 @@ DisjointSets connect(Epoch& epoch, std::span<const Index> changed) {
     };
   };
   const NeighbourGraph& graph = epoch.neighbours(kDefaultNeighbours);
-  for (const Index i : changed) graph.for_each(i, join_to(i));
+  parallel_for(changed.size(), [&](std::size_t k) { graph.for_each(changed[k], join_to(changed[k])); });
 
   // Those neighbours may all lie along one scan line. One point per leaf looks for the next line.
   const std::vector<Index> probes = LeafProbes(changed).points;

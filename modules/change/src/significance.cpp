@@ -18,11 +18,13 @@ double ratio_at(double chance, double freedom) {
   return quantile(complement(errors, chance / 2)) / quantile(errors, 0.975);
 }
 
-/// How many times its lod95 a point must be off to start a changed area. `ratios` has that figure for every measured
-/// point, and `correlated_share` is the part of a typical point's variance that does not average out.
+/// How many times its lod95 a point must be off to start a changed area. `ratios` has that figure for every point
+/// that could, and NaN for the others. `correlated_share` is the part of a typical point's variance that does not
+/// average out.
 double seed_ratio(std::vector<float> ratios, double correlated_share, double chance) {
   // Bonferroni's bound. Neighbours are correlated, but far out in the tail hardly more than a few act as one.
-  const double points = std::max(1.0, static_cast<double>(ratios.size()));
+  const double points =
+      std::max(1.0, static_cast<double>(std::ranges::count_if(ratios, [](float ratio) { return ratio >= 0; })));
   const double tests = std::max(1.0, points / 4);
   // The noise is estimated from about 60 degrees of freedom. A scanner's systematic errors, at edges and in corners,
   // have far heavier tails: about those of 8. Welch's rule combines the two.
@@ -34,7 +36,7 @@ double seed_ratio(std::vector<float> ratios, double correlated_share, double cha
 
   // Those tails make a few points extreme, but not many. So, after Benjamini and Hochberg, the more points lie beyond a
   // level, the lower it may be; though never so low that noise would reach it.
-  std::erase_if(ratios, [&](float ratio) { return ratio <= for_noise; });
+  std::erase_if(ratios, [&](float ratio) { return !(ratio > for_noise); });
   double level = ratio_at(chance / tests, freedom);
   for (std::ptrdiff_t beyond = 8; beyond <= std::ssize(ratios); beyond *= 2) {
     const double lower = ratio_at(0.1 * chance * static_cast<double>(beyond) / points, freedom);
@@ -50,15 +52,20 @@ std::vector<std::uint8_t> find_interior(const NeighbourGraph& graph, std::span<c
   const FlaggedPoints unmeasured_points(status.size(), [&](Index i) { return !is_measured(status[i]); });
   std::vector<std::uint8_t> unmeasured_around(status.size());
   graph.for_each_batch([&](const NeighbourBatch& batch) {
+    if (!unmeasured_points.may_be_around(batch)) return;
     for (Index lane = 0; lane < batch.queries; ++lane) {
       unmeasured_around[batch.first_query + lane] = unmeasured_points.count_around(batch, lane);
     }
   });
+  const FlaggedPoints near_rim(status.size(), [&](Index i) { return unmeasured_around[i] != 0; });
   std::vector<std::uint8_t> interior(status.size());
-  parallel_for(status.size(), [&](std::size_t i) {
-    int unmeasured = 0;
-    graph.for_each(static_cast<Index>(i), [&](Index j) { unmeasured += unmeasured_around[j]; });
-    interior[i] = is_measured(status[i]) && unmeasured < kDefaultNeighbours * kDefaultNeighbours / 12 ? 1 : 0;
+  graph.for_each_batch([&](const NeighbourBatch& batch) {
+    const bool counts = near_rim.may_be_around(batch);
+    for (Index lane = 0, i = batch.first_query; lane < batch.queries; ++lane, ++i) {
+      int unmeasured = 0;
+      if (counts && is_measured(status[i])) batch.for_each(lane, [&](Index j) { unmeasured += unmeasured_around[j]; });
+      interior[i] = is_measured(status[i]) && unmeasured < kDefaultNeighbours * kDefaultNeighbours / 12 ? 1 : 0;
+    }
   });
   return interior;
 }
@@ -104,12 +111,12 @@ void SignificanceStage::run(Survey& survey, Findings& findings) {
 
   const NeighbourGraph& graph = reference.neighbours(kDefaultNeighbours);
   const std::vector<std::uint8_t> interior = find_interior(graph, status);
-  std::vector<float> ratios;
-  for (Index i = 0; i < reference.size(); ++i) {
-    if (interior[i] != 0) ratios.push_back(std::abs(displacement[i]) / lod95[i]);
-  }
-  const double correlated_share =
-      std::pow(kSigmasAt95 * survey.correlated_error / median({lod95.begin(), lod95.end()}), 2);
+  std::vector<float> ratios(reference.size());
+  parallel_for(ratios.size(),
+               [&](std::size_t i) { ratios[i] = interior[i] != 0 ? std::abs(displacement[i]) / lod95[i] : kUnknown; });
+  const double correlated_share = std::pow(
+      kSigmasAt95 * survey.correlated_error / median(sample_of(lod95.size(), [&](std::size_t i) { return lod95[i]; })),
+      2);
   const double ratio = seed_ratio(std::move(ratios), std::min(1.0, correlated_share), options.false_alarm_chance);
   // One point alone may have been fitted to the wrong sheet. A change shows in its neighbours too.
   constexpr int kFewestTogether = 5;

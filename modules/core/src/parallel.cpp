@@ -15,7 +15,7 @@ void parallel_blocks(std::size_t count, std::size_t block, const std::function<v
   const auto run = [&](std::size_t i) { work(i * block, std::min(count, (i + 1) * block)); };
   if (blocks == 1) {
     run(0);
-  } else {
+  } else if (blocks > 1) {
     // Isolated, so that a waiting thread takes up no outer task, which might need a lock that it holds.
     tbb::this_task_arena::isolate([&] { tbb::parallel_for(std::size_t{0}, blocks, run); });
   }

@@ -5,8 +5,8 @@
 #include "change_columns.hpp"
 #include "stillpoint/core/error.hpp"
 #include "stillpoint/core/statistics.hpp"
-#include "stillpoint/distances/cylinders.hpp"
 #include "stillpoint/geometry/local_shape.hpp"
+#include "stillpoint/search/cylinders.hpp"
 
 namespace stillpoint {
 namespace {
@@ -73,15 +73,15 @@ Columns measure(const Survey& survey, std::span<const Point> cores, const M3c2Op
     if (normals[i].hasNaN()) return change.set_unmeasured(i, kSparse);
     float squared_error = 0;
     for (std::size_t epoch = 0; epoch < 2; ++epoch) {
-      const Projection& found = projections[epoch][i];
+      const CylinderContent& found = projections[epoch][i];
       counts[epoch][i] = static_cast<float>(found.count);
       if (found.count <= lost_to_mean) continue;
       const float variance = found.squares / static_cast<float>(found.count - lost_to_mean);
       deviations[epoch][i] = std::sqrt(variance);
       squared_error += variance / counts[epoch][i];
     }
-    const Projection& before = projections[0][i];
-    const Projection& after = projections[1][i];
+    const CylinderContent& before = projections[0][i];
+    const CylinderContent& after = projections[1][i];
     if (after.count == 0) return change.set_unmeasured(i, kUnobserved);
     if (std::min(before.count, after.count) < fewest) return change.set_unmeasured(i, kSparse);
     const float error = std::max(std::sqrt(squared_error), reference.resolution());

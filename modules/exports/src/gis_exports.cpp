@@ -17,7 +17,8 @@ struct View {
 View choose_view(MapView wanted, const Survey& survey, const std::string& file, Findings& findings) {
   const Epoch& reference = survey.reference;
   const Projection face = Projection::suiting(reference.points(), reference.normals, survey.frame);
-  const bool is_ground = face.kind() == Projection::Kind::kOblique && std::abs(face.camera()(2, 2)) > 0.5F;
+  const bool is_ground =
+      face.kind() == Projection::Kind::kOblique && std::abs(face.axes_at(Point::Zero())(2, 2)) > 0.5F;
   if (wanted == MapView::kPlan || face.kind() == Projection::Kind::kPlan || (wanted == MapView::kAuto && is_ground)) {
     return {Projection::plan(survey.frame), reference.scan().crs};
   }

@@ -82,7 +82,7 @@ void describe_batch(const KdTree& tree, const NeighbourBatch& batch, const Point
     Floats farthest = zero;
     Floats sum[3] = {zero, zero, zero};
     Eigensystem system{{zero, zero, zero}, {zero, zero, zero}, {}};
-    for_each_offset(tree, batch.links, lanes, part, [&](Mask member, const Floats(&offset)[3]) HWY_ATTR {
+    for_each_offset(tree, batch.links, lanes, part, [&](Index /*index*/, Mask member, const Vector& offset) HWY_ATTR {
       count = hn::MaskedAddOr(count, member, count, one);
       farthest = hn::Max(farthest, squared_norm(offset[0], offset[1], offset[2]));
       for (int k = 0; k < 3; ++k) {

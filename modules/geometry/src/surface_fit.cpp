@@ -55,9 +55,21 @@ int suitable_fit_count(Epoch& epoch) {
   return deviation(kDefaultNeighbours) > 1.25 * deviation(kFewer) ? kFewer : kDefaultNeighbours;
 }
 
-std::vector<SurfaceFit> fit_own_surface(Epoch& epoch, int count) {
-  return fit_and_grow(epoch.tree(), epoch.points(), ensure_normals(epoch), count,
-                      [&](const BatchVisitor& visit) { epoch.neighbours(count).for_each_batch(visit); });
+void for_each_own_fit(Epoch& epoch, int count, const std::function<void(Index, const SurfaceFit&)>& visit) {
+  const std::span<const Point> normals = ensure_normals(epoch);
+  const NeighbourGraph& graph = epoch.neighbours(count);
+  parallel_blocks(epoch.size(), 4 * kBatchesPerTask * kLeafSize, [&](Index begin, Index end) {
+    const auto batches = [&](const BatchVisitor& fit) {
+      for (Index first = begin; first < end; first += kLeafSize) {
+        NeighbourBatch batch = graph.batch_with(first);
+        batch.first_query -= begin;
+        fit(batch);
+      }
+    };
+    const std::vector<SurfaceFit> fits =
+        fit_and_grow(epoch.tree(), epoch.points().subspan(begin, end - begin), normals.subspan(begin), count, batches);
+    for (Index i = begin; i < end; ++i) visit(i, fits[i - begin]);
+  });
 }
 
 }  // namespace stillpoint

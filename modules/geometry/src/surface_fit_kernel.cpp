@@ -18,18 +18,8 @@ namespace {
 /// 1, u, v, uu, uv, vv.
 constexpr int kTerms = 6;
 using Terms = std::array<Floats, kTerms>;
-using Vector = std::array<Floats, 3>;
-
-HWY_INLINE Floats all(float value) { return hn::Set(kFloats, value); }
 
 HWY_INLINE Terms terms_at(Floats u, Floats v) { return {all(1), u, v, u * u, u * v, v * v}; }
-
-template <std::size_t kSize>
-HWY_INLINE Floats dot(const std::array<Floats, kSize>& first, const std::array<Floats, kSize>& second) {
-  Floats sum = first[0] * second[0];
-  for (std::size_t i = 1; i < kSize; ++i) sum = hn::MulAdd(first[i], second[i], sum);
-  return sum;
-}
 
 /// One neighbour of each lane's query: first its x, y and z, then its place (u, v) across the direction and its height.
 /// The alignment is spelt out because std::vector is compiled without the instruction set that implies it.
@@ -58,15 +48,6 @@ void gather_neighbours(const KdTree& tree, const NeighbourBatch& batch, Index pa
       for (int axis = 0; axis < 3; ++axis) row[axis * kWidth + lane] = points[indices[j]][axis];
     }
   }
-}
-
-/// Two unit vectors at right angles to the direction and to each other.
-HWY_INLINE std::array<Vector, 2> across(const Vector& direction) {
-  const auto& [x, y, z] = direction;
-  const Floats sign = hn::CopySignToAbs(all(1), z);
-  const Floats a = all(-1) / (sign + z);
-  const Floats b = x * y * a;
-  return {Vector{all(1) + sign * x * x * a, sign * b, hn::Neg(sign * x)}, Vector{b, sign + y * y * a, hn::Neg(y)}};
 }
 
 /// Weighted least squares for one quadric per lane.

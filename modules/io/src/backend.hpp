@@ -15,9 +15,6 @@ enum class Figures { kPolygons, kLines };
 
 /// The work that is left to PDAL, GDAL, PROJ and libE57Format. All of it is safe on several threads.
 struct Backend {
-  /// One LAZ chunk from LAS records, and back.
-  std::string (*compress_chunk)(const LasRecord& record, Records records);
-  std::string (*decompress_chunk)(const LasRecord& record, std::string_view chunk, std::size_t count);
   /// Well-known text from a LAS file's GeoTIFF records; empty if they define no system.
   std::string (*crs_from_geotiff)(const std::vector<Vlr>& records);
 

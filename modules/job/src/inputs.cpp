@@ -1,8 +1,8 @@
 #include "inputs.hpp"
 
 #include <array>
+#include <fstream>
 
-#include <boost/iostreams/device/mapped_file.hpp>
 #include <fmt/ranges.h>
 #include <openssl/evp.h>
 
@@ -15,10 +15,15 @@ namespace stillpoint {
 namespace {
 
 std::string sha256(const std::filesystem::path& path) {
-  const boost::iostreams::mapped_file_source file(path.string());
+  const std::unique_ptr<EVP_MD_CTX, decltype(&EVP_MD_CTX_free)> hash(EVP_MD_CTX_new(), EVP_MD_CTX_free);
+  std::ifstream file(path, std::ios::binary);
+  bool works = EVP_DigestInit(hash.get(), EVP_sha256()) == 1;
+  for (std::vector<char> block(1 << 18); works && file;) {
+    works = EVP_DigestUpdate(hash.get(), block.data(), file.read(block.data(), std::ssize(block)).gcount()) == 1;
+  }
   std::array<unsigned char, 32> digest{};
-  if (EVP_Digest(file.data(), file.size(), digest.data(), nullptr, EVP_sha256(), nullptr) != 1) {
-    throw std::runtime_error("OpenSSL could not hash " + path.string());
+  if (!works || !file.eof() || EVP_DigestFinal(hash.get(), digest.data(), nullptr) != 1) {
+    throw std::runtime_error("cannot hash " + path.string());
   }
   return fmt::format("{:02x}", fmt::join(digest, ""));
 }

@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "stillpoint/core/installation.hpp"
+#include "stillpoint/core/statistics.hpp"
 #include "stillpoint/io/crs.hpp"
 #include "stillpoint/registration/normal_equations.hpp"
 #include "stillpoint/stage/status.hpp"
@@ -48,13 +49,18 @@ Json to_json(const Input& input, const Epoch& epoch) {
 
 SiteMotion::SiteMotion(const Survey& survey) : degrees(rotation_degrees(survey.current.pose())) {
   const Pose back = survey.current.pose().inverse();
-  const Eigen::Vector3d local = MotionBasis::around(survey.current.points()).pivot;
-  centre = survey.frame.to_file(local);
-  shift = local - back * local;
-  for (const Point& point : survey.current.points()) {
-    largest = std::max(largest, (point.cast<double>() - back * point.cast<double>()).squaredNorm());
-  }
-  largest = std::sqrt(largest);
+  const std::span<const Point> points = survey.current.points();
+  const MotionBasis site = MotionBasis::around(points);
+  centre = survey.frame.to_file(site.pivot);
+  shift = site.pivot - back * site.pivot;
+  // A stray far off the site would move far, and mean nothing.
+  largest = std::ranges::max(sample_of(
+      points.size(),
+      [&](std::size_t i) {
+        const Eigen::Vector3d point = points[i].cast<double>();
+        return (point - site.pivot).norm() < 20 * site.radius ? (point - back * point).norm() : 0;
+      },
+      50000));
 }
 
 Json RunRecord::json() const {

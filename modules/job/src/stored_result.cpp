@@ -44,6 +44,7 @@ StoredResult::StoredResult(const fs::path& folder) {
       throw InputError("a newer version of Stillpoint wrote it");
     verdict = record.at("verdict");
     reasons = record.at("reasons");
+    aligned = record.at("registration").at("aligned");
     const std::array<double, 3> origin = record.at("origin");
     frame = {Eigen::Vector3d(origin.data()), 1, metres_of(record.at("unit"))};
     frame.height_scale = metres_of(record.at("height_unit")) / frame.metres_per_unit;

@@ -1,5 +1,6 @@
 #include <numeric>
 
+#include <boost/algorithm/string/replace.hpp>
 #include <fmt/ranges.h>
 
 #include "run_record.hpp"
@@ -51,11 +52,10 @@ void tell_of_pose(const RunRecord& run, Lines& lines) {
   }
   if (verdict.trusted() && run.survey.solution && !run.survey.solution->is_given) {
     const auto figure = [&](const char* name) { return std::get<double>(verdict.figures.at(name)); };
-    lines.push_back(
-        fmt::format("{:.0f} % of the {} stood still. There, the noise is {} and the systematic error {}.",
-                    100 * figure("stable_share"),
-                    run.survey.reference.columns.contains("anchor") ? "named stable area" : "common surface",
-                    readable(run, figure("point_noise")), readable(run, figure("correlated_error"))));
+    lines.push_back(fmt::format("{:.0f} % of the {} stood still. There, the noise is {} and the systematic error {}.",
+                                100 * figure("stable_share"),
+                                std::get<std::string>(verdict.figures.at("stable_share_of")),
+                                readable(run, figure("point_noise")), readable(run, figure("correlated_error"))));
   }
   lines.insert(lines.end(), verdict.reasons.begin(), verdict.reasons.end());
 }
@@ -103,6 +103,11 @@ void tell_of_stages(const RunRecord& run, Lines& lines) {
   }
 }
 
+std::string for_shell(const std::string& word) {
+  const bool plain = word.find_first_of(" \t\n\"'`$&|;<>()[]{}*?!#~\\") == std::string::npos;
+  return plain ? word : "'" + boost::replace_all_copy(word, "'", "'\\''") + "'";
+}
+
 /// Files by their names alone: a report leaves the house.
 std::string listed(const Parameters& parameters) {
   Lines items;
@@ -134,7 +139,7 @@ std::string RunRecord::summary() const {
   tell_of_stages(*this, lines);
   tell_of_inputs(*this, lines);
   lines.push_back(fmt::format("Open {}, or look around with: stillpoint view {}", (job.folder / "report.html").string(),
-                              job.folder.string()));
+                              for_shell(job.folder.string())));
   return fmt::format("{}\n", fmt::join(lines, "\n"));
 }
 

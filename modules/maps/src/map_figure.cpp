@@ -97,7 +97,7 @@ std::string draw_scale_bar(double right, double y, double pixels_per_unit, const
 MapSheet::MapSheet(Epoch& epoch, const Frame& frame)
     : epoch_(epoch),
       unit_(unit_name(frame.metres_per_unit)),
-      projection_(Projection::suiting(epoch.points(), epoch.normals, frame)),
+      projection_(Projection::suiting(epoch.points(), epoch.normals, frame, main_change(epoch.columns))),
       spacings_(leaf_spacings(epoch)) {
   Eigen::AlignedBox2d box = map_bounds(epoch.points(), projection_, 0.25);
   // No region may lie off the map, however sparse the scan is there.

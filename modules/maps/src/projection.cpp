@@ -1,5 +1,7 @@
 #include "stillpoint/maps/projection.hpp"
 
+#include <numeric>
+
 #include <Eigen/Eigenvalues>
 #include <fmt/format.h>
 
@@ -40,7 +42,8 @@ Projection Projection::plan(const Frame& frame) {
   return projection;
 }
 
-Projection Projection::suiting(std::span<const Point> points, std::span<const Point> normals, const Frame& frame) {
+Projection Projection::suiting(std::span<const Point> points, std::span<const Point> normals, const Frame& frame,
+                               Index focus) {
   std::vector<Index> chosen = even_sample(static_cast<Index>(normals.size()), kSample);
   std::erase_if(chosen, [&](Index i) { return !(normals[i].squaredNorm() > 0.5F); });
   if (chosen.empty()) return plan(frame);
@@ -52,23 +55,41 @@ Projection Projection::suiting(std::span<const Point> points, std::span<const Po
   mean /= static_cast<float>(chosen.size());
   const Eigen::SelfAdjointEigenSolver<Eigen::Matrix3f> spread(scatter / static_cast<float>(chosen.size()));
 
-  Projection projection;
+  const bool has_focus = focus != kNoIndex && normals[focus].squaredNorm() > 0.5F;
   const bool may_be_tube = spread.eigenvalues()[0] < 0.12F && spread.eigenvalues()[1] > 0.15F;
   if (auto tube = may_be_tube ? Tube::fit(places, directions, spread.eigenvectors().col(0)) : std::nullopt) {
-    projection.kind_ = Kind::kUnrolled;
-    const Point side = tube->is_upright() ? Point(-Point::UnitY()) : tube->axis().cross(Point::UnitZ()).normalized();
-    projection.axes_ = looking_from(side + (tube->is_upright() ? 0.3F : 1.0F) * Point::UnitZ());
-    projection.tube_ = std::make_shared<Tube>(*std::move(tube));
-    return projection;
+    Projection unrolled;
+    unrolled.kind_ = Kind::kUnrolled;
+    unrolled.closed_ = true;
+    Point side =
+        tube->is_upright() ? Point(-Point::UnitY()) : tube->axis().cross(Point::UnitZ()).normalized() + Point::UnitZ();
+    if (has_focus) side = (tube->seen_from_inside() ? -1.0F : 1.0F) * tube->axes_at(points[focus]).row(2);
+    unrolled.camera_ = looking_from(side);
+    // A shaft's levels are the files' heights.
+    if (std::abs(tube->axis().z()) > 0.999F) {
+      unrolled.offset_.y() = frame.origin.z() * frame.height_scale + places[0].z() - tube->unroll(places[0]).y();
+    }
+    unrolled.tube_ = std::make_shared<Tube>(*std::move(tube));
+    return unrolled;
   }
+  if (mean.norm() > 0.3F) return facing(mean.normalized(), places, frame);
 
-  // The normals of a closed surface cancel, and so do those that were never oriented.
-  Point front = mean.norm() > 0.3F ? mean.normalized() : Point(spread.eigenvectors().col(2));
-  if (mean.norm() <= 0.3F && front.z() < 0) front = -front;
+  // The normals of a closed surface cancel, and so do those of any that were never oriented.
+  Point main = spread.eigenvectors().col(2);
+  if (spread.eigenvalues()[2] > 0.7F) return facing(main.z() < 0 ? -main : main, places, frame);
+  Projection closed = has_focus ? facing(normals[focus], places, frame) : plan(frame);
+  closed.closed_ = true;
+  const Point centre = std::reduce(places.begin(), places.end(), Point(0, 0, 0)) / static_cast<float>(places.size());
+  if (has_focus && normals[focus].dot(points[focus] - centre) < 0) closed.camera_ = looking_from(-normals[focus]);
+  return closed;
+}
+
+Projection Projection::facing(Point front, std::span<const Point> places, const Frame& frame) {
   if (front.z() > kGround) return plan(frame);
+  Projection projection;
   projection.kind_ = std::abs(front.z()) < kWall ? Kind::kElevation : Kind::kOblique;
   if (projection.kind_ == Kind::kElevation) front.z() = 0;
-  projection.axes_ = looking_from(front.z() < -kGround ? Point(-Point::UnitZ()) : front);
+  projection.camera_ = projection.axes_ = looking_from(front.z() < -kGround ? Point(-Point::UnitZ()) : front);
   for (int axis = 0; axis < 2; ++axis) {
     const auto coordinate = [&](std::size_t i) { return projection.axes_.row(axis).dot(places[i]); };
     projection.offset_[axis] = -quantile(sample_of(places.size(), coordinate), 0.001);
@@ -77,8 +98,16 @@ Projection Projection::suiting(std::span<const Point> points, std::span<const Po
   return projection;
 }
 
+Index main_change(const Columns& change) {
+  if (!change.contains("region") || !change.contains("displacement")) return kNoIndex;
+  const std::span<const Index> regions = change.get<Index>("region");
+  const std::span<const float> displacement = change.get<float>("displacement");
+  const std::vector<Index> largest = indices_where(regions.size(), [&](Index i) { return regions[i] == 1; });
+  return largest.empty() ? kNoIndex : std::ranges::max(largest, {}, [&](Index i) { return std::abs(displacement[i]); });
+}
+
 Eigen::Vector3d Projection::operator()(const Point& point) const {
-  return tube_ ? tube_->unroll(point) : (axes_ * point).cast<double>() + offset_;
+  return offset_ + (tube_ ? tube_->unroll(point) : (axes_ * point).cast<double>());
 }
 
 Eigen::Matrix3f Projection::axes_at(const Point& point) const { return tube_ ? tube_->axes_at(point) : axes_; }

@@ -49,10 +49,13 @@ void for_cells_around(const Grid& grid, const Eigen::Vector2d& place, double rea
   };
   const auto [left, right] = span(place.x(), grid.width);
   const auto [top, bottom] = span(place.y(), grid.height);
+  const auto squared_reach = static_cast<float>(std::max(reach * reach, 0.501));
   for (int row = top; row < bottom; ++row) {
-    for (int column = left; column < right; ++column) {
-      const double distance = (Eigen::Vector2d(column + 0.5, row + 0.5) - place).norm();
-      if (distance <= std::max(reach, 0.71)) visit(static_cast<std::size_t>(row) * grid.width + column, distance);
+    const auto down = static_cast<float>(row + 0.5 - place.y());
+    auto across = static_cast<float>(left + 0.5 - place.x());
+    for (int column = left; column < right; ++column, ++across) {
+      const float squared = across * across + down * down;
+      if (squared <= squared_reach) visit(static_cast<std::size_t>(row) * grid.width + column, std::sqrt(squared));
     }
   }
 }
@@ -115,10 +118,12 @@ std::vector<Index> rasterise(const Epoch& epoch, std::span<const float> spacings
     const bool stray = has(i, kSparse) || std::isnan(facing);
     const int rank = stray ? 1 : (facing < -0.2F ? 2 : 3);
     const double reach = (stray ? 0.5F : kReach) * spacings[i / kLeafSize] / grid.cell;
-    for_cells_around(grid, grid.place(on_map.head<2>()), reach, [&](std::size_t cell, double distance) {
-      const auto height = static_cast<float>(on_map.z() - kConeSlope * distance * grid.cell);
+    const bool changed = has(i, kChanged);
+    const auto fall = static_cast<float>(kConeSlope * grid.cell);
+    for_cells_around(grid, grid.place(on_map.head<2>()), reach, [&](std::size_t cell, float distance) {
+      const float height = static_cast<float>(on_map.z()) - fall * distance;
       all.make(cell, rank, height, i);
-      if (has(i, kChanged)) of_changed.make(cell, rank, height, i);
+      if (changed) of_changed.make(cell, rank, height, i);
     });
   });
 

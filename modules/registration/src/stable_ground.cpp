@@ -108,7 +108,7 @@ RigidBody RigidBodyFinder::largest(std::span<const float> trust) {
   return merit(from_start) > merit(body) ? from_start : body;
 }
 
-std::vector<ClassScores> RigidBodyFinder::scores_on_reference(const RigidBody& body) const {
+std::vector<MatchClass> RigidBodyFinder::classes_on_reference(const RigidBody& body) const {
   const Epoch& reference = survey_.reference;
   const std::vector<Index> judged =
       indices_where(probes_->size(), [&](Index i) { return body.classes[i] != kUnreliable && !probes_->is_rough(i); });
@@ -119,19 +119,41 @@ std::vector<ClassScores> RigidBodyFinder::scores_on_reference(const RigidBody& b
     probes_->patches.for_each(judged[k], [&](Index j) { beside_change[k] |= body.classes[j] == kDeformed ? 1 : 0; });
   });
   const KdTree tree(feet);
-  const std::vector<Nearest> nearest = find_nearest(tree, reference.points());
-  std::vector<ClassScores> scores(reference.size(), {0, 0, 1});
-  parallel_for(judged.empty() ? 0 : scores.size(), [&](std::size_t i) {
-    const Index k = tree.input_index()[nearest[i].index];
+  std::vector<MatchClass> classes(reference.size(), kUnreliable);
+  const auto carry_over = [&](Index i, const Nearest& nearest) {
+    const Index k = tree.input_index()[nearest.index];
     const MatchClass verdict = body.classes[judged[k]];
     // Nobody has looked at a block that was held out. It is stable only if the ground all around it is.
-    if (verdict == kStable && beside_change[k] != 0 && is_held_out(static_cast<Index>(i), reference.size())) return;
+    if (verdict == kStable && beside_change[k] != 0 && is_held_out(i, reference.size())) return kUnreliable;
     // Wide enough to reach the middle of such a block. But a lone stray's patch is vast, and speaks for nothing.
     const float squared_reach = probes_->squared_reach[judged[k]];
-    if (nearest[i].squared_distance > 2 * squared_reach || squared_reach > 25 * probes_->usual_squared_reach) return;
-    std::swap(scores[i][kUnreliable], scores[i][verdict]);
+    const bool reached =
+        nearest.squared_distance <= 2 * squared_reach && squared_reach <= 25 * probes_->usual_squared_reach;
+    return reached ? verdict : kUnreliable;
+  };
+  const std::span<const Point> points = reference.points();
+  parallel_blocks(judged.empty() ? 0 : points.size(), kDefaultBlock, [&](Index begin, Index end) {
+    // A leaf that is small beside a patch goes by its middle. The points of the others are looked up one by one.
+    std::vector<Eigen::AlignedBox3f> leaves(batch_count(end - begin));
+    for (Index i = begin; i < end; ++i) leaves[(i - begin) / kLeafSize].extend(points[i]);
+    std::vector<Point> middles(leaves.size());
+    std::ranges::transform(leaves, middles.begin(),
+                           [](const Eigen::AlignedBox3f& box) -> Point { return box.center(); });
+    std::vector<Index> single;
+    for (Index first = begin; const Nearest& nearest : find_nearest(tree, middles)) {
+      const bool small =
+          3 * leaves[(first - begin) / kLeafSize].sizes().squaredNorm() <
+          std::min(probes_->squared_reach[judged[tree.input_index()[nearest.index]]], 4 * probes_->usual_squared_reach);
+      const MatchClass verdict = carry_over(first, nearest);
+      for (const Index last = std::min(first + kLeafSize, end); first < last; ++first) {
+        classes[first] = verdict;
+        if (!small) single.push_back(first);
+      }
+    }
+    const std::vector<Nearest> nearest = find_nearest(tree, gather(points, single));
+    for (std::size_t k = 0; k < single.size(); ++k) classes[single[k]] = carry_over(single[k], nearest[k]);
   });
-  return scores;
+  return classes;
 }
 
 }  // namespace stillpoint

@@ -109,9 +109,9 @@ class Judge {
                      kFewestStableProbes * (body_.correlated > 0.5 * body_.noise ? 3 : 1);
     const double least = body_.has_peak() && !few ? kLeastStable : kLeastStableIfDoubtful;
     if (body_.stable_share() < least || body_.free.count() > 3) {
-      return refuse(fmt::format("Too little stood still: only {:.0f} % of {} fits any one rigid pose. {}",
-                                percent(body_), anchored() ? "the named stable area" : "the common surface",
-                                kNameAnArea));
+      return refuse(fmt::format(
+          "Too little stood still: only {:.0f} % of {} fits any one rigid pose and lies clear of all change. {}",
+          percent(body_), anchored() ? "the named stable area" : "the common surface", kNameAnArea));
     }
     if (!survey_.solution->converged) {
       return refuse(fmt::format("The registration did not converge: {}. Raise that limit with --set, or start closer.",
@@ -198,6 +198,7 @@ class Judge {
     Findings& figures = verdict_.figures;
     figures.record("overlap", body_.overlap);
     figures.record("stable_share", percent(body_) / 100);
+    figures.record("stable_share_of", anchored() ? "named stable area" : "common surface");
     figures.record("point_noise", body_.noise);
     figures.record("correlated_error", body_.correlated);
     figures.record("misfit_on_stable_ground", body_.misfit_under(Pose::Identity()));
@@ -205,9 +206,9 @@ class Judge {
   }
 
   void mark(const RigidBody& body, const char* column) {
-    const std::vector<ClassScores> scores = finder_.scores_on_reference(body);
-    const std::span<std::uint8_t> stable = survey_.reference.columns.add<std::uint8_t>(column, scores.size());
-    parallel_for(scores.size(), [&](std::size_t i) { stable[i] = scores[i][kStable] > 0.5F ? 1 : 0; });
+    const std::vector<MatchClass> classes = finder_.classes_on_reference(body);
+    const std::span<std::uint8_t> stable = survey_.reference.columns.add<std::uint8_t>(column, classes.size());
+    parallel_for(classes.size(), [&](std::size_t i) { stable[i] = classes[i] == kStable ? 1 : 0; });
   }
 
   /// Takes back what the registration did along free directions, and states how well the rest is known.

@@ -35,7 +35,11 @@ Solution StableIcpStage::solve(Survey& survey, Findings& findings) {
     body = finder.near(body.solution.motion, {},
                        learned_trust(survey, finder.probes(), body.solution.motion, options.model));
   }
-  if (options.scores) add_class_columns(survey.reference.columns, finder.scores_on_reference(body));
+  if (options.scores) {
+    std::vector<ClassScores> scores;
+    for (const MatchClass verdict : finder.classes_on_reference(body)) scores.emplace_back()[verdict] = 1;
+    add_class_columns(survey.reference.columns, scores);
+  }
   findings.record("probes", static_cast<double>(finder.probes().size()));
   return body.solution;
 }

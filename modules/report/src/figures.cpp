@@ -17,7 +17,11 @@ Chart histogram(std::span<const float> values, std::span<const std::uint8_t> sta
         sum[static_cast<int>(std::clamp((values[i] / range + 1) / 2 * kBins, 0.0, kBins - 1.0))] += 1;
       },
       1 << 16);
-  Chart::Series bars{on_stable_ground ? "Stable ground" : "All else", Chart::Mark::kBand, {}, {}, {},
+  Chart::Series bars{on_stable_ground ? "Stable ground" : "Other ground",
+                     Chart::Mark::kBand,
+                     {},
+                     {},
+                     {},
                      on_stable_ground ? kGreen : kVermilion};
   for (int edge = 0; edge < 2 * kBins; ++edge) {
     const int bin = edge / 2;

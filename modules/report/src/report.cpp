@@ -43,11 +43,15 @@ Json figures_of_change(Survey& survey, const MapSheet& sheet) {
   if (change.contains("region")) overlay.regions = change.get<Index>("region");
   Json figures{{"sections", Json::array()}};
   for (Index region = 1; region <= std::min(kSections, survey.regions.rows()); ++region) {
-    const Cut cut = cut_through(reference, region, sheet);
+    Cut cut = cut_through(reference, region, sheet);
+    if (const Section whole(survey, {&cut, 1}); whole.reference.size() > 1) {  // It ends where the scan does.
+      cut.start += whole.reference.front().chainage * cut.along;
+      cut.length = whole.reference.back().chainage - whole.reference.front().chainage + reference.resolution();
+    }
     const Section section(survey, {&cut, 1});
     const std::string name(1, static_cast<char>('A' + region - 1));
     overlay.lines.push_back({name, cut.start.cast<float>(), (cut.start + cut.length * cut.along).cast<float>()});
-    std::array charts{section.shape(unit_name(metres), "Height"),
+    std::array charts{section.shape(unit_name(metres), "Off the line"),
                       section.displacement(change, unit_name(metres), unit)};
     charts[0].title = fmt::format("Section {}, through region {}", name, region);
     for (Chart& chart : charts) chart.width = 900, chart.height = 130;
@@ -93,6 +97,7 @@ std::string report_html(Survey& survey, const ReportFacts& facts) {
   const MapSheet sheet(survey.reference, survey.frame);
   Json words = report_words(survey, facts);
   words["view"] = sheet.projection().description();
+  words["hides"] = sheet.projection().is_closed() && sheet.projection().kind() != Projection::Kind::kUnrolled;
   Json figures = words["measured"] ? figures_of_change(survey, sheet)
                                    : figures_of_pose(survey, sheet, facts.record["registration"]["point_noise"]);
   figures["stable"] = sheet.svg(stable_layer(survey.reference.columns), "stable", {}, true);

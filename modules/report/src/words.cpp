@@ -33,7 +33,8 @@ class Writer {
                {"statement", statement()},
                {"inputs", {input("reference"), input("current")}},
                {"aligned", record_["registration"]["aligned"]},
-               {"site", site()}};
+               {"site", site()},
+               {"unit_assumed", record_["unit_source"] == "assumed"}};
     if (points_ == 0) return words;
     words.update({{"moved", what_moved()},
                   {"unmeasured", what_was_not_measured()},
@@ -78,7 +79,7 @@ class Writer {
   [[nodiscard]] std::string direction(double value) const {
     const std::string rule = sign_rule();
     if (rule == "scanner") return value > 0 ? "towards the scanner" : "away from the scanner";
-    if (rule == "upwards") return value > 0 ? "out of the ground" : "into the ground";
+    if (rule == "upwards") return value > 0 ? "up" : "down";
     if (rule == "outwards") return value > 0 ? "outwards" : "inwards";
     return value > 0 ? "towards the viewer of the map" : "away from the viewer of the map";
   }
@@ -111,11 +112,16 @@ class Writer {
                                   regions == 0 ? "" : fmt::format(": {} m² of surface", area(total))));
     }
     for (std::size_t row = 0; row < regions; ++row) {
-      if (row < 2 || row == farthest) lines.push_back(tell_of_region(row));
+      if (row < 3 || row == farthest) lines.push_back(tell_of_region(row));
     }
     if (regions > 1) {
-      lines.push_back(fmt::format("In all, the volume is {} m³ on the positive side and {} m³ on the negative.",
+      lines.push_back(fmt::format("All {} regions together gained {} m³ and lost {} m³.", regions,
                                   volume(loss_and_gain[1]), volume(loss_and_gain[0])));
+    }
+    if (sign_rule() == "arbitrary" && count(kChanged) > 0) {
+      lines.emplace_back(
+          "The front of this face could not be told from its back, so gain and loss may be the other way round. The "
+          "scanner's position (--scanner) settles that.");
     }
     for (const Json& stage : record_["stages"]) {
       const double false_alarms = stage.value("/self_check/false_alarm_rate"_json_pointer, 0.0);
@@ -130,9 +136,9 @@ class Writer {
 
   [[nodiscard]] Lines what_was_not_measured() const {
     Lines lines;
-    for (const auto& [status, why] : {std::pair(kUnobserved, "the current scan does not cover them"),
-                                      {kSparse, "they form no surface, as on vegetation and at edges"},
-                                      {kMasked, "they were left out on purpose"}}) {
+    for (const auto& [status, why] : {std::pair(kUnobserved, "not covered by the current scan"),
+                                      {kSparse, "no clear surface, as on vegetation and at edges"},
+                                      {kMasked, "left out on purpose"}}) {
       if (count(status) == 0) continue;
       lines.push_back(fmt::format("{} ({}): {}.", counted(count(status), "point"), share(count(status)), why));
     }
@@ -172,8 +178,8 @@ class Writer {
     const auto percent = [&](const char* key) { return fmt::format("{:.0f} %", 100 * pose[key].get<double>()); };
     Json rows = Json::array();
     const auto add = [&](const char* name, const std::string& value) { rows.push_back(Json::array({name, value})); };
-    add("Verdict",
-        record_["verdict"].get<std::string>() + (pose["aligned"] ? "" : " (the scans were compared where they lie)"));
+    add("Verdict", pose["aligned"] || record_["verdict"] != "accepted" ? record_["verdict"].get<std::string>()
+                                                                       : "not aligned: compared where they lie");
     add("Share of the current scan that lies on the reference", percent("overlap"));
     add("Share of that which fits one rigid pose", percent("stable_share"));
     if (pose["point_noise"] > 0) {

@@ -81,6 +81,17 @@ void Epoch::for_each_batch(const Neighbourhood& neighbourhood, const BatchVisito
   neighbours(static_cast<int>(neighbourhood.count)).for_each_batch(visit);
 }
 
+Epoch Epoch::sample(std::size_t most) const {
+  Epoch thinned;
+  thinned.scanner = scanner;
+  thinned.scan_ = scan_;
+  thinned.frame_ = frame_;
+  thinned.pose_ = pose_;
+  thinned.rows_ = gather<Index>(rows_, even_sample(size(), most));
+  thinned.rebuild_tree();
+  return thinned;
+}
+
 void Epoch::keep(std::span<const std::uint8_t> flags) {
   const std::vector<Index> kept = indices_where(size(), [&](Index i) { return flags[i] != 0; });
   if (kept.size() == size()) return;

@@ -3,8 +3,6 @@
 namespace parts = stillpoint::io::parts;
 
 extern "C" const stillpoint::io::Backend stillpoint_io_backend = {
-    .compress_chunk = parts::compress_chunk,
-    .decompress_chunk = parts::decompress_chunk,
     .crs_from_geotiff = parts::crs_from_geotiff,
     .read_e57 = parts::read_e57,
     .describe_crs = parts::describe_crs,

@@ -5,8 +5,6 @@
 /// The functions behind the members of Backend.
 namespace stillpoint::io::parts {
 
-std::string compress_chunk(const LasRecord& record, Records records);
-std::string decompress_chunk(const LasRecord& record, std::string_view chunk, std::size_t count);
 std::string crs_from_geotiff(const std::vector<Vlr>& records);
 ScanRows read_e57(const std::filesystem::path& path);
 CrsFacts describe_crs(const std::string& wkt);

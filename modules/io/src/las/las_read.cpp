@@ -3,8 +3,8 @@
 
 #include "backend.hpp"
 #include "formats/formats.hpp"
-#include "las/chunk_table.hpp"
 #include "las/layout.hpp"
+#include "las/laz_chunks.hpp"
 #include "records/names.hpp"
 #include "stillpoint/core/parallel.hpp"
 
@@ -195,7 +195,7 @@ std::size_t layered_count(const LasRecord& record, std::string_view chunk, std::
   return load<std::uint32_t>(&chunk[record.size]);
 }
 
-/// PDAL trusts the chunk table and the counts, and reads beyond its buffers if they are wrong.
+/// The codec trusts the chunk table and the counts, and reads beyond its buffers if they are wrong.
 std::vector<Chunk> checked_chunks(const InputFile& file, const Header& header) {
   const std::size_t fixed = fixed_chunk_size(header);
   std::size_t table = load<std::uint64_t>(&file.slice(header.points_begin, 1, 8, "the points").front());
@@ -230,30 +230,17 @@ std::vector<Chunk> checked_chunks(const InputFile& file, const Header& header) {
   return chunks;
 }
 
-/// Nothing states the count of the last chunk in formats 0 to 3. If the header's is too high, decoding runs on beyond
-/// the chunk, and so depends on what is put there.
-std::string decompress_uncounted(const Header& header, const Chunk& chunk) {
-  const auto followed_by = [&](char filler) {
-    const std::string padded = std::string(chunk.bytes).append(2 * chunk.count * header.record.size, filler);
-    return backend().decompress_chunk(header.record, padded, chunk.count);
-  };
-  std::string first;
-  std::string second;
-  parallel_both([&] { first = followed_by('\x55'); }, [&] { second = followed_by('\xAA'); });
-  if (first != second) fail_on_count(header, "fewer");
-  return first;
-}
-
 ScanRows read_compressed(const InputFile& file, const Header& header) {
   const std::vector<Chunk> chunks = checked_chunks(file, header);
   ScanRows rows;
   const RecordDecoder decoder(fields_of(header), header.count, rows);
   const auto decode = [&](std::size_t i) {
     const Chunk& chunk = chunks[i];
-    const bool uncounted = i + 1 == chunks.size() && !header.record.extended();
-    const std::string records = uncounted ? decompress_uncounted(header, chunk)
-                                          : backend().decompress_chunk(header.record, chunk.bytes, chunk.count);
-    decoder.decode({records.data(), header.record.size, chunk.count}, chunk.first_row);
+    const std::optional<std::string> records = decompress_chunk(header.record, chunk.bytes, chunk.count);
+    // Nothing but the header states the count of the last chunk in formats 0 to 3.
+    if (!records && i + 1 == chunks.size()) fail_on_count(header, "fewer");
+    if (!records) throw InputError("byte {}: a chunk of the compressed points is damaged", file.offset_of(chunk.bytes));
+    decoder.decode({records->data(), header.record.size, chunk.count}, chunk.first_row);
     file.release(chunk.bytes);
   };
   parallel_for(chunks.size(), decode, 1);

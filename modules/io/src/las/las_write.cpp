@@ -3,10 +3,9 @@
 
 #include <Eigen/Geometry>
 
-#include "backend.hpp"
 #include "formats/formats.hpp"
-#include "las/chunk_table.hpp"
 #include "las/layout.hpp"
+#include "las/laz_chunks.hpp"
 #include "records/names.hpp"
 
 namespace stillpoint::io {
@@ -179,7 +178,7 @@ void write_laz(const Scan& scan, OutputFile& file) {
 
   const auto compress = [&](std::size_t begin, std::size_t end) {
     const std::string records = las.encode(begin, end);
-    return backend().compress_chunk(las.record(), {records.data(), las.record().size, end - begin});
+    return compress_chunk(las.record(), {records.data(), las.record().size, end - begin});
   };
   const std::vector<std::size_t> chunk_sizes = file.append_rows(scan.points.size(), compress, kChunkSize);
   store<std::uint64_t>(table_position.data(), file.size());

@@ -8,20 +8,29 @@
 #include <variant>
 #include <vector>
 
+#include "stillpoint/core/parallel.hpp"
+
 namespace stillpoint {
 
 /// Numbers a point within one scan.
 using Index = std::uint32_t;
 inline constexpr Index kNoIndex = std::numeric_limits<Index>::max();
 
-/// The indices below `size` that pass the test, in ascending order.
+/// The indices below `size` that pass the test, in ascending order. It is called on all threads.
 template <class Test>
 std::vector<Index> indices_where(std::size_t size, const Test& passes) {
-  std::vector<Index> passed;
-  for (Index i = 0; i < size; ++i) {
-    if (passes(i)) passed.push_back(i);
-  }
-  return passed;
+  constexpr std::size_t kBlock = 1 << 15;
+  std::vector<std::vector<Index>> blocks(size / kBlock + 1);
+  parallel_blocks(size, kBlock, [&](std::size_t begin, std::size_t end) {
+    std::vector<Index> passed(end - begin);
+    std::size_t count = 0;
+    for (auto i = static_cast<Index>(begin); i < end; ++i) {
+      passed[count] = i;
+      count += passes(i) ? 1 : 0;
+    }
+    blocks[begin / kBlock].assign(passed.data(), passed.data() + count);
+  });
+  return concatenated(std::move(blocks));
 }
 
 /// What a floating-point column holds where nothing was measured.

@@ -47,6 +47,21 @@ std::vector<T> gather(std::span<const T> values, std::span<const std::uint32_t> 
   return gathered;
 }
 
+/// What the blocks of a parallel loop found, in their order.
+template <class T>
+std::vector<T> concatenated(std::vector<std::vector<T>> blocks) {
+  if (blocks.size() == 1) return std::move(blocks.front());
+  std::size_t size = 0;
+  for (const std::vector<T>& block : blocks) size += block.size();
+  std::vector<T> all;
+  all.reserve(size);
+  for (std::vector<T>& block : blocks) {
+    all.insert(all.end(), block.begin(), block.end());
+    block = std::vector<T>();
+  }
+  return all;
+}
+
 /// Caps the number of threads in the process while it lives.
 class ThreadLimit {
  public:

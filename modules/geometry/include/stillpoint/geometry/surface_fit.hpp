@@ -43,6 +43,7 @@ std::vector<SurfaceFit> fit_surfaces(const KdTree& tree, std::span<const Point> 
 int suitable_fit_count(Epoch& epoch);
 
 /// The same around each of the epoch's own points, along its normals, with the neighbourhoods that stages share.
-std::vector<SurfaceFit> fit_own_surface(Epoch& epoch, int count);
+/// `visit` is called on all threads.
+void for_each_own_fit(Epoch& epoch, int count, const std::function<void(Index, const SurfaceFit&)>& visit);
 
 }  // namespace stillpoint

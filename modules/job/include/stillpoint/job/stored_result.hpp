@@ -24,6 +24,7 @@ class StoredResult {
 
   std::string verdict;
   std::vector<std::string> reasons;
+  bool aligned = false;
   Frame frame;
   /// Takes the current scan onto the reference, in the frame.
   Pose pose = Pose::Identity();

@@ -27,7 +27,9 @@ class Projection {
 
   static Projection plan(const Frame& frame);
   /// The one that shows the surface best, from the side that its normals point to. These may be empty.
-  static Projection suiting(std::span<const Point> points, std::span<const Point> normals, const Frame& frame);
+  /// A surface that faces all ways, such as a room, is seen in plan, or face-on to the point `focus` if there is one.
+  static Projection suiting(std::span<const Point> points, std::span<const Point> normals, const Frame& frame,
+                            Index focus = kNoIndex);
 
   /// As rows: right, up and that direction, for someone who looks from there and stands upright.
   static Eigen::Matrix3f looking_from(const Point& direction);
@@ -36,8 +38,11 @@ class Projection {
   Eigen::Vector3d operator()(const Point& point) const;
   /// As rows: the directions of the map's three coordinates at the point.
   [[nodiscard]] Eigen::Matrix3f axes_at(const Point& point) const;
-  /// Likewise, a direction from which to look at the whole in space. A tube is seen from its side, and a little above.
-  [[nodiscard]] const Eigen::Matrix3f& camera() const { return axes_; }
+  /// Likewise, a direction from which to look at the whole in space. A closed surface is seen from outside, at the
+  /// focus.
+  [[nodiscard]] const Eigen::Matrix3f& camera() const { return camera_; }
+  /// Whether one part of the surface may lie behind another.
+  [[nodiscard]] bool is_closed() const { return closed_; }
 
   /// For a caption: "Seen from above, with y (north) up."
   [[nodiscard]] std::string description() const;
@@ -45,10 +50,17 @@ class Projection {
   [[nodiscard]] const char* axis_name(int axis) const;
 
  private:
+  static Projection facing(Point front, std::span<const Point> places, const Frame& frame);
+
   Kind kind_ = Kind::kPlan;
   Eigen::Matrix3f axes_ = Eigen::Matrix3f::Identity();
+  Eigen::Matrix3f camera_ = Eigen::Matrix3f::Identity();
+  bool closed_ = false;
   Eigen::Vector3d offset_ = Eigen::Vector3d::Zero();
   std::shared_ptr<const Tube> tube_;
 };
+
+/// The point of the largest region that moved most, or kNoIndex if the columns have no region.
+Index main_change(const Columns& change);
 
 }  // namespace stillpoint

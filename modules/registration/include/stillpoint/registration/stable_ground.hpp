@@ -90,7 +90,7 @@ class RigidBodyFinder {
   Pose approach(const Pose& motion, std::span<const std::uint8_t> among = {});
 
   /// The classes of the probes, carried over to the reference points beside them. Unreliable where there is none.
-  [[nodiscard]] std::vector<ClassScores> scores_on_reference(const RigidBody& body) const;
+  [[nodiscard]] std::vector<MatchClass> classes_on_reference(const RigidBody& body) const;
 
  private:
   Survey& survey_;

@@ -27,7 +27,35 @@ inline constexpr Index kWidth = hn::MaxLanes(kFloats);
 
 HWY_INLINE Floats load(const Lanes& lanes, Index part) { return hn::Load(kFloats, lanes.lane + part); }
 
+HWY_INLINE Floats all(float value) { return hn::Set(kFloats, value); }
+
+using Vector = std::array<Floats, 3>;
+
+template <std::size_t kSize>
+HWY_INLINE Floats dot(const std::array<Floats, kSize>& first, const std::array<Floats, kSize>& second) {
+  Floats sum = first[0] * second[0];
+  for (std::size_t i = 1; i < kSize; ++i) sum = hn::MulAdd(first[i], second[i], sum);
+  return sum;
+}
+
+/// Two unit vectors at right angles to the direction and to each other.
+HWY_INLINE std::array<Vector, 2> across(const Vector& direction) {
+  const auto& [x, y, z] = direction;
+  const Floats sign = hn::CopySignToAbs(all(1), z);
+  const Floats a = all(-1) / (sign + z);
+  const Floats b = x * y * a;
+  return {Vector{all(1) + sign * x * x * a, sign * b, hn::Neg(sign * x)}, Vector{b, sign + y * y * a, hn::Neg(y)}};
+}
+
 HWY_INLINE Floats squared_norm(Floats x, Floats y, Floats z) { return hn::MulAdd(z, z, hn::MulAdd(y, y, x * x)); }
+
+/// value(lane) in each lane.
+template <class Value>
+HWY_INLINE Floats collect(const Value& value) {
+  Lanes values;
+  for (Index lane = 0; lane < kWidth; ++lane) values.lane[lane] = value(lane);
+  return load(values, 0);
+}
 
 /// Calls store(lane, value) for each lane.
 template <class Store>
@@ -37,8 +65,8 @@ HWY_INLINE void scatter(Floats values, const Store& store) {
   for (Index lane = 0; lane < kWidth; ++lane) store(lane, spilled.lane[lane]);
 }
 
-/// Calls visit(member, offset) for each point that is a neighbour in some lane of the part. `member` marks those lanes,
-/// and `offset` is the point minus the query in them and zero in the others.
+/// Calls visit(index, member, offset) for each point that is a neighbour in some lane of the part. `member` marks those
+/// lanes, and `offset` is the point minus the query in them and zero in the others.
 template <class Visit>
 HWY_INLINE void for_each_offset(const KdTree& tree, std::span<const Link> links, const Queries& queries, Index part,
                                 const Visit& visit) {
@@ -51,10 +79,10 @@ HWY_INLINE void for_each_offset(const KdTree& tree, std::span<const Link> links,
       const int j = std::countr_zero(used);
       const Point& point = tree.leaf(link.leaf)[j];
       const Mask member = hn::RebindMask(kFloats, hn::TestBit(members, hn::Set(kWords, 1U << j)));
-      const Floats offset[3] = {hn::IfThenElseZero(member, hn::Set(kFloats, point[0]) - query[0]),
-                                hn::IfThenElseZero(member, hn::Set(kFloats, point[1]) - query[1]),
-                                hn::IfThenElseZero(member, hn::Set(kFloats, point[2]) - query[2])};
-      visit(member, offset);
+      const Vector offset{hn::IfThenElseZero(member, hn::Set(kFloats, point[0]) - query[0]),
+                          hn::IfThenElseZero(member, hn::Set(kFloats, point[1]) - query[1]),
+                          hn::IfThenElseZero(member, hn::Set(kFloats, point[2]) - query[2])};
+      visit(link.leaf * kLeafSize + j, member, offset);
     }
   }
 }

@@ -42,6 +42,8 @@ class Epoch {
   /// Visits the neighbourhoods of all points, on all threads. Those by count alone are the shared ones.
   void for_each_batch(const Neighbourhood& neighbourhood, const BatchVisitor& visit);
 
+  /// An even sample of the points where they now lie, without their values.
+  [[nodiscard]] Epoch sample(std::size_t most) const;
   /// Removes the points whose flag is 0. The order of the others changes, and their values follow them.
   void keep(std::span<const std::uint8_t> flags);
   /// Applies a further rigid motion, to the file's doubles, so that no rounding accumulates. The order may change.

@@ -14,7 +14,7 @@ struct Cylinder {
 };
 
 /// The points in one cylinder, projected on its axis and measured from its centre.
-struct Projection {
+struct CylinderContent {
   Index count;
   /// 0 if there are none.
   float mean;
@@ -24,7 +24,7 @@ struct Projection {
 
 /// One projection per core point, on all threads. A cylinder with a NaN normal is empty.
 /// That is fastest when consecutive core points lie close together, as the points of any KdTree do.
-std::vector<Projection> project_cylinders(const KdTree& tree, std::span<const Point> cores,
-                                          std::span<const Point> normals, const Cylinder& cylinder);
+std::vector<CylinderContent> project_cylinders(const KdTree& tree, std::span<const Point> cores,
+                                               std::span<const Point> normals, const Cylinder& cylinder);
 
 }  // namespace stillpoint

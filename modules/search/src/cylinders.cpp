@@ -1,4 +1,4 @@
-#include "stillpoint/distances/cylinders.hpp"
+#include "stillpoint/search/cylinders.hpp"
 
 #include <algorithm>
 
@@ -14,27 +14,21 @@ HWY_BEFORE_NAMESPACE();
 namespace stillpoint::HWY_NAMESPACE {
 namespace {
 
-using Vectors = Floats[3];
-
-HWY_INLINE Floats dot(const Vectors& a, const Vectors& b) {
-  return hn::MulAdd(a[2], b[2], hn::MulAdd(a[1], b[1], a[0] * b[0]));
-}
-
 /// How far a box with these half-edges reaches along the direction, times the direction's length.
-HWY_INLINE Floats reach_along(const Vectors& direction, const Vectors& half_edges) {
-  return dot({hn::Abs(direction[0]), hn::Abs(direction[1]), hn::Abs(direction[2])}, half_edges);
+HWY_INLINE Floats reach_along(const Vector& direction, const Vector& half_edges) {
+  return dot(Vector{hn::Abs(direction[0]), hn::Abs(direction[1]), hn::Abs(direction[2])}, half_edges);
 }
 
 /// One cylinder per lane.
 struct Cylinders {
-  Vectors centre;
-  Vectors axis;
+  Vector centre;
+  Vector axis;
   Cylinder size;
 
   /// An offset from the centre, in its parts along the axis and across it.
   struct Parts {
     Floats along;
-    Vectors across;
+    Vector across;
   };
 
   [[nodiscard]] HWY_INLINE Parts split(const Point& place) const {
@@ -52,7 +46,7 @@ struct Cylinders {
     const Point middle = (box.low + box.high) / 2;
     const Point half = (box.high - middle).cwiseMax(middle - box.low);
     const float margin = kRounding * (half.sum() + size.radius + size.half_length);
-    Vectors half_edges;
+    Vector half_edges;
     for (int k = 0; k < 3; ++k) half_edges[k] = hn::Set(kFloats, half[k] + margin);
 
     const Parts parts = split(middle);
@@ -108,14 +102,14 @@ HWY_INLINE Sums sum_over_tree(const KdTree& tree, const Cylinders& cylinders) {
 
 /// Fills 16 projections.
 void project_batch(const KdTree& tree, const Queries& cores, const Queries& normals, const Cylinder& size,
-                   Projection* projections) {
+                   CylinderContent* projections) {
   for (Index part = 0; part < kLeafSize; part += kWidth) {
     const Sums sums = sum_over_tree(tree, {{load(cores[0], part), load(cores[1], part), load(cores[2], part)},
                                            {load(normals[0], part), load(normals[1], part), load(normals[2], part)},
                                            size});
     const Mask any = sums.count > hn::Zero(kFloats);
     const Floats step = hn::IfThenElseZero(any, sums.sum / sums.count);
-    Projection* out = projections + part;
+    CylinderContent* out = projections + part;
     scatter(sums.count, [&](Index i, float value) { out[i].count = static_cast<Index>(value); });
     scatter(hn::IfThenElseZero(any, sums.first + step), [&](Index i, float value) { out[i].mean = value; });
     scatter(hn::ZeroIfNegative(hn::NegMulAdd(sums.sum, step, sums.squares)),
@@ -135,10 +129,10 @@ HWY_EXPORT(project_batch);
 
 }  // namespace
 
-std::vector<Projection> project_cylinders(const KdTree& tree, std::span<const Point> cores,
-                                          std::span<const Point> normals, const Cylinder& cylinder) {
+std::vector<CylinderContent> project_cylinders(const KdTree& tree, std::span<const Point> cores,
+                                               std::span<const Point> normals, const Cylinder& cylinder) {
   const std::size_t batches = batch_count(cores.size());
-  std::vector<Projection> projections(batches * kLeafSize);
+  std::vector<CylinderContent> projections(batches * kLeafSize);
   const auto project = [&](std::size_t batch) {
     HWY_DYNAMIC_DISPATCH(project_batch)(tree, to_lanes(batch_of(cores, batch)), to_lanes(batch_of(normals, batch)),
                                         cylinder, &projections[batch * kLeafSize]);

@@ -6,13 +6,16 @@
 #include <string_view>
 #include <vector>
 
-// A LAZ file is a row of chunks that are compressed independently, and a table of their sizes. PDAL keeps that table to
-// itself. Coding it here lets chunks be checked before PDAL sees them, and lets all threads compress at once.
+#include "las/layout.hpp"
+
+// A LAZ file is a row of chunks that are compressed independently, and a table of their sizes. Taking them one by one
+// lets all threads work at once. The codec is laz-perf's.
 
 namespace stillpoint::io {
 
-/// A version and the number of chunks come before the coded entries.
-inline constexpr std::size_t kChunkTableHeaderSize = 8;
+std::string compress_chunk(const LasRecord& record, Records records);
+/// The records. Nothing if the chunk ends before they do.
+std::optional<std::string> decompress_chunk(const LasRecord& record, std::string_view chunk, std::size_t count);
 
 struct ChunkEntry {
   /// Zero unless the table has counts.
@@ -22,8 +25,7 @@ struct ChunkEntry {
 
 /// The table, with its header, for chunks of a fixed number of points.
 std::string encode_chunk_table(std::span<const std::size_t> chunk_bytes);
-
-/// Empty if the bytes end before the table does.
+/// Nothing if the bytes end before the table does.
 std::optional<std::vector<ChunkEntry>> decode_chunk_table(std::string_view table, bool with_counts);
 
 }  // namespace stillpoint::io

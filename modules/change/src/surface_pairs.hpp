@@ -1,0 +1,51 @@
+#pragma once
+
+#include "stillpoint/geometry/surface_fit.hpp"
+#include "stillpoint/stage/survey.hpp"
+
+namespace stillpoint {
+
+/// As much of a SurfaceFit as is kept for every point.
+struct Sheet {
+  /// From the reference point, along its normal. NaN where there is no surface.
+  float height = kUnknown;
+  float noise_variance = 0;
+  float leverage = 0;
+  float area_per_point = 0;
+
+  /// `floor` is the least noise.
+  static Sheet of(const SurfaceFit& fit, float floor) {
+    return {fit.height, fit.sigma * fit.sigma + floor * floor, fit.leverage, fit.area_per_point()};
+  }
+  [[nodiscard]] bool exists() const { return !std::isnan(height); }
+  /// Of the height.
+  [[nodiscard]] float variance() const { return noise_variance * leverage; }
+};
+
+/// The two scans' surfaces along the normal of each reference point.
+struct SurfacePairs {
+  const Epoch& reference;
+  /// The current scan's spacing over the reference's, if it is larger.
+  float sparseness;
+  std::vector<Sheet> own;
+  /// Of the own fits.
+  std::vector<float> radius;
+  /// On the current scan. There is none where there is no own one.
+  std::vector<Sheet> found;
+
+  [[nodiscard]] Point along(Index i, float height) const {
+    return reference.points()[i] + height * reference.normals[i];
+  }
+  /// Within this of a point on the current surface, there are sure to be some of its points.
+  [[nodiscard]] float reach(Index i) const { return 1.25F * radius[i] * sparseness; }
+  /// Whether the two fits are made of different neighbourhoods, and so could belong to different surfaces.
+  [[nodiscard]] bool is_far(Index i, const Sheet& other) const {
+    const float gap = std::abs(other.height - own[i].height);
+    return gap > 0.6F * radius[i] && gap * gap > 16 * (other.noise_variance + own[i].noise_variance);
+  }
+};
+
+/// Fits the reference around each of its points, and finds the current surface along each normal.
+SurfacePairs pair_surfaces(Survey& survey, int count, float max_depth);
+
+}  // namespace stillpoint

@@ -1,0 +1,68 @@
+#include "las/laz_chunks.hpp"
+
+#include <lazperf/lazperf.hpp>
+
+namespace stillpoint::io {
+namespace {
+
+struct RanOut {};
+
+/// Takes from the front of the bytes, and throws RanOut at their end.
+lazperf::InputCb reading(std::string_view& bytes) {
+  return [&bytes](unsigned char* to, std::size_t count) {
+    if (count > bytes.size()) throw RanOut{};
+    std::copy_n(bytes.data(), count, to);
+    bytes.remove_prefix(count);
+  };
+}
+
+lazperf::OutputCb appending(std::string& bytes) {
+  return [&bytes](const unsigned char* from, std::size_t count) {
+    bytes.append(reinterpret_cast<const char*>(from), count);
+  };
+}
+
+}  // namespace
+
+std::string compress_chunk(const LasRecord& record, Records records) {
+  std::string chunk;
+  const auto codec =
+      lazperf::build_las_compressor(appending(chunk), record.format, record.size - record.standard_size());
+  for (std::size_t i = 0; i < records.count; ++i) codec->compress(records[i]);
+  codec->done();
+  return chunk;
+}
+
+std::optional<std::string> decompress_chunk(const LasRecord& record, std::string_view chunk, std::size_t count) try {
+  std::string records(count * record.size, '\0');
+  const auto codec =
+      lazperf::build_las_decompressor(reading(chunk), record.format, record.size - record.standard_size());
+  for (std::size_t i = 0; i < count; ++i) codec->decompress(&records[i * record.size]);
+  return records;
+} catch (const RanOut&) {
+  return std::nullopt;
+}
+
+std::string encode_chunk_table(std::span<const std::size_t> chunk_bytes) {
+  std::string table;
+  append_bytes<std::uint32_t>(table, 0);  // The version
+  append_bytes<std::uint32_t>(table, chunk_bytes.size());
+  if (!chunk_bytes.empty())
+    lazperf::compress_chunk_table(appending(table), std::vector<std::uint32_t>(chunk_bytes.begin(), chunk_bytes.end()));
+  return table;
+}
+
+std::optional<std::vector<ChunkEntry>> decode_chunk_table(std::string_view table, bool with_counts) try {
+  std::array<std::uint32_t, 2> version_and_count{};
+  reading(table)(reinterpret_cast<unsigned char*>(version_and_count.data()), sizeof version_and_count);
+  std::vector<ChunkEntry> entries;
+  for (const lazperf::chunk& entry :
+       lazperf::decompress_chunk_table(reading(table), version_and_count[1], with_counts)) {
+    entries.push_back({entry.count, entry.offset});
+  }
+  return entries;
+} catch (const RanOut&) {
+  return std::nullopt;
+}
+
+}  // namespace stillpoint::io
