@@ -14,10 +14,19 @@ float square(float value) { return value * value; }
 
 void add_pose_variance(const Survey& survey, std::span<float> variance) {
   if (survey.pose_covariance.isZero(0)) return;
-  const MotionBasis in_radians{survey.pose_pivot, 1};
+  const Eigen::Matrix<float, 6, 6> covariance = survey.pose_covariance.cast<float>();
+  const Point pivot = survey.pose_pivot.cast<float>();
   parallel_for(variance.size(), [&](std::size_t i) {
-    const Twist row = in_radians.jacobian(survey.reference.points()[i], survey.reference.normals[i]);
-    variance[i] += static_cast<float>(row.dot(survey.pose_covariance.lazyProduct(row)));
+    const Point& normal = survey.reference.normals[i];
+    const Point lever = (survey.reference.points()[i] - pivot).cross(normal);
+    const std::array row{lever.x(), lever.y(), lever.z(), normal.x(), normal.y(), normal.z()};
+    float half = 0;
+    for (int a = 0; a < 6; ++a) {
+      float sum = 0.5F * covariance(a, a) * row[a];
+      for (int b = 0; b < a; ++b) sum += covariance(a, b) * row[b];
+      half += sum * row[a];
+    }
+    variance[i] += std::max(2 * half, 0.0F);
   });
 }
 

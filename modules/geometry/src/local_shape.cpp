@@ -125,23 +125,24 @@ namespace {
 
 HWY_EXPORT(describe_batch);
 
-BatchVisitor describe_and(const KdTree& tree, std::span<const Point> queries, const ShapeVisitor& visit) {
-  return [&tree, queries, &visit](const NeighbourBatch& batch) {
-    std::array<Shape, kLeafSize> shapes;
-    HWY_DYNAMIC_DISPATCH(describe_batch)(tree, batch, &queries[batch.first_query], shapes.data());
-    for (Index lane = 0; lane < batch.queries; ++lane) visit(batch.first_query + lane, shapes[lane]);
-  };
-}
-
 }  // namespace
+
+void for_each_shape(const KdTree& tree, std::span<const Point> queries, const NeighbourBatch& batch,
+                    const ShapeVisitor& visit) {
+  std::array<Shape, kLeafSize> shapes;
+  HWY_DYNAMIC_DISPATCH(describe_batch)(tree, batch, &queries[batch.first_query], shapes.data());
+  for (Index lane = 0; lane < batch.queries; ++lane) visit(batch.first_query + lane, shapes[lane]);
+}
 
 void for_each_shape(const KdTree& tree, std::span<const Point> queries, const Neighbourhood& neighbourhood,
                     const ShapeVisitor& visit) {
-  search_batches(tree, queries, neighbourhood, describe_and(tree, queries, visit));
+  search_batches(tree, queries, neighbourhood,
+                 [&](const NeighbourBatch& batch) { for_each_shape(tree, queries, batch, visit); });
 }
 
 void for_each_shape(Epoch& epoch, const Neighbourhood& neighbourhood, const ShapeVisitor& visit) {
-  epoch.for_each_batch(neighbourhood, describe_and(epoch.tree(), epoch.points(), visit));
+  epoch.for_each_batch(
+      neighbourhood, [&](const NeighbourBatch& batch) { for_each_shape(epoch.tree(), epoch.points(), batch, visit); });
 }
 
 void for_each_planar_shape(const KdTree& tree, std::span<const Point> queries, int count, int max_count,

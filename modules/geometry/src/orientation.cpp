@@ -58,6 +58,10 @@ float agreement(const Point& offset, const Point& first, const Point& second) {
 std::vector<Vote> collect_votes(const Epoch& epoch, const NeighbourGraph& graph, std::span<const Index> patch) {
   const std::span<const Point> points = epoch.points();
   const std::size_t batches = batch_count(points.size());
+  // Whether the leaf that starts there is one patch.
+  const auto is_whole = [&](Index first) {
+    return first + kLeafSize <= patch.size() && std::ranges::count(patch.subspan(first, kLeafSize), first) == kLeafSize;
+  };
   std::vector<std::vector<Vote>> per_task((batches + kBatchesPerTask - 1) / kBatchesPerTask);
   parallel_blocks(batches, kBatchesPerTask, [&](std::size_t begin, std::size_t end) {
     std::vector<Vote>& votes = per_task[begin / kBatchesPerTask];
@@ -65,6 +69,15 @@ std::vector<Vote> collect_votes(const Epoch& epoch, const NeighbourGraph& graph,
       const NeighbourBatch batch = graph.batch_with(static_cast<Index>(leaf * kLeafSize));
       for (const Link& link : batch.links) {
         const std::size_t first_vote = votes.size();
+        if (is_whole(batch.first_query) && is_whole(link.leaf * kLeafSize)) {
+          // Two flat leaves side by side, as nearly all are, need only one look.
+          const Index i = batch.first_query;
+          const Index j = link.leaf * kLeafSize;
+          const float each = i == j ? 1 : agreement(points[j] - points[i], epoch.normals[i], epoch.normals[j]);
+          const auto linked = static_cast<float>(kLeafSize - std::ranges::count(link.members, 0));
+          if (std::abs(each) > 0.8F && i != j) votes.push_back({i, j, linked * each});
+          if (std::abs(each) > 0.8F) continue;
+        }
         for (Index lane = 0; lane < batch.queries; ++lane) {
           // One neighbour per point and leaf is evidence enough.
           if (link.members[lane] == 0) continue;
@@ -79,9 +92,7 @@ std::vector<Vote> collect_votes(const Epoch& epoch, const NeighbourGraph& graph,
       }
     }
   });
-  std::vector<Vote> votes;
-  for (const std::vector<Vote>& part : per_task) votes.insert(votes.end(), part.begin(), part.end());
-  return votes;
+  return concatenated(std::move(per_task));
 }
 
 /// Sums over a connected piece of surface.
@@ -101,6 +112,14 @@ struct Piece {
     squares += point.squaredNorm();
   }
 
+  void operator+=(const Piece& other) {
+    count += other.count;
+    points += other.points;
+    normals += other.normals;
+    products += other.products;
+    squares += other.squares;
+  }
+
   /// The length of the mean normal is 1 for a plane, 0.5 for a hemisphere and 0 for a closed body or a tunnel.
   [[nodiscard]] bool is_closed() const { return normals.norm() < 0.4 * count; }
 
@@ -111,11 +130,17 @@ struct Piece {
   }
 };
 
+struct Pieces : std::map<Index, Piece> {
+  void operator+=(const Pieces& other) {
+    for (const auto& [name, piece] : other) (*this)[name] += piece;
+  }
+};
+
 const SignRule kOutwards{
     "outwards", "Positive is outwards. If this was scanned from inside, as a tunnel is, give --scanner X,Y,Z."};
 
 /// Sets each piece's sign, and returns the rule that applied to most of the scene.
-SignRule choose_sides(std::map<Index, Piece>& pieces) {
+SignRule choose_sides(Pieces& pieces) {
   // Open pieces, such as separate patches of one cliff, follow one common direction: the main axis of their normals.
   Eigen::Matrix3d tensor = Eigen::Matrix3d::Zero();
   double closed_surplus = 0;
@@ -214,9 +239,14 @@ std::vector<Index> orient_consistently(Epoch& epoch, const NeighbourGraph& graph
   DisjointSets sides(2 * std::size_t{epoch.size()});
   float above = kUnbounded;
   for (const float at_least : {6.0F, 3.0F, 1.5F, 0.9F, 0.6F, 0.3F, 0.1F, 0.0F}) {
-    for (const Vote& vote : votes) {
-      const float strength = std::abs(vote.agreement);
-      if (strength < at_least || strength >= above) continue;
+    // The joins are serial, so all threads first leave out the votes that earlier rounds have settled.
+    const auto is_open = [&](Index k) {
+      const float strength = std::abs(votes[k].agreement);
+      return strength >= at_least && strength < above &&
+             sides.root(2 * votes[k].from) / 2 != sides.root(2 * votes[k].to) / 2;
+    };
+    for (const Index k : indices_where(votes.size(), is_open)) {
+      const Vote& vote = votes[k];
       if (sides.root(2 * vote.from) / 2 == sides.root(2 * vote.to) / 2) continue;
       const Index turned = vote.agreement < 0 ? 1 : 0;
       sides.join(2 * vote.from, 2 * vote.to + turned);
@@ -224,12 +254,12 @@ std::vector<Index> orient_consistently(Epoch& epoch, const NeighbourGraph& graph
     }
     above = at_least;
   }
-  for (Index i = 0; i < epoch.size(); ++i) {
-    if (patch[i] == kNoIndex) continue;
+  parallel_for(epoch.size(), [&](std::size_t i) {
+    if (patch[i] == kNoIndex) return;
     const Index side = sides.root(2 * patch[i]);
     if (side % 2 == 1) epoch.normals[i] = -epoch.normals[i];
     patch[i] = side / 2;
-  }
+  });
   return patch;
 }
 
@@ -242,13 +272,12 @@ SignRule orient_normals(Epoch& epoch, int neighbours) {
   }
 
   const std::vector<Index> piece_of = orient_consistently(epoch, epoch.neighbours(neighbours));
-  std::map<Index, Piece> pieces;
-  auto piece = pieces.end();
-  for (Index i = 0; i < points.size(); ++i) {
-    if (piece_of[i] == kNoIndex) continue;
-    if (piece == pieces.end() || piece->first != piece_of[i]) piece = pieces.try_emplace(piece_of[i]).first;
-    piece->second.add(points[i].cast<double>(), normals[i].cast<double>());
-  }
+  Pieces pieces = parallel_sum(
+      points.size(), Pieces{},
+      [&](Pieces& sums, std::size_t i) {
+        if (piece_of[i] != kNoIndex) sums[piece_of[i]].add(points[i].cast<double>(), normals[i].cast<double>());
+      },
+      1 << 15);
   SignRule rule = choose_sides(pieces);
   parallel_for(points.size(), [&](std::size_t i) {
     if (piece_of[i] != kNoIndex) normals[i] *= pieces.at(piece_of[i]).sign;

@@ -42,6 +42,31 @@ std::vector<SurfaceFit> fit_surfaces(const KdTree& tree, std::span<const Point> 
   });
 }
 
+std::vector<SurfaceFit> fit_free_surfaces(const KdTree& tree, std::span<const Point> queries, int count) {
+  // One search serves the normal and the fit, except on scan lines.
+  std::vector<Point> normals(queries.size());
+  const auto set_normal = [&](Index i, const Shape& shape) {
+    normals[i] = shape.spans_plane() ? shape.normal : Point::Constant(kUnknown);
+  };
+  std::vector<std::uint8_t> narrow(queries.size());
+  std::vector<SurfaceFit> fits = fit_and_grow(tree, queries, normals, count, [&](const BatchVisitor& fit) {
+    search_batches(tree, queries, Neighbourhood::nearest(count), [&](const NeighbourBatch& batch) {
+      for_each_shape(tree, queries, batch, [&](Index i, const Shape& shape) {
+        narrow[i] = shape.is_narrow() ? 1 : 0;
+        set_normal(i, shape.is_narrow() ? Shape{.variances = Point::Zero()} : shape);
+      });
+      fit(batch);
+    });
+  });
+  const std::vector<Index> on_lines = indices_where(queries.size(), [&](Index i) { return narrow[i] != 0; });
+  const std::vector<Point> places = gather(queries, on_lines);
+  for_each_planar_shape(tree, places, 2 * count, kMostNeighbours,
+                        [&](Index k, const Shape& shape) { set_normal(on_lines[k], shape); });
+  const std::vector<SurfaceFit> refits = fit_surfaces(tree, places, gather<Point>(normals, on_lines), count);
+  for (std::size_t k = 0; k < on_lines.size(); ++k) fits[on_lines[k]] = refits[k];
+  return fits;
+}
+
 int suitable_fit_count(Epoch& epoch) {
   constexpr int kFewer = 12;
   const std::vector<Index> sample = even_sample(epoch.size(), 512);

@@ -1,6 +1,7 @@
 #include "surface_fit_kernel.hpp"
 
 #include <algorithm>
+#include <cstring>
 #include <utility>
 
 // Highway compiles this file once per instruction set.
@@ -30,11 +31,13 @@ struct alignas(64) Neighbour {
 
 /// Lays the lanes' neighbours side by side, so that the passes below touch nothing but real neighbours.
 void gather_neighbours(const KdTree& tree, const NeighbourBatch& batch, Index part, std::span<Neighbour> neighbours) {
-  thread_local std::vector<Index> indices;
-  indices.resize(neighbours.size() + kLeafSize);
+  thread_local std::vector<Index> room;
+  room.resize((neighbours.size() + kLeafSize) * kWidth);
+  const std::size_t stride = neighbours.size() + kLeafSize;
+  Index* const indices = room.data();
   const Point* points = tree.points().data();
   for (Index lane = 0; lane < kWidth; ++lane) {
-    Index* next = indices.data();
+    Index* next = indices + lane * stride;
     for (const Link& link : batch.links) {
       for (Index first = 0; first < kLeafSize; first += kWidth) {
         const auto chosen =
@@ -43,10 +46,18 @@ void gather_neighbours(const KdTree& tree, const NeighbourBatch& batch, Index pa
         next += hn::CountTrue(kWords, chosen);
       }
     }
-    for (std::size_t j = 0; j < neighbours.size(); ++j) {
-      auto* row = reinterpret_cast<float*>(&neighbours[j]);
-      for (int axis = 0; axis < 3; ++axis) row[axis * kWidth + lane] = points[indices[j]][axis];
+  }
+  // In loops of their own, since a load that follows a store of another width waits for it.
+  for (std::size_t j = 0; j < neighbours.size(); ++j) {
+    for (Index lane = 0; lane < kWidth; ++lane) {
+      std::memcpy(reinterpret_cast<float*>(&neighbours[j]) + 4 * lane, points[indices[lane * stride + j]].data(),
+                  4 * sizeof(float));
     }
+  }
+  for (Neighbour& point : neighbours) {
+    Neighbour apart;
+    hn::LoadInterleaved4(kFloats, reinterpret_cast<const float*>(&point), apart.u, apart.v, apart.height, apart.weight);
+    point = apart;
   }
 }
 
@@ -119,8 +130,9 @@ struct Quadric {
 /// Starts with the points at about the nearest one's height. A quarter of the points sets the width of that band, so
 /// another sheet stays out even if it has most of them.
 void weigh_by_band(std::span<Neighbour> neighbours) {
-  thread_local std::vector<Lanes> least;
-  least.resize(std::max<std::size_t>(2, (neighbours.size() + 7) / 4));
+  thread_local std::vector<Lanes> room;
+  room.resize(std::max<std::size_t>(2, (neighbours.size() + 7) / 4));
+  const std::span<Lanes> least = room;
   for (Lanes& rank : least) hn::Store(hn::Inf(kFloats), kFloats, rank.lane);
   for (const Neighbour& point : neighbours) {
     Floats carried = hn::Abs(point.height);

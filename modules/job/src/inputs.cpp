@@ -55,8 +55,8 @@ std::string describe(const Units& units) {
 }  // namespace
 
 Input read_input(const std::filesystem::path& path) {
-  auto scan = std::make_shared<Scan>(read_scan(path));
-  return {path, std::move(scan), sha256(path)};
+  const auto scan = std::make_shared<Scan>(read_scan(path));
+  return {path, scan, sha256(path), scan->points.size()};
 }
 
 Units common_units(const Input& reference, const Input& current, const std::string& unit_setting) {

@@ -13,6 +13,8 @@ struct Input {
   std::filesystem::path path;
   std::shared_ptr<Scan> scan;
   std::string sha256;
+  /// Of the scan as it was read.
+  std::size_t points = 0;
 };
 
 Input read_input(const std::filesystem::path& path);

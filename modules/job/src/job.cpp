@@ -85,6 +85,17 @@ void write_results(ResultFolder& folder, Survey& survey, RunRecord& record) {
   }
 }
 
+/// Whether all steps from there on are our own, and work on the current scan's floats alone.
+bool can_forget_current_file(const Job& job, std::size_t first) {
+  return job.goal == Pipeline::Goal::kCompare &&
+         std::ranges::all_of(std::span(job.pipeline.steps).subspan(first), [](const Step& step) {
+           const Stage* stage = step.stage.get();
+           const bool measures = dynamic_cast<const ChangeStage*>(stage) != nullptr;
+           return step.entry.plugin.empty() && (measures || stage->kind() == StageKind::kExport) &&
+                  step.entry.name != AlignedScanStage::kName;
+         });
+}
+
 JobResult run_into(ResultFolder& folder, Job& job, const Progress& progress) {
   Pipeline& pipeline = job.pipeline;
   const std::size_t total = pipeline.steps.size() + 4;
@@ -104,6 +115,11 @@ JobResult run_into(ResultFolder& folder, Job& job, const Progress& progress) {
   for (ExportStage* stage : exports_of(pipeline)) stage->folder = folder.staging();
   Outcome outcome = run_pipeline(pipeline, survey, [&](const std::string& activity, std::size_t done, std::size_t) {
     report(activity, done + 1);
+    // The measurement needs the most memory. The verdict counts as a step, and may still move the scan.
+    if (done == pipeline.steps_before_verdict() + 1 && can_forget_current_file(job, done - 1)) {
+      current.scan->points = std::vector<Eigen::Vector3d>();
+      current.scan->attributes = {};
+    }
   });
   outcome.steps.insert(outcome.steps.begin(), std::move(indexing));
   outcome.steps.insert(outcome.steps.begin(), std::move(reading));

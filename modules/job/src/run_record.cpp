@@ -37,7 +37,7 @@ Json to_json(const Findings& findings) {
 Json to_json(const Input& input, const Epoch& epoch) {
   return {{"path", std::filesystem::absolute(input.path).lexically_normal().string()},
           {"sha256", input.sha256},
-          {"points", input.scan->points.size()},
+          {"points", input.points},
           {"invalid", input.scan->invalid},
           {"no_return", input.scan->no_return},
           {"duplicates", epoch.duplicates()},

@@ -14,7 +14,7 @@ using Vector = Eigen::Vector2d;
 
 /// Of one strip of the picture: enough for the width of a printed page.
 constexpr double kPixelsAcross = 1300;
-constexpr double kPixelsDown = 1000;
+constexpr double kPixelsDown = 850;
 constexpr int kMostStrips = 6;
 constexpr std::size_t kRegionsNumbered = 40;
 
@@ -115,8 +115,9 @@ MapSheet::MapSheet(Epoch& epoch, const Frame& frame)
 
 float MapSheet::light(Index point) const {
   if (epoch_.normals.empty() || epoch_.normals[point].hasNaN()) return 0.7F;
-  const Point normal = projection_.axes_at(epoch_.points()[point]) * epoch_.normals[point];
-  return std::max(0.0F, (normal.z() < 0 ? -normal : normal).dot(Point(-0.42F, 0.42F, 0.8F)));
+  const Eigen::Matrix3f axes = projection_.axes_at(epoch_.points()[point]);
+  const auto along = [&, normal = epoch_.normals[point]](int axis) { return axes.row(axis).dot(normal); };
+  return std::max(0.0F, std::copysign(0.42F, along(2)) * (along(1) - along(0)) + 0.8F * std::abs(along(2)));
 }
 
 Picture MapSheet::paint(const Layer& layer, std::span<const Index> regions, int stride) const {

@@ -106,11 +106,9 @@ Index main_change(const Columns& change) {
   return largest.empty() ? kNoIndex : std::ranges::max(largest, {}, [&](Index i) { return std::abs(displacement[i]); });
 }
 
-Eigen::Vector3d Projection::operator()(const Point& point) const {
-  return offset_ + (tube_ ? tube_->unroll(point) : (axes_ * point).cast<double>());
-}
+Eigen::Vector3d Projection::unrolled(const Point& point) const { return tube_->unroll(point); }
 
-Eigen::Matrix3f Projection::axes_at(const Point& point) const { return tube_ ? tube_->axes_at(point) : axes_; }
+Eigen::Matrix3f Projection::tube_axes(const Point& point) const { return tube_->axes_at(point); }
 
 std::string Projection::description() const {
   if (kind_ == Kind::kPlan) return "Seen from above, with north (+y) up.";

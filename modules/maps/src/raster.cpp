@@ -1,6 +1,5 @@
 #include "stillpoint/maps/raster.hpp"
 
-#include <atomic>
 #include <bit>
 
 #include "stillpoint/core/statistics.hpp"
@@ -13,52 +12,60 @@ namespace {
 /// A point stands for the surface within this many spacings, which closes nearly all gaps of a random
 /// sampling.
 constexpr float kReach = 1.8F;
-/// Each point is drawn as a cone of this slope, so that the nearest wins on one surface, and the foremost among
-/// several.
-constexpr float kConeSlope = 4;
+/// Each point is drawn as a dome that falls by this many reaches to its rim. So the nearest wins on one surface, and
+/// the foremost among several.
+constexpr float kDomeFall = 4;
 
-/// The claims of points on cells. The highest wins, whatever the order in which threads make them.
-class Claims {
+/// One point, as it is drawn. Lengths are in cells.
+struct Splat {
+  Eigen::Vector3f place;
+  float reach;
+  /// From 1 to 3. It outweighs the height.
+  std::uint64_t rank;
+  Index point;
+};
+
+/// The claims of points on some rows of a grid. The highest wins, in whatever order they are made.
+class Band {
  public:
-  explicit Claims(std::size_t cells) : best_(cells, 0) {}
+  Band(int width, int top, int bottom)
+      : width_(width), top_(top), bottom_(bottom), best_(std::size_t{1} * width * (bottom - top), 0) {}
 
-  /// `rank` is from 1 to 3, and outweighs the height.
-  void make(std::size_t cell, std::uint64_t rank, float height, Index point) {
-    const auto bits = std::bit_cast<std::uint32_t>(height);
-    const std::uint64_t ordered = height < 0 ? ~bits : bits | 0x80000000U;
-    const std::uint64_t claim = rank << 62 | ordered >> 2 << 32 | point;
-    const std::atomic_ref best(best_[cell]);
-    std::uint64_t seen = best.load(std::memory_order_relaxed);
-    while (seen < claim && !best.compare_exchange_weak(seen, claim, std::memory_order_relaxed)) continue;
+  void draw(const Splat& splat) {
+    const float half = std::max(splat.reach - 0.5F, 0.0F);
+    const auto within = [](float place, int low, int high) {
+      return static_cast<int>(std::clamp<float>(place, low, high));
+    };
+    const int left = within(splat.place.x() - half, 0, width_);
+    const int right = within(splat.place.x() + half + 1, 0, width_);
+    const int bottom = within(splat.place.y() + half + 1, top_, bottom_);
+    const float squared_reach = std::max(splat.reach * splat.reach, 0.501F);  // At least its own cell
+    const float fall = kDomeFall / std::max(splat.reach, 0.71F);
+    const std::uint64_t who = splat.rank << 62 | splat.point;
+    for (int row = within(splat.place.y() - half, top_, bottom_); row < bottom; ++row) {
+      const float down = static_cast<float>(row) + 0.5F - splat.place.y();
+      std::uint64_t* best = &best_[std::size_t{1} * (row - top_) * width_];
+      for (int column = left; column < right; ++column) {
+        const float across = static_cast<float>(column) + 0.5F - splat.place.x();
+        const float squared = across * across + down * down;
+        const auto bits = std::bit_cast<std::int32_t>(splat.place.z() - fall * squared);
+        const std::uint64_t ordered = static_cast<std::uint32_t>(bits ^ (bits >> 31 | INT32_MIN));
+        best[column] = std::max(best[column], (who | ordered >> 2 << 32) * (squared <= squared_reach ? 1 : 0));
+      }
+    }
   }
+
+  [[nodiscard]] std::size_t size() const { return best_.size(); }
   [[nodiscard]] Index winner(std::size_t cell) const {
     return best_[cell] == 0 ? kNoIndex : static_cast<Index>(best_[cell]);
   }
 
  private:
+  int width_;
+  int top_;
+  int bottom_;
   std::vector<std::uint64_t> best_;
 };
-
-/// Calls visit(cell, distance) for the cell of the place, and those whose centres are within reach. Both are in cells.
-template <class Visit>
-void for_cells_around(const Grid& grid, const Eigen::Vector2d& place, double reach, const Visit& visit) {
-  const auto span = [&](double centre, int size) {
-    const double half = std::max(reach - 0.5, 0.0);
-    return std::pair(static_cast<int>(std::clamp<double>(std::floor(centre - half), 0, size)),
-                     static_cast<int>(std::clamp<double>(std::floor(centre + half) + 1, 0, size)));
-  };
-  const auto [left, right] = span(place.x(), grid.width);
-  const auto [top, bottom] = span(place.y(), grid.height);
-  const auto squared_reach = static_cast<float>(std::max(reach * reach, 0.501));
-  for (int row = top; row < bottom; ++row) {
-    const auto down = static_cast<float>(row + 0.5 - place.y());
-    auto across = static_cast<float>(left + 0.5 - place.x());
-    for (int column = left; column < right; ++column, ++across) {
-      const float squared = across * across + down * down;
-      if (squared <= squared_reach) visit(static_cast<std::size_t>(row) * grid.width + column, std::sqrt(squared));
-    }
-  }
-}
 
 }  // namespace
 
@@ -109,31 +116,52 @@ std::vector<Index> rasterise(const Epoch& epoch, std::span<const float> spacings
   const auto status =
       epoch.columns.contains("status") ? epoch.columns.get<std::uint8_t>("status") : std::span<const std::uint8_t>();
   const auto has = [&](Index i, Status code) { return !status.empty() && status[i] == code; };
-  Claims all(grid.size());
-  Claims of_changed(status.empty() ? 0 : grid.size());
-  parallel_for(chosen.empty() ? points.size() : chosen.size(), [&](std::size_t k) {
+  const auto splat_of = [&](std::size_t k) {
     const Index i = chosen.empty() ? static_cast<Index>(k) : chosen[k];
     const Eigen::Vector3d on_map = projection(points[i]);
+    const Eigen::Vector2d place = grid.place(on_map.head<2>());
     const float facing = epoch.normals.empty() ? 1 : projection.axes_at(points[i]).row(2).dot(epoch.normals[i]);
     const bool stray = has(i, kSparse) || std::isnan(facing);
-    const int rank = stray ? 1 : (facing < -0.2F ? 2 : 3);
-    const double reach = (stray ? 0.5F : kReach) * spacings[i / kLeafSize] / grid.cell;
-    const bool changed = has(i, kChanged);
-    const auto fall = static_cast<float>(kConeSlope * grid.cell);
-    for_cells_around(grid, grid.place(on_map.head<2>()), reach, [&](std::size_t cell, float distance) {
-      const float height = static_cast<float>(on_map.z()) - fall * distance;
-      all.make(cell, rank, height, i);
-      if (changed) of_changed.make(cell, rank, height, i);
-    });
-  });
+    return Splat{Eigen::Vector3d(place.x(), place.y(), on_map.z() / grid.cell).cast<float>(),
+                 (stray ? 0.5F : kReach) * spacings[i / kLeafSize] / static_cast<float>(grid.cell),
+                 stray ? 1U : (facing < -0.2F ? 2U : 3U), i};
+  };
+
+  // Each task draws a band of rows, and passes over the runs of points that do not reach it.
+  const std::size_t count = chosen.empty() ? points.size() : chosen.size();
+  std::vector<Eigen::AlignedBox1f> rows_of_run(batch_count(count));
+  parallel_for(
+      count,
+      [&](std::size_t k) {
+        const Index i = chosen.empty() ? static_cast<Index>(k) : chosen[k];
+        const auto row = static_cast<float>(grid.place(projection(points[i]).head<2>()).y());
+        const auto reach = static_cast<float>(kReach * spacings[i / kLeafSize] / grid.cell) + 1;
+        rows_of_run[k / kLeafSize].extend(
+            Eigen::AlignedBox1f(Eigen::Vector<float, 1>(row - reach), Eigen::Vector<float, 1>(row + reach)));
+      },
+      256 * kLeafSize);
 
   std::vector<Index> shown(grid.size());
-  parallel_for(shown.size(), [&](std::size_t cell) {
-    const Index foremost = shown[cell] = all.winner(cell);
-    const Index changed = status.empty() ? kNoIndex : of_changed.winner(cell);
-    if (changed == kNoIndex || has(foremost, kChanged)) return;
-    const double beside = 4 * std::max<double>(kReach * spacings[changed / kLeafSize], grid.cell);
-    if ((points[foremost] - points[changed]).norm() > beside) shown[cell] = changed;
+  parallel_blocks(grid.height, std::max(64, grid.height / 64), [&](int top, int bottom) {
+    Band all(grid.width, top, bottom);
+    Band of_changed = all;
+    for (std::size_t run = 0; run < rows_of_run.size(); ++run) {
+      if (rows_of_run[run].max()[0] < static_cast<float>(top) || rows_of_run[run].min()[0] > static_cast<float>(bottom))
+        continue;
+      for (std::size_t k = run * kLeafSize; k < std::min(count, (run + 1) * kLeafSize); ++k) {
+        const Splat splat = splat_of(k);
+        all.draw(splat);
+        if (has(splat.point, kChanged)) of_changed.draw(splat);
+      }
+    }
+    for (std::size_t cell = 0; cell < all.size(); ++cell) {
+      const Index foremost = all.winner(cell);
+      const Index changed = of_changed.winner(cell);
+      const bool hidden = changed != kNoIndex && !has(foremost, kChanged) &&
+                          (points[foremost] - points[changed]).norm() >
+                              4 * std::max<double>(kReach * spacings[changed / kLeafSize], grid.cell);
+      shown[static_cast<std::size_t>(top) * grid.width + cell] = hidden ? changed : foremost;
+    }
   });
   return shown;
 }

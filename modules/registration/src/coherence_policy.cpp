@@ -30,7 +30,7 @@ CoherencePolicy::CoherencePolicy(const Probes& probes, Survey& survey, const Sta
       among_(among),
       trust_(trust),
       given_correlated_(correlated),
-      matcher_(probes, survey),
+      matcher_(probes, survey, among),
       classes_(probes.size(), kUnreliable),
       weights_(probes.size(), 0) {}
 

@@ -22,6 +22,8 @@ class CoherencePolicy : public IcpPolicy {
 
   /// Classifies the probes under the solution, without moving them, and describes what is stable.
   RigidBody describe(const Solution& solution);
+  /// After which the policy is of no more use.
+  SurfaceMatches take_matches() { return matcher_.take(); }
 
  private:
   [[nodiscard]] Patches observe(const IcpState& state) const;

@@ -70,7 +70,28 @@ std::vector<Index> constraining_sample(const Epoch& epoch, std::size_t most) {
 
 }  // namespace
 
-Probes::Probes(Survey& survey, std::size_t most) {
+std::shared_ptr<Probes> Probes::of(Survey& survey, std::size_t most) {
+  const std::shared_ptr<Probes> kept = survey.probes;
+  const std::array<std::size_t, 3> wanted{survey.reference.size(), survey.current.size(), most};
+  const Pose motion = kept ? survey.current.pose() * kept->pose_.inverse() : Pose::Identity();
+  // From far away, their floats were too coarse to be moved.
+  const bool fits =
+      kept && kept->drawn_for_ == wanted && motion.translation().norm() < 1e3 * survey.current.scale().spacing;
+  if (!fits) return survey.probes = std::make_shared<Probes>(survey, most);
+  std::vector<Point> moved(kept->size());
+  for (Index i = 0; i < kept->size(); ++i) {
+    moved[i] = (motion * kept->points()[i].cast<double>()).cast<float>();
+    kept->own[i].normal = motion.linear().cast<float>() * kept->own[i].normal;
+  }
+  kept->tree.refit(moved);
+  kept->pose_ = survey.current.pose();
+  return kept;
+}
+
+Probes::Probes(Survey& survey, std::size_t most)
+    : fit_count(suitable_fit_count(survey.reference)),
+      drawn_for_{survey.reference.size(), survey.current.size(), most},
+      pose_(survey.current.pose()) {
   const Epoch& current = survey.current;
   // Probes denser than the reference would share its errors, and take those for a coherent change.
   const double density_ratio = std::pow(current.scale().spacing / survey.reference.scale().spacing, 2);
@@ -78,12 +99,7 @@ Probes::Probes(Survey& survey, std::size_t most) {
     most = std::min(most, std::max<std::size_t>(200, std::lround(2 * density_ratio * current.size())));
   tree = KdTree(gather(current.points(), constraining_sample(current, most)));
 
-  std::vector<Point> normals(size());
-  for_each_planar_shape(current.tree(), points(), kDefaultNeighbours, kMostNeighbours,
-                        [&](Index i, const Shape& shape) {
-                          normals[i] = shape.spans_plane() ? shape.normal : Point::Constant(kUnknown);
-                        });
-  own = fit_surfaces(current.tree(), points(), normals, kDefaultNeighbours);
+  own = fit_free_surfaces(current.tree(), points(), kDefaultNeighbours);
   std::vector<float> sigmas(size());
   std::ranges::transform(own, sigmas.begin(), &SurfaceFit::sigma);
   usual_sigma = static_cast<float>(quantile(std::move(sigmas), 0.25));
@@ -97,25 +113,27 @@ Probes::Probes(Survey& survey, std::size_t most) {
     });
   });
   usual_squared_reach = static_cast<float>(median(squared_reach));
+  last_matches = {std::vector<SurfaceFit>(size()), std::vector(size(), Match::none(Point::Constant(kUnbounded)))};
 }
 
-SurfaceMatcher::SurfaceMatcher(const Probes& probes, Survey& survey)
+SurfaceMatcher::SurfaceMatcher(const Probes& probes, Survey& survey, std::span<const std::uint8_t> among)
     : probes_(probes),
       reference_(survey.reference),
       current_scanner_(survey.current.scanner),
-      count_(suitable_fit_count(reference_)),
+      among_(among),
       max_distance_(static_cast<float>(
           std::max(0.2 * MotionBasis::around(reference_.points()).radius, 6 * reference_.scale().spacing))),
-      fits_(probes.size()),
-      planes_(probes.size(), Match::none(Point::Constant(kUnbounded))) {}
+      fits_(probes.last_matches.fits),
+      planes_(probes.last_matches.planes) {}
 
 void SurfaceMatcher::match(const Pose& pose, std::vector<Match>& matches) {
   std::vector<Point> moved(probes_.size());
   parallel_for(moved.size(),
                [&](std::size_t i) { moved[i] = (pose * probes_.points()[i].cast<double>()).cast<float>(); });
   const auto slack = static_cast<float>(0.1 * reference_.scale().spacing);
-  const std::vector<Index> stale =
-      indices_where(moved.size(), [&](Index i) { return !((moved[i] - planes_[i].source).norm() < slack); });
+  const std::vector<Index> stale = indices_where(moved.size(), [&](Index i) {
+    return (among_.empty() || among_[i] != 0) && !((moved[i] - planes_[i].source).norm() < slack);
+  });
 
   // Then it is the front of a wall in one scan, and its back in the other.
   const auto seen_from_both_sides = [&](const Match& match) {
@@ -137,7 +155,7 @@ void SurfaceMatcher::match(const Pose& pose, std::vector<Match>& matches) {
     queries.push_back(nearest[k].source);
     directions.push_back(nearest[k].normal);
   }
-  const std::vector<SurfaceFit> fits = fit_surfaces(reference_.tree(), queries, directions, count_);
+  const std::vector<SurfaceFit> fits = fit_surfaces(reference_.tree(), queries, directions, probes_.fit_count);
   for (std::size_t n = 0; n < found.size(); ++n) {
     if (!fits[n].covers_query()) continue;
     const Index i = stale[found[n]];

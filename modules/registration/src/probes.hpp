@@ -6,12 +6,20 @@
 
 namespace stillpoint {
 
+/// Per probe: the reference's surface there, and the probe's place when that was fitted.
+struct SurfaceMatches {
+  std::vector<SurfaceFit> fits;
+  std::vector<Match> planes;
+};
+
 /// The sample of the current scan on which stable ground is looked for.
 struct Probes {
   /// Probes whose residuals are averaged. A deformation's shoulders lie within the noise point by point, yet all pull
   /// one way, which only their mean shows.
   static constexpr int kPerPatch = 24;
 
+  /// The survey's own, moved with its current scan, unless they are for other points or another number.
+  static std::shared_ptr<Probes> of(Survey& survey, std::size_t most);
   Probes(Survey& survey, std::size_t most);
 
   [[nodiscard]] std::span<const Point> points() const { return tree.points(); }
@@ -31,24 +39,36 @@ struct Probes {
   float usual_squared_reach = 0;
   /// Only the closest probes: over wider steps, a region would grow on through mere noise.
   NeighbourGraph adjacent;
+
+  /// Points per fit of the reference.
+  int fit_count = 0;
+  /// The next matcher starts from these.
+  SurfaceMatches last_matches;
+
+ private:
+  /// The sizes of the two scans, and the number asked for.
+  std::array<std::size_t, 3> drawn_for_;
+  Pose pose_;
 };
 
 /// Matches probes to the surface fitted through the reference, which neither its curvature nor one point's noise
 /// biases.
 class SurfaceMatcher {
  public:
-  SurfaceMatcher(const Probes& probes, Survey& survey);
+  /// Only the probes with a 1 are kept up to date, or all if there are no flags.
+  SurfaceMatcher(const Probes& probes, Survey& survey, std::span<const std::uint8_t> among);
 
   /// Refits only where a probe has slid off the place of its last fit, so late iterations are cheap and smooth.
   void match(const Pose& pose, std::vector<Match>& matches);
   /// The reference's surface at each probe of the last `match`.
   [[nodiscard]] std::span<const SurfaceFit> fits() const { return fits_; }
+  SurfaceMatches take() { return {std::move(fits_), std::move(planes_)}; }
 
  private:
   const Probes& probes_;
   Epoch& reference_;
   std::optional<Eigen::Vector3d> current_scanner_;
-  int count_;
+  std::span<const std::uint8_t> among_;
   float max_distance_;
   std::vector<SurfaceFit> fits_;
   std::vector<Match> planes_;

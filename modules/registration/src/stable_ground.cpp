@@ -42,9 +42,7 @@ double RigidBody::difference_under(const Pose& motion, bool body_only) const {
 }
 
 RigidBodyFinder::RigidBodyFinder(Survey& survey, const StableGroundOptions& options)
-    : survey_(survey), options_(options), probes_(std::make_unique<Probes>(survey, options.max_points)) {}
-
-RigidBodyFinder::~RigidBodyFinder() = default;
+    : survey_(survey), options_(options), probes_(Probes::of(survey, options.max_points)) {}
 
 std::span<const Point> RigidBodyFinder::probes() const { return probes_->points(); }
 
@@ -81,7 +79,9 @@ RigidBody RigidBodyFinder::near(const Pose& motion, std::span<const std::uint8_t
                              .max_iterations = options_.max_iterations,
                              .translation_tolerance = Length::spacings(0.001),
                              .objective_tolerance = 1e-3};
-    return policy.describe(run_icp(probes(), survey_.reference, options, policy, start).solution);
+    RigidBody fitted = policy.describe(run_icp(probes(), survey_.reference, options, policy, start).solution);
+    if (among.empty()) probes_->last_matches = policy.take_matches();
+    return fitted;
   };
   RigidBody body = fit(motion, std::nullopt);
 

@@ -260,7 +260,9 @@ Verdict judge_pose(Survey& survey) {
         "few scattered points, or the pipeline sets too small a radius for the normals.",
         undefined, normals.size());
   }
-  return Judge(survey).decide();
+  Verdict verdict = Judge(survey).decide();
+  survey.probes.reset();
+  return verdict;
 }
 
 }  // namespace stillpoint

@@ -46,53 +46,89 @@ class Walk {
   /// far from the others would drag the batch through every leaf between them.
   void from_home(Index points) {
     home_leaves_ = (points + kLeafSize - 1) / kLeafSize;
-    go_home(tree_.root(), (1U << kLeafSize) - 1);
-    for (Index i = 0; i < home_count_; ++i) search(homes_[i], false);
-    search(tree_.root(), true);
+    go_home(reach(tree_.root()), (1U << kLeafSize) - 1);
+    for (Index i = 0; i < home_count_; ++i) waiting_[waiting_count_++] = homes_[i];
+    search();
   }
 
-  void from_root() { search(tree_.root(), false); }
+  void from_root() {
+    waiting_[waiting_count_++] = reach(tree_.root());
+    search();
+  }
 
  private:
-  [[nodiscard]] HWY_INLINE bool within_bound(const Node& node) const {
+  static constexpr Index kParts = kLeafSize / kWidth;
+
+  /// A node with the queries' squared distances from its box.
+  struct Reached {
+    Floats distances[kParts];
+    Node node;
+  };
+
+  [[nodiscard]] HWY_INLINE Reached reach(const Node& node) const {
+    Reached reached;
+    for (Index part = 0; part < kParts; ++part)
+      reached.distances[part] = squared_distance(queries_, part * kWidth, tree_.box(node));
+    reached.node = node;
+    return reached;
+  }
+
+  [[nodiscard]] HWY_INLINE bool within_bound(const Reached& at) const {
     auto any = hn::MaskFalse(kFloats);
-    for (Index part = 0; part < kLeafSize; part += kWidth) {
-      any = hn::Or(any, squared_distance(queries_, part, tree_.box(node)) < load(bound_, part));
-    }
+    for (Index part = 0; part < kParts; ++part) any = hn::Or(any, at.distances[part] < load(bound_, part * kWidth));
     return !hn::AllFalse(kFloats, any);
   }
 
-  [[nodiscard]] HWY_INLINE LaneBits nearer_to_right(const Node& node) const {
+  static HWY_INLINE LaneBits nearer(const Reached& one, const Reached& other) {
     LaneBits bits = 0;
-    for (Index part = 0; part < kLeafSize; part += kWidth) {
-      const Floats left = squared_distance(queries_, part, tree_.box(node.left()));
-      const Floats right = squared_distance(queries_, part, tree_.box(node.right()));
-      bits |= static_cast<LaneBits>(hn::BitsFromMask(kFloats, right < left)) << part;
+    for (Index part = 0; part < kParts; ++part) {
+      bits |= static_cast<LaneBits>(hn::BitsFromMask(kFloats, one.distances[part] < other.distances[part]))
+              << part * kWidth;
     }
     return bits;
   }
 
-  void go_home(Node node, LaneBits lanes) {
-    while (node.right().leaves >= home_leaves_) {
-      const LaneBits right = nearer_to_right(node) & lanes;
-      if (right != 0 && right != lanes) go_home(node.right(), right);
-      node = right == lanes ? node.right() : node.left();
-      lanes = right == lanes ? lanes : lanes & ~right;
+  /// The subtrees that no query enters are left waiting, so that the way down is not gone twice.
+  void go_home(Reached at, LaneBits lanes) {
+    while (at.node.right().leaves >= home_leaves_) {
+      const Reached left = reach(at.node.left());
+      const Reached right = reach(at.node.right());
+      const LaneBits go_right = nearer(right, left) & lanes;
+      if (go_right == lanes) {
+        waiting_[waiting_count_++] = left;
+        at = right;
+        continue;
+      }
+      if (go_right == 0) {
+        waiting_[waiting_count_++] = right;
+      } else {
+        go_home(right, go_right);
+      }
+      at = left;
+      lanes &= ~go_right;
     }
-    homes_[home_count_++] = node;
+    homes_[home_count_++] = at;
   }
 
-  [[nodiscard]] bool is_home(const Node& node) const {
-    return node.leaves < 2 * home_leaves_ &&
-           std::any_of(homes_.begin(), homes_.begin() + home_count_, [&](const Node& at) { return at.id == node.id; });
-  }
-
-  void search(Node node, bool skip_homes) {
-    while (within_bound(node) && !(skip_homes && is_home(node))) {
-      if (node.leaves == 1) return visit_leaf_(node.first_leaf);
-      const bool right_first = std::popcount(nearer_to_right(node)) > static_cast<int>(kLeafSize / 2);
-      search(right_first ? node.right() : node.left(), skip_homes);
-      node = right_first ? node.left() : node.right();
+  void search() {
+    for (Index count = waiting_count_; count > 0;) {
+      const Reached& next = waiting_[--count];
+      if (!within_bound(next)) continue;
+      const Node node = next.node;
+      if (node.leaves == 1) {
+        visit_leaf_(node.first_leaf);
+        continue;
+      }
+      const Reached left = reach(node.left());
+      const Reached right = reach(node.right());
+      // The one that most queries are nearer to comes out first. Without a branch, which could not be predicted.
+      const Index keeps_left = within_bound(left) ? 1 : 0;
+      const Index keeps_right = within_bound(right) ? 1 : 0;
+      const bool right_first = hwy::PopCount(nearer(right, left)) > kLeafSize / 2;
+      const bool left_below = keeps_right == 0 || (keeps_left != 0 && right_first);
+      waiting_[count + (left_below ? 0 : 1)] = left;
+      waiting_[count + (left_below ? 1 : 0)] = right;
+      count += keeps_left + keeps_right;
     }
   }
 
@@ -100,33 +136,41 @@ class Walk {
   const Queries& queries_;
   const Lanes& bound_;
   const VisitLeaf& visit_leaf_;
-  std::array<Node, kLeafSize> homes_;
+  /// One per level on each query's way home, the homes, and one per level of the search itself.
+  std::array<Reached, (kLeafSize + 2) * std::numeric_limits<Index>::digits> waiting_;
+  std::array<Reached, kLeafSize> homes_;
+  Index waiting_count_ = 0;
   Index home_count_ = 0;
   Index home_leaves_ = 1;
 };
 
 /// Merges a leaf's distances into each lane's ascending list, through a chain of minima and maxima without branches.
+/// Floats that are not negative sort as their bits do, and processors compare integers faster.
 void merge_leaf(const Point* leaf, const Queries& queries, std::span<Lanes> nearest) {
   constexpr Index kAtOnce = 4;  // Distances per pass over the list, which then is loaded and stored less often.
+  const hn::RebindToSigned<decltype(kFloats)> integers;
+  using Bits = hn::Vec<decltype(integers)>;
   for (Index part = 0; part < kLeafSize; part += kWidth) {
-    Floats pending[kLeafSize + kAtOnce];
+    Bits pending[kLeafSize + kAtOnce];
     Index count = 0;
     const Floats bound = load(nearest.back(), part);
+    HWY_UNROLL(16)
     for (Index j = 0; j < kLeafSize; ++j) {
-      pending[count] = squared_distance(queries, part, leaf[j]);
-      count += hn::AllFalse(kFloats, pending[count] < bound) ? 0 : 1;
+      const Floats distance = squared_distance(queries, part, leaf[j]);
+      pending[count] = hn::BitCast(integers, distance);
+      count += hn::AllFalse(kFloats, distance < bound) ? 0 : 1;
     }
-    for (Index j = 0; j < kAtOnce; ++j) pending[count + j] = hn::Inf(kFloats);
+    for (Index j = 0; j < kAtOnce; ++j) pending[count + j] = hn::BitCast(integers, hn::Inf(kFloats));
     for (Index first = 0; first < count; first += kAtOnce) {
-      Floats carried[kAtOnce] = {pending[first], pending[first + 1], pending[first + 2], pending[first + 3]};
+      Bits carried[kAtOnce] = {pending[first], pending[first + 1], pending[first + 2], pending[first + 3]};
       for (Lanes& rank : nearest) {
-        Floats kept = load(rank, part);
-        for (Floats& other : carried) {
-          const Floats lower = hn::Min(kept, other);
+        Bits kept = hn::BitCast(integers, load(rank, part));
+        for (Bits& other : carried) {
+          const Bits lower = hn::Min(kept, other);
           other = hn::Max(kept, other);
           kept = lower;
         }
-        hn::Store(kept, kFloats, rank.lane + part);
+        hn::Store(hn::BitCast(kFloats, kept), kFloats, rank.lane + part);
       }
     }
   }

@@ -58,7 +58,8 @@ void split(const Entries& from, const Entries& to, std::size_t count, std::size_
   hwy::VQSelect(scratch, count, left, hwy::SortAscending());
   const Floats pivot = hn::Set(kFloats, scratch[left]);
 
-  thread_local std::vector<decltype(from.key(0))> on_plane;
+  thread_local std::vector<decltype(from.key(0))> room;
+  auto& on_plane = room;
   on_plane.clear();
   std::size_t below = 0;
   std::size_t above = count;
@@ -149,11 +150,11 @@ HWY_EXPORT(sort_into_tree);
 
 }  // namespace
 
-KdTree::KdTree(std::span<const Point> points) : input_index_(points.size()) {
+KdTree::KdTree(std::span<const Point> points) : size_(static_cast<Index>(points.size())), input_index_(size_) {
   if (points.empty()) return;
   const std::size_t leaves = batch_count(points.size());
-  points_.resize(leaves * kLeafSize);
-  std::fill(points_.end() - kLeafSize, points_.end(), Point::Constant(std::numeric_limits<float>::infinity()));
+  points_.resize(leaves * kLeafSize + 1);
+  std::fill(points_.end() - kLeafSize - 1, points_.end(), Point::Constant(std::numeric_limits<float>::infinity()));
   boxes_.resize(2 * leaves - 1);
   HWY_DYNAMIC_DISPATCH(sort_into_tree)(root(), points, points_.data(), input_index_.data());
   fit_boxes(root());

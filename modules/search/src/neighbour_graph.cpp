@@ -49,7 +49,7 @@ std::vector<Index> even_sample(Index size, std::size_t most) {
 
 double point_spacing(const KdTree& tree) {
   constexpr Index kOthers = 16;
-  constexpr std::size_t kMostBatches = 2048;
+  constexpr std::size_t kMostBatches = 1024;
   if (tree.size() < 2) return 0;
   const Index others = std::min(kOthers, tree.size() - 1);
   const std::size_t batches = batch_count(tree.size());

@@ -1,25 +1,18 @@
 #include "duplicates.hpp"
 
 #include <algorithm>
-#include <bit>
 #include <tuple>
 
 #include <hwy/contrib/sort/vqsort.h>
 
 #include "stillpoint/core/parallel.hpp"
-#include "stillpoint/core/random.hpp"
 
 namespace stillpoint {
 
 std::vector<std::pair<Index, Index>> find_duplicates(std::span<const Eigen::Vector3d> points) {
   // Sorting (hash, row) as one integer brings equal points together several times faster than sorting the points.
   std::vector<std::uint64_t> keys(points.size());
-  parallel_for(points.size(), [&](std::size_t row) {
-    std::uint64_t hash = 0;
-    for (const double value : points[row])
-      hash = mix_bits(hash ^ std::bit_cast<std::uint64_t>(value + 0.0));  // -0 is 0
-    keys[row] = hash << 32 | row;
-  });
+  parallel_for(points.size(), [&](std::size_t row) { keys[row] = hash_of(points[row]) << 32 | row; });
   hwy::VQSort(keys.data(), keys.size(), hwy::SortAscending());
 
   std::vector<std::pair<Index, Index>> duplicates;

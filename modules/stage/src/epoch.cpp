@@ -26,7 +26,7 @@ Epoch::Epoch(std::shared_ptr<const Scan> scan, const Frame& frame) : scan_(std::
   std::iota(rows_.begin(), rows_.end(), 0);
   for (const auto& [row, twin] : duplicates_) rows_[row] = kNoIndex;
   std::erase(rows_, kNoIndex);
-  rebuild_tree();
+  set_tree(local_points());
 }
 
 std::vector<Point> Epoch::local_points() const {
@@ -49,10 +49,10 @@ void Epoch::select(std::span<const Index> chosen) {
   columns = columns.gather(chosen);
 }
 
-void Epoch::rebuild_tree() {
+void Epoch::set_tree(std::span<const Point> points) {
   graphs_.clear();
-  tree_ = KdTree(local_points());
-  select(tree_.input_index());
+  tree_ = KdTree(points);
+  select(tree_.take_input_index());
   spacing_ = point_spacing(tree_);
 }
 
@@ -87,8 +87,9 @@ Epoch Epoch::sample(std::size_t most) const {
   thinned.scan_ = scan_;
   thinned.frame_ = frame_;
   thinned.pose_ = pose_;
-  thinned.rows_ = gather<Index>(rows_, even_sample(size(), most));
-  thinned.rebuild_tree();
+  const std::vector<Index> chosen = even_sample(size(), most);
+  thinned.rows_ = gather<Index>(rows_, chosen);
+  thinned.set_tree(gather(points(), chosen));
   return thinned;
 }
 
@@ -96,7 +97,7 @@ void Epoch::keep(std::span<const std::uint8_t> flags) {
   const std::vector<Index> kept = indices_where(size(), [&](Index i) { return flags[i] != 0; });
   if (kept.size() == size()) return;
   select(kept);
-  rebuild_tree();
+  set_tree(local_points());
 }
 
 void Epoch::move(const Pose& motion) {
@@ -110,7 +111,7 @@ void Epoch::move(const Pose& motion) {
   constexpr double kLargeTurnDegrees = 10;
   constexpr double kFarInSpacings = 1e4;
   if (rotation_degrees(motion) > kLargeTurnDegrees || motion.translation().norm() > kFarInSpacings * spacing_) {
-    rebuild_tree();
+    set_tree(local_points());
   } else {
     tree_.refit(local_points());
   }

@@ -1,8 +1,11 @@
 #include "stillpoint/stage/frame.hpp"
 
+#include <bit>
 #include <vector>
 
 #include <hwy/contrib/sort/vqsort.h>
+
+#include "duplicates.hpp"
 
 namespace stillpoint {
 namespace {
@@ -27,9 +30,14 @@ Eigen::Matrix4d Frame::motion_to_local(const Eigen::Matrix4d& in_file) const {
 
 Eigen::Vector3d median_point(std::span<const Eigen::Vector3d> points) {
   Eigen::Vector3d middle = Eigen::Vector3d::Zero();
-  std::vector<double> values(points.size());
+  // Of a large scan, a sample that the points choose by their own coordinates.
+  const std::uint64_t one_in = std::bit_floor(points.size() / 50000 + 1);
+  std::vector<Index> sample =
+      indices_where(points.size(), [&](Index i) { return (hash_of(points[i]) & (one_in - 1)) == 0; });
+  if (sample.empty()) sample = indices_where(points.size(), [](Index /*point*/) { return true; });
+  std::vector<double> values(sample.size());
   for (int axis = 0; axis < 3 && !points.empty(); ++axis) {
-    for (std::size_t i = 0; i < points.size(); ++i) values[i] = points[i][axis];
+    for (std::size_t k = 0; k < sample.size(); ++k) values[k] = points[sample[k]][axis];
     hwy::VQSelect(values.data(), values.size(), values.size() / 2, hwy::SortAscending());
     middle[axis] = values[values.size() / 2];
   }

@@ -51,6 +51,10 @@ void for_each_shape(Epoch& epoch, const Neighbourhood& neighbourhood, const Shap
 void for_each_shape(const KdTree& tree, std::span<const Point> queries, const Neighbourhood& neighbourhood,
                     const ShapeVisitor& visit);
 
+/// Around the queries of one batch, whose neighbours have been found.
+void for_each_shape(const KdTree& tree, std::span<const Point> queries, const NeighbourBatch& batch,
+                    const ShapeVisitor& visit);
+
 /// On scan lines the nearest points all lie along one line, and it takes more to reach the next. This doubles the count
 /// for each query until its neighbours are no longer narrow or are `max_count`, and visits that last shape.
 void for_each_planar_shape(const KdTree& tree, std::span<const Point> queries, int count, int max_count,

@@ -38,6 +38,9 @@ struct SurfaceFit {
 std::vector<SurfaceFit> fit_surfaces(const KdTree& tree, std::span<const Point> queries,
                                      std::span<const Point> directions, int count);
 
+/// The same, along the normal of the points around each query.
+std::vector<SurfaceFit> fit_free_surfaces(const KdTree& tree, std::span<const Point> queries, int count);
+
 /// The points per fit that suit the epoch. Fewer than usual where its shape, and not its noise, limits the fits: that
 /// shows as a deviation that grows with their size.
 int suitable_fit_count(Epoch& epoch);

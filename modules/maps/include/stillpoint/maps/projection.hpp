@@ -35,9 +35,11 @@ class Projection {
   static Eigen::Matrix3f looking_from(const Point& direction);
 
   [[nodiscard]] Kind kind() const { return kind_; }
-  Eigen::Vector3d operator()(const Point& point) const;
+  Eigen::Vector3d operator()(const Point& point) const {
+    return offset_ + (tube_ ? unrolled(point) : (axes_ * point).cast<double>());
+  }
   /// As rows: the directions of the map's three coordinates at the point.
-  [[nodiscard]] Eigen::Matrix3f axes_at(const Point& point) const;
+  [[nodiscard]] Eigen::Matrix3f axes_at(const Point& point) const { return tube_ ? tube_axes(point) : axes_; }
   /// Likewise, a direction from which to look at the whole in space. A closed surface is seen from outside, at the
   /// focus.
   [[nodiscard]] const Eigen::Matrix3f& camera() const { return camera_; }
@@ -51,6 +53,8 @@ class Projection {
 
  private:
   static Projection facing(Point front, std::span<const Point> places, const Frame& frame);
+  [[nodiscard]] Eigen::Vector3d unrolled(const Point& point) const;
+  [[nodiscard]] Eigen::Matrix3f tube_axes(const Point& point) const;
 
   Kind kind_ = Kind::kPlan;
   Eigen::Matrix3f axes_ = Eigen::Matrix3f::Identity();

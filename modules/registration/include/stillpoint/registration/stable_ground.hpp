@@ -69,14 +69,11 @@ struct RigidBody {
   [[nodiscard]] double difference_under(const Pose& motion, bool body_only) const;
 };
 
-struct Probes;
-
 /// Looks for rigid bodies among a sample of the current scan, its probes.
 /// If the reference has the column `anchor`, only the points with a 1 in it count.
 class RigidBodyFinder {
  public:
   RigidBodyFinder(Survey& survey, const StableGroundOptions& options);
-  ~RigidBodyFinder();
 
   [[nodiscard]] std::span<const Point> probes() const;
 
@@ -95,7 +92,7 @@ class RigidBodyFinder {
  private:
   Survey& survey_;
   StableGroundOptions options_;
-  std::unique_ptr<const Probes> probes_;
+  std::shared_ptr<Probes> probes_;
 };
 
 /// One reference point in eight, in small blocks, takes no part in finding stable ground. Whether those points then

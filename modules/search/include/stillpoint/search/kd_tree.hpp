@@ -1,6 +1,7 @@
 #pragma once
 
 #include <span>
+#include <utility>
 #include <vector>
 
 #include <Eigen/Core>
@@ -49,10 +50,12 @@ class KdTree {
   /// The points must be finite.
   explicit KdTree(std::span<const Point> points);
 
-  [[nodiscard]] Index size() const { return static_cast<Index>(input_index_.size()); }
+  [[nodiscard]] Index size() const { return size_; }
   [[nodiscard]] std::span<const Point> points() const { return {points_.data(), size()}; }
   /// For each point in tree order, its place in the input.
   [[nodiscard]] std::span<const Index> input_index() const { return input_index_; }
+  /// For an owner that needs it only once. It is then empty.
+  std::vector<Index> take_input_index() { return std::exchange(input_index_, {}); }
 
   /// Takes new coordinates for the same points, in tree order. Searches stay exact, and fast if the motion is small.
   void refit(std::span<const Point> moved);
@@ -65,7 +68,9 @@ class KdTree {
  private:
   void fit_boxes(const Node& node);
 
+  /// With one to spare, so that any point can be loaded as four floats.
   std::vector<Point> points_;
+  Index size_ = 0;
   std::vector<Index> input_index_;
   std::vector<Box> boxes_;
 };

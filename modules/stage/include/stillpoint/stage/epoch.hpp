@@ -66,7 +66,8 @@ class Epoch {
   [[nodiscard]] std::vector<Point> local_points() const;
   /// Keeps the chosen points, in that order.
   void select(std::span<const Index> chosen);
-  void rebuild_tree();
+  /// From one point per row, which it then puts into tree order.
+  void set_tree(std::span<const Point> points);
 
   std::shared_ptr<const Scan> scan_ = std::make_shared<Scan>();
   Frame frame_;

@@ -11,6 +11,8 @@
 
 namespace stillpoint {
 
+struct Probes;
+
 /// What a stage found out, beyond its columns.
 struct Findings {
   using Value = std::variant<double, std::string, std::vector<double>, std::vector<std::string>>;
@@ -63,6 +65,9 @@ struct Survey {
   std::optional<Solution> solution;
   /// Where the current scan stays along directions that the geometry cannot fix.
   Pose start_pose = Pose::Identity();
+
+  /// The sample on which a stage looked for stable ground, kept so that the verdict need not draw and match it again.
+  std::shared_ptr<Probes> probes;
 
   /// Of the pose, from the verdict: a turn about the pivot in radians, then a shift. Zero if the pose was given.
   Matrix6d pose_covariance = Matrix6d::Zero();
