@@ -54,7 +54,7 @@ int main(int argc, char** argv) try {
     Cloud aligned;
     icp.align(aligned);
   }
-  fmt::print("{{\"seconds\": {}, \"pose\": [{}]}}\n", watch.lap(),
+  fmt::print("{{\"seconds\": {}, \"{}\": [{}]}}\n", watch.lap(), icp.getInputSource() ? "pose" : "identity",
              fmt::join(icp.getFinalTransformation().reshaped<Eigen::RowMajor>(), ", "));
 } catch (const std::exception& error) {
   std::fprintf(stderr, "%s\n", error.what());

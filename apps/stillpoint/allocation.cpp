@@ -14,7 +14,7 @@ constexpr std::size_t kHugePage = 2 << 20;
 
 /// Otherwise glibc raises this limit as it goes, and then keeps large arrays that were freed.
 [[maybe_unused]] const int kLargeArraysAreMapped =
-    mallopt(M_MMAP_THRESHOLD, kHugePage) + mallopt(M_TRIM_THRESHOLD, 4 * kHugePage);
+    mallopt(M_MMAP_THRESHOLD, kHugePage) + mallopt(M_TRIM_THRESHOLD, 16 * kHugePage);
 
 }  // namespace
 

@@ -34,6 +34,10 @@ struct TrainArguments {
   std::vector<std::string> assignments;
 };
 
+/// Keeps the kernels to the instruction set that STILLPOINT_VECTORS names, so that different machines give the same
+/// bits.
+void limit_vectors();
+
 ExitStatus train(const TrainArguments& arguments);
 ExitStatus compare(const CompareArguments& arguments);
 ExitStatus demo(const std::filesystem::path& folder);

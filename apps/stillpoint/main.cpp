@@ -46,6 +46,7 @@ class CommandLine {
       return kBadInput;
     }
     const std::optional<ThreadLimit> limit = threads_ > 0 ? std::optional(ThreadLimit(threads_)) : std::nullopt;
+    limit_vectors();
     return chosen_();
   }
 

@@ -29,6 +29,6 @@ stillpoint_module(io
           las/las_read.cpp las/las_write.cpp las/laz_chunks.cpp mesh/obj_stl.cpp mesh/read_mesh.cpp mesh/triangulate.cpp
           text/cells.cpp text/headings.cpp text/preamble.cpp text/rows.cpp
   PUBLIC stillpoint::core
-  PRIVATE stillpoint_io_records FastFloat::fast_float LAZPERF::lazperf liblzf::liblzf ${CMAKE_DL_LIBS})
+  PRIVATE stillpoint_io_records FastFloat::fast_float LAZPERF::lazperf liblzf::liblzf)
 target_compile_definitions(stillpoint_io PRIVATE STILLPOINT_IO_BACKEND="$<TARGET_FILE_NAME:stillpoint_io_backend>")
 add_dependencies(stillpoint_io stillpoint_io_backend)

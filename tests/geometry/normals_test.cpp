@@ -135,7 +135,7 @@ TEST_CASE("point areas add up to the surface's, on random points, grids and scan
        {random_sample(plane, 20000, 0, random), grid_sample(plane, 140, 140), grid_sample(plane, 500, 40)}) {
     const Survey survey = survey_of(points);
     const std::vector<float> areas =
-        point_areas(survey.reference.tree(), indices_where(points.size(), [](Index) { return true; }));
+        point_areas(survey.reference.tree(), LeafProbes(indices_where(points.size(), [](Index) { return true; })));
     CHECK_THAT(std::reduce(areas.begin(), areas.end(), 0.0), WithinRel(1.0, 0.04));
   }
 }

@@ -15,7 +15,14 @@ class FlaggedPoints {
   template <class Test>
   FlaggedPoints(std::size_t size, const Test& is_flagged) : leaves_(batch_count(size), 0) {
     parallel_for(
-        size, [&](Index i) { leaves_[i / kLeafSize] |= is_flagged(i) ? 1U << (i % kLeafSize) : 0; }, 256 * kLeafSize);
+        leaves_.size(),
+        [&](Index leaf) {
+          unsigned bits = 0;
+          for (Index j = 0; j < std::min<std::size_t>(kLeafSize, size - leaf * kLeafSize); ++j)
+            bits |= (is_flagged(leaf * kLeafSize + j) ? 1U : 0U) << j;
+          leaves_[leaf] = bits;
+        },
+        512);
   }
 
   /// Whether a leaf of the batch's neighbours has any. If not, nothing need be counted.

@@ -63,8 +63,7 @@ DisjointSets connect(Epoch& epoch, std::span<const Index> changed) {
 /// Largest first.
 std::vector<Region> find_regions(Epoch& epoch, std::span<const Index> changed) {
   DisjointSets sets = connect(epoch, changed);
-  const std::vector<float> areas = point_areas(epoch.tree(), changed);
-  const std::vector<float> depths = swept_depths(epoch, changed, epoch.columns.get<float>("displacement"));
+  const auto [areas, depths] = sweep_of(epoch, changed, epoch.columns.get<float>("displacement"));
   std::vector<Region> regions;
   std::vector<Index> region_of_root(epoch.size());
   for (std::size_t k = 0; k < changed.size(); ++k) {

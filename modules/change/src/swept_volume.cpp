@@ -26,25 +26,21 @@ Eigen::Matrix2f shape_operator(const Epoch& epoch, Index centre, const Neighbour
 
 }  // namespace
 
-std::vector<float> swept_depths(const Epoch& reference, std::span<const Index> chosen,
-                                std::span<const float> displacement) {
-  std::vector<float> depths = gather(displacement, chosen);
-  if (reference.normals.empty()) return depths;
+Sweep sweep_of(const Epoch& reference, std::span<const Index> chosen, std::span<const float> displacement) {
   const LeafProbes probes(chosen);
-  std::vector<Eigen::Matrix2f> turns(probes.points.size());
-  search_batches(reference.tree(), gather(reference.points(), probes.points),
-                 Neighbourhood::nearest(LeafProbes::kNeighbours), [&](const NeighbourBatch& batch) {
-                   for (Index lane = 0; lane < batch.queries; ++lane) {
-                     turns[batch.first_query + lane] =
-                         shape_operator(reference, probes.points[batch.first_query + lane], batch, lane);
-                   }
-                 });
+  std::vector<Eigen::Matrix2f> turns(probes.points.size(), Eigen::Matrix2f::Zero());
+  std::vector<float> areas = point_areas(reference.tree(), probes, [&](const NeighbourBatch& batch) {
+    for (Index lane = 0; lane < batch.queries && !reference.normals.empty(); ++lane) {
+      turns[batch.first_query + lane] = shape_operator(reference, probes.points[batch.first_query + lane], batch, lane);
+    }
+  });
+  std::vector<float> depths = gather(displacement, chosen);
   parallel_for(depths.size(), [&](std::size_t k) {
     // Steiner's formula. Where the normals would cross on the way, as on rough rock, it no longer holds.
     const Eigen::Matrix2f spread = turns[probes.probe_of[k]] * depths[k];
     depths[k] *= std::clamp(1 + spread.trace() / 2 + spread.determinant() / 3, 0.25F, 1.75F);
   });
-  return depths;
+  return {std::move(areas), std::move(depths)};
 }
 
 }  // namespace stillpoint

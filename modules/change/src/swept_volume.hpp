@@ -4,10 +4,14 @@
 
 namespace stillpoint {
 
-/// The volume between the two surfaces per unit of the reference's area, at each of the chosen points, which must be
-/// in ascending order. That is the displacement only where the reference is flat: on a curved one the normals spread
-/// or close in, and under a deep scar by a tenth and more.
-std::vector<float> swept_depths(const Epoch& reference, std::span<const Index> chosen,
-                                std::span<const float> displacement);
+/// For each of some points: the area that it stands for, and the volume between the two surfaces per unit of that area.
+/// The latter is the displacement, but for the spreading of the normals where the surface is curved.
+struct Sweep {
+  std::vector<float> areas;
+  std::vector<float> depths;
+};
+
+/// The chosen points must be in ascending order.
+Sweep sweep_of(const Epoch& reference, std::span<const Index> chosen, std::span<const float> displacement);
 
 }  // namespace stillpoint

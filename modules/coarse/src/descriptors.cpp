@@ -1,39 +1,26 @@
 #include "descriptors.hpp"
 
-#include <pcl/features/fpfh.h>
-#include <pcl/point_types.h>
-
+#include "fpfh.hpp"
+#include "stillpoint/core/installation.hpp"
 #include "stillpoint/geometry/orientation.hpp"
 #include "stillpoint/registration/matching.hpp"
-#include "stillpoint/search/pcl_search.hpp"
 
 namespace stillpoint::coarse {
 namespace {
 
-constexpr int kBins = 11;
 /// Three histograms, padded to whole vector registers.
 using Descriptor = Eigen::Matrix<float, 36, 1>;
 
 std::vector<Descriptor> describe(Epoch& epoch, double radius) {
   orient_normals(epoch, kPatchPoints);
-  const auto points = pcl::make_shared<pcl::PointCloud<pcl::PointXYZ>>(epoch.size(), 1);
-  const auto normals = pcl::make_shared<pcl::PointCloud<pcl::Normal>>(epoch.size(), 1);
-  for (Index i = 0; i < epoch.size(); ++i) {
-    (*points)[i].getVector3fMap() = epoch.points()[i] / radius;
-    (*normals)[i].getNormalVector3fMap() = epoch.normals[i];
-  }
-  pcl::FPFHEstimation<pcl::PointXYZ, pcl::Normal> estimation;
-  estimation.setSearchMethod(pcl::make_shared<PclSearch<pcl::PointXYZ>>());
-  estimation.setInputCloud(points);
-  estimation.setInputNormals(normals);
-  estimation.setRadiusSearch(1);
-  pcl::PointCloud<pcl::FPFHSignature33> histograms;
-  estimation.compute(histograms);
+  static const auto fpfh = reinterpret_cast<decltype(&stillpoint_fpfh)>(load_part(STILLPOINT_FPFH, "stillpoint_fpfh"));
+  std::vector<Histograms> histograms(epoch.size(), Histograms::Zero());
+  fpfh(epoch.points(), epoch.normals, static_cast<float>(radius), histograms);
 
   // Between roots, a few counts in a rare bin weigh as much as many in the bin that every flat place fills.
   std::vector<Descriptor> descriptors(histograms.size(), Descriptor::Zero());
   for (std::size_t i = 0; i < histograms.size(); ++i) {
-    descriptors[i].head<3 * kBins>() = Eigen::Vector<float, 3 * kBins>(histograms[i].histogram).cwiseSqrt();
+    descriptors[i].head<3 * kBins>() = histograms[i].cwiseSqrt();
   }
   return descriptors;
 }

@@ -13,23 +13,32 @@ namespace {
 
 namespace fs = std::filesystem;
 
-fs::path prefix() {
+/// Resolved at start-up, before the working folder can change.
+const fs::path kPrefix = [] {
   Dl_info library{};
-  dladdr(reinterpret_cast<const void*>(&prefix), &library);
-  return fs::canonical(library.dli_fname).parent_path().parent_path();
-}
+  dladdr(reinterpret_cast<const void*>(&kPrefix), &library);
+  std::error_code ignored;
+  return fs::canonical(library.dli_fname, ignored).parent_path().parent_path();
+}();
 
 }  // namespace
 
 std::string_view version() { return STILLPOINT_VERSION; }
 
-fs::path program_folder() { return prefix() / "bin"; }
+fs::path program_folder() { return kPrefix / "bin"; }
 
-fs::path page_folder() { return prefix() / STILLPOINT_PAGE_DIR; }
+fs::path page_folder() { return kPrefix / STILLPOINT_PAGE_DIR; }
 
-fs::path plugin_folder() { return prefix() / STILLPOINT_PLUGIN_DIR; }
+fs::path plugin_folder() { return kPrefix / STILLPOINT_PLUGIN_DIR; }
 
-fs::path config_folder() { return prefix() / STILLPOINT_CONFIG_DIR; }
+fs::path config_folder() { return kPrefix / STILLPOINT_CONFIG_DIR; }
+
+void* load_part(const char* library, const char* symbol) {
+  void* loaded = dlopen((kPrefix / "lib" / library).c_str(), RTLD_LAZY | RTLD_LOCAL);
+  void* address = loaded != nullptr ? dlsym(loaded, symbol) : nullptr;
+  if (address == nullptr) throw std::runtime_error(std::string("the installation is incomplete: ") + dlerror());
+  return address;
+}
 
 fs::path find_shipped(const fs::path& name_or_path, const fs::path& folder, std::string_view extension,
                       std::string_view what) {

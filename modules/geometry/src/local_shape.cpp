@@ -166,15 +166,17 @@ LeafProbes::LeafProbes(std::span<const Index> chosen) : probe_of(chosen.size()) 
   }
 }
 
-std::vector<float> point_areas(const KdTree& tree, std::span<const Index> chosen) {
-  const LeafProbes probes(chosen);
+std::vector<float> point_areas(const KdTree& tree, const LeafProbes& probes, const BatchVisitor& also_visit) {
   // The area of the ellipse with the neighbours' covariance. Unlike their ball's, it is right at a border too.
   std::vector<float> areas(probes.points.size());
-  for_each_shape(tree, gather(tree.points(), probes.points), Neighbourhood::nearest(LeafProbes::kNeighbours),
-                 [&](Index probe, const Shape& shape) {
-                   const float axes = std::sqrt(shape.variances[0]) * std::sqrt(shape.variances[1]);
-                   areas[probe] = 4 * std::numbers::pi_v<float> * axes / static_cast<float>(shape.count);
-                 });
+  const std::vector<Point> places = gather(tree.points(), probes.points);
+  search_batches(tree, places, Neighbourhood::nearest(LeafProbes::kNeighbours), [&](const NeighbourBatch& batch) {
+    for_each_shape(tree, places, batch, [&](Index probe, const Shape& shape) {
+      const float axes = std::sqrt(shape.variances[0]) * std::sqrt(shape.variances[1]);
+      areas[probe] = 4 * std::numbers::pi_v<float> * axes / static_cast<float>(shape.count);
+    });
+    if (also_visit) also_visit(batch);
+  });
   return gather<float>(areas, probes.probe_of);
 }
 

@@ -233,26 +233,21 @@ void face_scanner(Epoch& epoch, int neighbours) {
 
 std::vector<Index> orient_consistently(Epoch& epoch, const NeighbourGraph& graph) {
   std::vector<Index> patch = form_patches(epoch.points(), epoch.normals);
-  const std::vector<Vote> votes = collect_votes(epoch, graph, patch);
+  std::vector<Vote> votes = collect_votes(epoch, graph, patch);
 
   // Item 2 p is the patch as it is and 2 p + 1 the patch turned over, so joining the items also carries the sign.
   DisjointSets sides(2 * std::size_t{epoch.size()});
-  float above = kUnbounded;
+  const auto is_open = [&](const Vote& vote) { return sides.root(2 * vote.from) / 2 != sides.root(2 * vote.to) / 2; };
   for (const float at_least : {6.0F, 3.0F, 1.5F, 0.9F, 0.6F, 0.3F, 0.1F, 0.0F}) {
     // The joins are serial, so all threads first leave out the votes that earlier rounds have settled.
-    const auto is_open = [&](Index k) {
-      const float strength = std::abs(votes[k].agreement);
-      return strength >= at_least && strength < above &&
-             sides.root(2 * votes[k].from) / 2 != sides.root(2 * votes[k].to) / 2;
-    };
-    for (const Index k : indices_where(votes.size(), is_open)) {
-      const Vote& vote = votes[k];
-      if (sides.root(2 * vote.from) / 2 == sides.root(2 * vote.to) / 2) continue;
+    if (at_least < 6)
+      votes = gather<Vote>(votes, indices_where(votes.size(), [&](Index k) { return is_open(votes[k]); }));
+    for (const Vote& vote : votes) {
+      if (std::abs(vote.agreement) < at_least || !is_open(vote)) continue;
       const Index turned = vote.agreement < 0 ? 1 : 0;
       sides.join(2 * vote.from, 2 * vote.to + turned);
       sides.join(2 * vote.from + 1, 2 * vote.to + 1 - turned);
     }
-    above = at_least;
   }
   parallel_for(epoch.size(), [&](std::size_t i) {
     if (patch[i] == kNoIndex) return;
@@ -273,11 +268,16 @@ SignRule orient_normals(Epoch& epoch, int neighbours) {
 
   const std::vector<Index> piece_of = orient_consistently(epoch, epoch.neighbours(neighbours));
   Pieces pieces = parallel_sum(
-      points.size(), Pieces{},
-      [&](Pieces& sums, std::size_t i) {
-        if (piece_of[i] != kNoIndex) sums[piece_of[i]].add(points[i].cast<double>(), normals[i].cast<double>());
+      batch_count(points.size()), Pieces{},
+      [&](Pieces& sums, std::size_t leaf) {
+        auto piece = sums.end();
+        for (std::size_t i = leaf * kLeafSize; i < std::min(points.size(), (leaf + 1) * kLeafSize); ++i) {
+          if (piece_of[i] == kNoIndex) continue;
+          if (piece == sums.end() || piece->first != piece_of[i]) piece = sums.try_emplace(piece_of[i]).first;
+          piece->second.add(points[i].cast<double>(), normals[i].cast<double>());
+        }
       },
-      1 << 15);
+      2048);
   SignRule rule = choose_sides(pieces);
   parallel_for(points.size(), [&](std::size_t i) {
     if (piece_of[i] != kNoIndex) normals[i] *= pieces.at(piece_of[i]).sign;

@@ -20,7 +20,9 @@ void add_colours(Epoch& epoch) {
 }
 
 void add_results(Scan& reference, Epoch& epoch) {
-  Columns results = epoch.take_columns().gather(epoch.point_of_each_row());
+  Columns results;
+  const std::vector<Index> points = epoch.point_of_each_row();
+  for (Column& column : epoch.take_columns().release()) results.set(std::exchange(column, {}).gather(points));
   for (std::size_t axis = 0; axis < kNormalAttributes.size(); ++axis) {
     const std::string name = fmt::format("normal_{}", "xyz"[axis]);
     if (!results.contains(name)) continue;

@@ -115,9 +115,8 @@ MapSheet::MapSheet(Epoch& epoch, const Frame& frame)
 
 float MapSheet::light(Index point) const {
   if (epoch_.normals.empty() || epoch_.normals[point].hasNaN()) return 0.7F;
-  const Eigen::Matrix3f axes = projection_.axes_at(epoch_.points()[point]);
-  const auto along = [&, normal = epoch_.normals[point]](int axis) { return axes.row(axis).dot(normal); };
-  return std::max(0.0F, std::copysign(0.42F, along(2)) * (along(1) - along(0)) + 0.8F * std::abs(along(2)));
+  const Point normal = projection_.turned(epoch_.normals[point], epoch_.points()[point]);
+  return std::max(0.0F, std::copysign(0.42F, normal.z()) * (normal.y() - normal.x()) + 0.8F * std::abs(normal.z()));
 }
 
 Picture MapSheet::paint(const Layer& layer, std::span<const Index> regions, int stride) const {

@@ -33,24 +33,25 @@ class Band {
 
   void draw(const Splat& splat) {
     const float half = std::max(splat.reach - 0.5F, 0.0F);
-    const auto within = [](float place, int low, int high) {
-      return static_cast<int>(std::clamp<float>(place, low, high));
-    };
-    const int left = within(splat.place.x() - half, 0, width_);
-    const int right = within(splat.place.x() + half + 1, 0, width_);
-    const int bottom = within(splat.place.y() + half + 1, top_, bottom_);
+    // As many cells for all points of one reach, so that the loops' ends can be predicted.
+    const int cells = static_cast<int>(2 * half) + 2;
+    const auto first = [&](float place) { return static_cast<int>(std::floor(std::clamp(place - half, -1e9F, 1e9F))); };
+    const int left = first(splat.place.x());
+    const int right = std::min(left + cells, width_);
+    const int top = first(splat.place.y());
     const float squared_reach = std::max(splat.reach * splat.reach, 0.501F);  // At least its own cell
     const float fall = kDomeFall / std::max(splat.reach, 0.71F);
     const std::uint64_t who = splat.rank << 62 | splat.point;
-    for (int row = within(splat.place.y() - half, top_, bottom_); row < bottom; ++row) {
+    for (int row = std::max(top, top_); row < std::min(top + cells, bottom_); ++row) {
       const float down = static_cast<float>(row) + 0.5F - splat.place.y();
       std::uint64_t* best = &best_[std::size_t{1} * (row - top_) * width_];
-      for (int column = left; column < right; ++column) {
+      for (int column = std::max(left, 0); column < right; ++column) {
         const float across = static_cast<float>(column) + 0.5F - splat.place.x();
         const float squared = across * across + down * down;
         const auto bits = std::bit_cast<std::int32_t>(splat.place.z() - fall * squared);
         const std::uint64_t ordered = static_cast<std::uint32_t>(bits ^ (bits >> 31 | INT32_MIN));
-        best[column] = std::max(best[column], (who | ordered >> 2 << 32) * (squared <= squared_reach ? 1 : 0));
+        best[column] =
+            std::max(best[column], (who | ordered >> 2 << 32) & -static_cast<std::uint64_t>(squared <= squared_reach));
       }
     }
   }
@@ -97,14 +98,14 @@ std::vector<float> leaf_spacings(Epoch& epoch) {
   parallel_for(
       spacings.size(),
       [&](std::size_t leaf) {
-        FewValues<3> radii;
-        for (const Index lane : {0U, 7U, 15U}) {
+        float squared_radii = 0;
+        for (const Index lane : {3U, 12U}) {
           const Index i = std::min(static_cast<Index>(leaf * kLeafSize + lane), epoch.size() - 1);
           float farthest = 0;
           graph.for_each(i, [&](Index j) { farthest = std::max(farthest, (points[j] - points[i]).squaredNorm()); });
-          radii.add(farthest);
+          squared_radii += farthest;
         }
-        spacings[leaf] = std::min(widest, std::sqrt(radii.median() * 3.1416F / kDefaultNeighbours));
+        spacings[leaf] = std::min(widest, std::sqrt(squared_radii / 2 * 3.1416F / kDefaultNeighbours));
       },
       512);
   return spacings;
@@ -120,7 +121,7 @@ std::vector<Index> rasterise(const Epoch& epoch, std::span<const float> spacings
     const Index i = chosen.empty() ? static_cast<Index>(k) : chosen[k];
     const Eigen::Vector3d on_map = projection(points[i]);
     const Eigen::Vector2d place = grid.place(on_map.head<2>());
-    const float facing = epoch.normals.empty() ? 1 : projection.axes_at(points[i]).row(2).dot(epoch.normals[i]);
+    const float facing = epoch.normals.empty() ? 1 : projection.turned(epoch.normals[i], points[i]).z();
     const bool stray = has(i, kSparse) || std::isnan(facing);
     return Splat{Eigen::Vector3d(place.x(), place.y(), on_map.z() / grid.cell).cast<float>(),
                  (stray ? 0.5F : kReach) * spacings[i / kLeafSize] / static_cast<float>(grid.cell),

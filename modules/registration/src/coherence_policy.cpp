@@ -39,7 +39,17 @@ void CoherencePolicy::match(std::span<const Point> /*source*/, const Pose& pose,
   matcher_.match(pose, matches);
 }
 
-Patches CoherencePolicy::observe(const IcpState& state) const {
+const Patches& CoherencePolicy::observe(const IcpState& state) {
+  // After a step that is small beside the noise, the patches are the same but for their residuals.
+  if (patches_) {
+    const Twist step = state.basis.step(state.pose * observed_at_.inverse());
+    if (step.norm() < 0.1 * patches_->noise && step.norm() < 0.01 * survey_.reference.scale().spacing) {
+      patches_->move(step);
+      observed_at_ = state.pose;
+      return *patches_;
+    }
+  }
+  observed_at_ = state.pose;
   const Epoch& reference = survey_.reference;
   const auto anchor = reference.columns.contains("anchor") ? reference.columns.get<std::uint8_t>("anchor")
                                                            : std::span<const std::uint8_t>();
@@ -50,7 +60,7 @@ Patches CoherencePolicy::observe(const IcpState& state) const {
                  (anchor.empty() || anchor[match.target_index] != 0) &&
                  !is_held_out(match.target_index, reference.size());
   });
-  return {probes_, state.matches, matcher_.fits(), allowed, state.basis, reference.resolution()};
+  return patches_.emplace(probes_, state.matches, matcher_.fits(), allowed, state.basis, reference.resolution());
 }
 
 float CoherencePolicy::weight(const Patches& patches, Index probe) const {
@@ -139,7 +149,7 @@ void CoherencePolicy::weigh(const IcpState& state, std::span<float> reliabilitie
   // Classes that went on changing would keep the pose from ever coming to rest.
   calm_iterations_ = last_step_ < 0.1 ? calm_iterations_ + 1 : 0;
   if (calm_iterations_ < 3 && state.iteration < kMostClassifications) {
-    const Patches patches = observe(state);
+    const Patches& patches = observe(state);
     const std::vector<Observation> sample = usable_sample(patches.means);
     std::ranges::fill(weights_, 0);
     if (sample.size() >= kFewestPatches) {
@@ -194,7 +204,7 @@ RigidBody CoherencePolicy::describe(const Solution& solution) {
   body.basis = MotionBasis::around(probes_.points());
   body.basis.pivot = solution.motion * body.basis.pivot;
   const IcpState state{solution.iterations, solution.motion, body.basis, body.matches};
-  const Patches patches = observe(state);
+  const Patches& patches = observe(state);
   const auto share_of = [&](auto count) { return static_cast<double>(count) / probes_.size(); };
   body.overlap = share_of(std::ranges::count_if(body.matches, &Match::found));
 

@@ -26,7 +26,7 @@ class CoherencePolicy : public IcpPolicy {
   SurfaceMatches take_matches() { return matcher_.take(); }
 
  private:
-  [[nodiscard]] Patches observe(const IcpState& state) const;
+  const Patches& observe(const IcpState& state);
   [[nodiscard]] FreeDirections free_directions(const IcpState& state, const Patches& patches, bool stable_only) const;
   void measure_correlated(const Patches& patches, std::span<const Observation> sample, const Twist& step);
   /// Sets the classes, and returns the number of probes that stay stable after the changed areas are widened.
@@ -43,6 +43,8 @@ class CoherencePolicy : public IcpPolicy {
   std::optional<double> given_correlated_;
   SurfaceMatcher matcher_;
 
+  std::optional<Patches> patches_;
+  Pose observed_at_ = Pose::Identity();
   std::vector<MatchClass> classes_;
   std::vector<float> weights_;
   FreeDirections free_;

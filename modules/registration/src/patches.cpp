@@ -114,23 +114,33 @@ Patches::Patches(const Probes& probes, std::span<const Match> matches, std::span
 
   const std::vector<Index> sample = even_sample(probes.size(), 4000);
   std::vector<float> contrasts(sample.size(), kUnknown);
-  for (std::size_t k = 0; k < sample.size(); ++k) {
-    const Observation& own = means[sample[k]];
-    if (!own.usable()) continue;
-    float around = 0;
-    float count = 0;
-    Point off_centre = Point::Zero();
-    for_each_in_patch(sample[k], [&](Index j, float side) {
-      if (!means[j].usable()) return;
-      around += side * means[j].residual;
-      off_centre += probes.points()[j] - probes.points()[sample[k]];
-      count += 1;
-    });
-    // A slope across a lopsided patch would pass for roughness.
-    if ((off_centre / count).squaredNorm() > 0.04F * probes.squared_reach[sample[k]]) continue;
-    contrasts[k] = std::abs(own.residual - around / count) / std::sqrt(own.variance);
-  }
+  parallel_for(
+      sample.size(),
+      [&](std::size_t k) {
+        const Observation& own = means[sample[k]];
+        if (!own.usable()) return;
+        float around = 0;
+        float count = 0;
+        Point off_centre = Point::Zero();
+        for_each_in_patch(sample[k], [&](Index j, float side) {
+          if (!means[j].usable()) return;
+          around += side * means[j].residual;
+          off_centre += probes.points()[j] - probes.points()[sample[k]];
+          count += 1;
+        });
+        // A slope across a lopsided patch would pass for roughness.
+        if ((off_centre / count).squaredNorm() > 0.04F * probes.squared_reach[sample[k]]) return;
+        contrasts[k] = std::abs(own.residual - around / count) / std::sqrt(own.variance);
+      },
+      512);
   roughness = std::pow(kSigmaPerMad * median(std::move(contrasts)), 2);
+}
+
+void Patches::move(const Twist& step) {
+  const Eigen::Matrix<float, 6, 1> by = step.cast<float>();
+  for (std::vector<Observation>* all : {&points, &means}) {
+    for (Observation& one : *all) one.residual = one.after(by);
+  }
 }
 
 double Patches::most_correlated() const {

@@ -29,6 +29,9 @@ struct Patches {
   /// The largest correlated error that is believable. Beyond it, a misfit is movement.
   [[nodiscard]] double most_correlated() const;
 
+  /// Gives the residuals after a small step of the pose.
+  void move(const Twist& step);
+
   /// `allowed` has a flag per probe, and `floor` is the least deviation.
   Patches(const Probes& probes, std::span<const Match> matches, std::span<const SurfaceFit> fits,
           std::span<const std::uint8_t> allowed, const MotionBasis& basis, float floor);

@@ -162,7 +162,7 @@ KdTree::KdTree(std::span<const Point> points) : size_(static_cast<Index>(points.
 
 void KdTree::refit(std::span<const Point> moved) {
   if (moved.empty()) return;
-  std::ranges::copy(moved, points_.begin());
+  parallel_for(moved.size(), [&](std::size_t i) { points_[i] = moved[i]; }, 1 << 16);
   fit_boxes(root());
 }
 

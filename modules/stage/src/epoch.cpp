@@ -25,7 +25,7 @@ Epoch::Epoch(std::shared_ptr<const Scan> scan, const Frame& frame) : scan_(std::
   rows_.resize(scan_->points.size());
   std::iota(rows_.begin(), rows_.end(), 0);
   for (const auto& [row, twin] : duplicates_) rows_[row] = kNoIndex;
-  std::erase(rows_, kNoIndex);
+  if (!duplicates_.empty()) std::erase(rows_, kNoIndex);
   set_tree(local_points());
 }
 

@@ -250,7 +250,9 @@ ScanRows read_compressed(const InputFile& file, const Header& header) {
 /// LAS cannot leave a standard field out, so one that is zero throughout was never filled.
 void drop_unused_fields(std::vector<Column>& columns, const LasRecord& record) {
   const auto all_zero = [](const auto& values) {
-    return std::ranges::all_of(values, [](auto value) { return value == 0; });
+    const std::span bytes = std::as_bytes(std::span(values));  // If the first is 0, and each is like the next.
+    return bytes.empty() ||
+           (bytes[0] == std::byte{0} && std::memcmp(bytes.data(), bytes.data() + 1, bytes.size() - 1) == 0);
   };
   const auto unused = [&](const Column& column) {
     const bool is_colour = std::ranges::find(kColourNames, column.name) != kColourNames.end();
@@ -270,6 +272,8 @@ ScanRows read_las(const InputFile& file) {
   ScanRows rows = header.compressed ? read_compressed(file, header) : read_plain(file, header);
   drop_unused_fields(rows.columns, header.record);
   rows.crs = crs_of(header);
+  rows.lattice = {Eigen::Vector3d(header.at<std::array<double, 3>>(kScale).data()),
+                  Eigen::Vector3d(header.at<std::array<double, 3>>(kShift).data())};
   return rows;
 }
 

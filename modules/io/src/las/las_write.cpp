@@ -15,11 +15,11 @@ using namespace las_header;
 
 constexpr std::size_t kChunkSize = 50'000;
 constexpr std::size_t kReturnsAt = 14;
+constexpr double kCoarsest = 1e-4;
 
 /// The finest power of ten, from 0.0001 on, that cuts the extent into at most 1e8 steps. That is finer than any scanner
 /// measures; further digits would be noise that LAZ has to store.
 double choose_scale(double extent) {
-  constexpr double kCoarsest = 1e-4;
   // The margin is for the offset, which is rounded to a whole number.
   if (extent + 2 > kCoarsest * 0x1p32) {
     throw InputError("the scan spans {:.0f} units, more than LAS can hold in steps of {}; write PLY, PCD or CSV",
@@ -98,16 +98,38 @@ class LasEncoder {
 
  private:
   void place_coordinates() {
-    for (const Eigen::Vector3d& point : scan_.points) {
-      if (!point.allFinite()) throw InputError("LAS cannot hold a coordinate that is not finite");
-      bounds_.extend(point);
-    }
+    struct Bounds : Eigen::AlignedBox3d {
+      void operator+=(const Bounds& other) { extend(other); }
+    };
+    bounds_ = parallel_sum(
+        scan_.points.size(), Bounds{},
+        [&](Bounds& bounds, std::size_t i) {
+          if (!scan_.points[i].allFinite()) throw InputError("LAS cannot hold a coordinate that is not finite");
+          bounds.extend(scan_.points[i]);
+        },
+        1 << 16);
     if (scan_.points.empty()) bounds_.extend(Eigen::Vector3d::Zero());
     const double scale = choose_scale(bounds_.sizes().maxCoeff());
     for (int axis = 0; axis < 3; ++axis) {
       encoder_.axes[axis].scale = scale;
       encoder_.axes[axis].shift = std::round(bounds_.center()[axis]) + 0.0;  // never -0
+      if (scan_.lattice) keep_lattice(axis, scale);
     }
+  }
+
+  /// Takes the file's own steps, or a power of ten less if they are coarser than 0.0001, where the points still lie on
+  /// them.
+  void keep_lattice(int axis, double finest) {
+    const double step = std::abs(scan_.lattice->step[axis]);
+    const double origin = scan_.lattice->origin[axis];
+    const double scale = step / std::pow(10, std::max(0.0, std::ceil(std::log10(step / kCoarsest) - 1e-9)));
+    const auto is_off = [&](Index i) {
+      const double steps = (scan_.points[i][axis] - origin) / step;
+      return std::abs(steps - std::rint(steps)) > 1e-3;
+    };
+    if (scale < finest || !indices_where(scan_.points.size(), is_off).empty()) return;
+    encoder_.axes[axis].scale = scale;
+    encoder_.axes[axis].shift = origin + step * std::rint((bounds_.center()[axis] - origin) / step);
   }
 
   [[nodiscard]] const Column* standard_column(std::string_view name) const {

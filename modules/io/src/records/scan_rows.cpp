@@ -75,16 +75,21 @@ void ScanRows::resize_points(std::size_t count) {
 Scan finish_scan(ScanRows rows) {
   Scan scan;
   std::vector<std::uint8_t> keep(rows.points.size());
-  for (std::size_t i = 0; i < keep.size(); ++i) {
-    const Eigen::Vector3d& point = rows.points[i];
-    if (!point.allFinite()) {
-      ++scan.invalid;
-    } else if (point.isZero(0) && !std::ranges::binary_search(rows.real_origins, i)) {
-      ++scan.no_return;
-    } else {
-      keep[i] = 1;
-    }
-  }
+  const auto left_out = parallel_sum(
+      keep.size(), Eigen::Array<std::size_t, 2, 1>(0, 0),
+      [&](auto& counts, std::size_t i) {
+        const Eigen::Vector3d& point = rows.points[i];
+        if (!point.allFinite()) {
+          ++counts[0];
+        } else if (point.isZero(0) && !std::ranges::binary_search(rows.real_origins, i)) {
+          ++counts[1];
+        } else {
+          keep[i] = 1;
+        }
+      },
+      1 << 16);
+  scan.invalid = left_out[0];
+  scan.no_return = left_out[1];
 
   if (rows.stations.size() > 1) rows.columns.push_back(station_numbers(rows.stations));
   standardise_names(rows.columns);
@@ -98,6 +103,7 @@ Scan finish_scan(ScanRows rows) {
   scan.points = std::move(rows.points);
   for (Column& column : rows.columns) scan.attributes.set(std::move(column));
   scan.crs = std::move(rows.crs);
+  scan.lattice = rows.lattice;
   scan.horizontal_unit = rows.horizontal_unit;
   scan.vertical_unit = rows.vertical_unit;
   if (rows.stations.size() <= 1 && rows.scanner.allFinite() && !rows.scanner.isZero(0)) scan.scanner = rows.scanner;

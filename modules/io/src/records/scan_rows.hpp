@@ -23,6 +23,7 @@ struct ScanRows {
   /// Covering the rows in order; empty if the format has no poses.
   std::vector<Station> stations;
   std::string crs;
+  std::optional<Scan::Lattice> lattice;
   std::optional<double> horizontal_unit;
   std::optional<double> vertical_unit;
   /// Rows at (0, 0, 0) that are real points all the same, in ascending order.

@@ -17,6 +17,9 @@ std::filesystem::path page_folder();
 /// The shipped pipelines, and below them the shipped models and experiments.
 std::filesystem::path config_folder();
 
+/// Loads one of our libraries that few runs need, and that would slow the start of all. Returns the symbol's address.
+void* load_part(const char* library, const char* symbol);
+
 /// The file that the user means: a path, or the name of one that is shipped in `folder`, without its extension.
 /// Throws InputError, calling it a `what`, if there is neither.
 std::filesystem::path find_shipped(const std::filesystem::path& name_or_path, const std::filesystem::path& folder,

@@ -19,6 +19,13 @@ struct Scan {
   /// Where the instrument stood, if the file says so and there is one station.
   std::optional<Eigen::Vector3d> scanner;
 
+  /// If the file holds whole numbers of steps, as LAS does. Writing them so again is exact, and compresses best.
+  struct Lattice {
+    Eigen::Vector3d step;
+    Eigen::Vector3d origin;
+  };
+  std::optional<Lattice> lattice;
+
   /// Records left out because a coordinate is not a finite number.
   std::size_t invalid = 0;
   /// Records left out because they are exactly (0, 0, 0), which scanners write when no echo came back.

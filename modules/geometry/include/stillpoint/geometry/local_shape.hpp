@@ -72,7 +72,8 @@ struct LeafProbes {
   std::vector<Index> probe_of;
 };
 
-/// The surface area that each of the chosen points stands for. They must be in ascending order.
-std::vector<float> point_areas(const KdTree& tree, std::span<const Index> chosen);
+/// The surface area that each of the chosen points stands for. `also_visit` gets the probes' neighbours, which are
+/// costly to find.
+std::vector<float> point_areas(const KdTree& tree, const LeafProbes& probes, const BatchVisitor& also_visit = {});
 
 }  // namespace stillpoint

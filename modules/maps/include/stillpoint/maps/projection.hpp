@@ -36,11 +36,15 @@ class Projection {
 
   [[nodiscard]] Kind kind() const { return kind_; }
   Eigen::Vector3d operator()(const Point& point) const {
-    return offset_ + (tube_ ? unrolled(point) : (axes_ * point).cast<double>());
+    return offset_ + (tube_ ? unrolled(point) : times_axes(point).cast<double>());
   }
   /// As rows: the directions of the map's three coordinates at the point.
   [[nodiscard]] Eigen::Matrix3f axes_at(const Point& point) const { return tube_ ? tube_axes(point) : axes_; }
-  /// Likewise, a direction from which to look at the whole in space. A closed surface is seen from outside, at the
+  /// A direction at the point, in the map's coordinates.
+  [[nodiscard]] Point turned(const Point& direction, const Point& at) const {
+    return tube_ ? Point(tube_axes(at) * direction) : times_axes(direction);
+  }
+  /// As rows again, a direction from which to look at the whole in space. A closed surface is seen from outside, at the
   /// focus.
   [[nodiscard]] const Eigen::Matrix3f& camera() const { return camera_; }
   /// Whether one part of the surface may lie behind another.
@@ -53,6 +57,11 @@ class Projection {
 
  private:
   static Projection facing(Point front, std::span<const Point> places, const Frame& frame);
+  /// Written out: Eigen's product goes through memory, and this is done for every point several times.
+  [[nodiscard]] Point times_axes(const Point& p) const {
+    const auto row = [&](int k) { return axes_(k, 0) * p.x() + axes_(k, 1) * p.y() + axes_(k, 2) * p.z(); };
+    return {row(0), row(1), row(2)};
+  }
   [[nodiscard]] Eigen::Vector3d unrolled(const Point& point) const;
   [[nodiscard]] Eigen::Matrix3f tube_axes(const Point& point) const;
 
