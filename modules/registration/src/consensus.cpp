@@ -21,17 +21,26 @@ struct Allowance {
   [[nodiscard]] float variance(const Observation& patch) const { return factor * patch.variance + added; }
 };
 
-/// Tukey's biweight, which ends at three deviations.
-float closeness(float residual, float variance) {
-  const float share = std::max(0.0F, 1 - residual * residual / (9 * variance));
+/// Tukey's biweight of a squared number of deviations. It ends at three.
+float closeness(float squared_sigmas) {
+  const float share = std::max(0.0F, 1 - squared_sigmas * (1.0F / 9));
   return share * share;
 }
 
+/// The number of patches that agree, times the share that they are of those which nearly do. A rigid body's patches
+/// agree or are far off, while a surface that bends gently has as many that nearly agree with any pose.
 double score(std::span<const Observation> patches, const Twist& step, const Allowance& allowance) {
+  constexpr float kNearly = 9;
   const Eigen::Matrix<float, 6, 1> at = step.cast<float>();
-  double sum = 0;
-  for (const Observation& patch : patches) sum += closeness(patch.after(at), allowance.variance(patch));
-  return sum;
+  float agree = 0;
+  float nearly_agree = 1e-6F;
+  for (const Observation& patch : patches) {
+    const float residual = patch.after(at);
+    const float squared = residual * residual / allowance.variance(patch);
+    agree += closeness(squared);
+    nearly_agree += closeness(squared * (1 / kNearly));
+  }
+  return agree * agree / nearly_agree;
 }
 
 Twist reweighted_step(std::span<const Observation> patches, const FreeDirections& free, const Twist& step,
@@ -40,7 +49,7 @@ Twist reweighted_step(std::span<const Observation> patches, const FreeDirections
   NormalEquations equations;
   for (const Observation& patch : patches) {
     const float residual = patch.after(at);
-    const float weight = closeness(residual, allowance.variance(patch));
+    const float weight = closeness(residual * residual / allowance.variance(patch));
     if (weight > 0) equations.add(patch.jacobian.cast<double>(), residual, weight / allowance.variance(patch));
   }
   // The patches that agree may fix fewer directions than all of them do. The step stays put along the others.

@@ -20,7 +20,8 @@ Twist refine_consensus(std::span<const Observation> patches, const FreeDirection
 /// itself away.
 double correlated_error(std::span<const Observation> patches, const Twist& step, double bound);
 
-/// The number of patches that agree with the step, each counted from 1 down to 0 at three deviations.
+/// The number of patches that agree with the step, each counted from 1 down to 0 at three deviations, and
+/// discounted by those that nearly do.
 double agreement(std::span<const Observation> patches, const Twist& step, double correlated);
 
 }  // namespace stillpoint

@@ -112,7 +112,7 @@ Patches::Patches(const Probes& probes, std::span<const Match> matches, std::span
       },
       kBatchesPerTask * kLeafSize);
 
-  const std::vector<Index> sample = even_sample(probes.size(), 4000);
+  const std::vector<Index> sample = even_sample(probes.size(), 10000);
   std::vector<float> contrasts(sample.size(), kUnknown);
   parallel_for(
       sample.size(),
