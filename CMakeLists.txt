@@ -9,7 +9,7 @@ include(cmake/Targets.cmake)
 
 # A module may use only those before it.
 foreach(module core search io drawing stage geometry areas registration coarse reliability change distances maps exports
-               simulation training pcl plugin pipeline report job evaluation)
+               simulation training pcl plugin pipeline report job series evaluation)
   add_subdirectory(modules/${module})
 endforeach()
 add_subdirectory(plugins)

@@ -27,7 +27,8 @@ dependencies:
   - nlohmann_json
   - indicators
   - inja
-  - libsqlite
+  - sqlitecpp
+  - blosc
   - openssl
   # Tests and checks
   - catch2 3.*

@@ -6,7 +6,7 @@
 
 namespace stillpoint {
 
-enum ExitStatus { kResult = 0, kFailure = 1, kBadInput = 2, kUntrustedPose = 3 };
+enum ExitStatus { kResult = 0, kFailure = 1, kBadInput = 2, kUntrustedPose = 3, kAlarm = 4 };
 
 /// Returns the work's exit status, or tells what it threw and returns the status for that.
 template <class Work>

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "chosen_pipeline.hpp"
 #include "exit_status.hpp"
 
 // What each subcommand does, apart from parsing its options. Each returns the exit status, or throws.
@@ -15,16 +16,7 @@ struct CompareArguments {
   std::filesystem::path reference;
   std::filesystem::path current;
   std::filesystem::path folder;
-  std::filesystem::path pipeline = "default";
-  bool no_align = false;
-  /// The values of --stable and --exclude.
-  std::vector<std::string> stable_areas;
-  std::vector<std::string> excluded_areas;
-  /// The values of --export and --section.
-  std::vector<std::string> exports;
-  std::vector<std::string> sections;
-  /// Each option as it was typed, and the "[STAGE.]KEY=VALUE" that it stands for.
-  std::vector<std::pair<std::string, std::string>> assignments;
+  PipelineArguments how;
 };
 
 struct TrainArguments {

@@ -13,7 +13,7 @@ ExitStatus demo(const std::filesystem::path& folder) {
   const CompareArguments arguments{.reference = folder / "demo-before.laz",
                                    .current = folder / "demo-after.laz",
                                    .folder = folder,
-                                   .assignments = {{"", "unit=m"}, {"", "scanner=" + scanner}}};
+                                   .how = {.assignments = {{"", "unit=m"}, {"", "scanner=" + scanner}}}};
   std::error_code reported_by_the_writer;
   std::filesystem::create_directories(folder, reported_by_the_writer);
   write_scan(pair.reference, arguments.reference);

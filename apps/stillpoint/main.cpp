@@ -7,6 +7,7 @@
 #include <CLI/CLI.hpp>
 
 #include "experiment_commands.hpp"
+#include "series_commands.hpp"
 #include "stillpoint/core/error.hpp"
 #include "stillpoint/core/installation.hpp"
 #include "stillpoint/core/parallel.hpp"
@@ -16,16 +17,59 @@ namespace {
 
 using Path = std::filesystem::path;
 
+/// An option that sets one key of the pipeline.
+void add_assignment(CLI::App& command, PipelineArguments& how, const std::string& option, const std::string& key,
+                    const char* type, const char* help) {
+  const auto assign = [=, &how](const std::string& value) {
+    how.assignments.emplace_back(option + " " + value, key + value);
+  };
+  command.add_option_function<std::string>(option, assign, help)->type_name(type)->trigger_on_parse();
+}
+
+void add_pipeline_options(CLI::App& command, PipelineArguments& how, bool align_only) {
+  command.add_option("-c,--config", how.pipeline, "A YAML pipeline, or the name of a shipped one")
+      ->type_name("PIPELINE")
+      ->capture_default_str();
+  add_assignment(command, how, "--set", "", "STAGE.KEY=VALUE", "Change one parameter of the pipeline; may be repeated");
+  add_assignment(command, how, "--unit", "unit=", "UNIT",
+                 "The unit of the coordinates (m, mm, ft, ...), if the files name none");
+  add_assignment(command, how, "--scanner", "scanner=", "X,Y,Z",
+                 "Where the scanner stood: displacement towards it is positive");
+  command
+      .add_option("--stable", how.stable_areas,
+                  "Align only on this: a vector file, X0,Y0,X1,Y1, X0,Y0,Z0,X1,Y1,Z1 or class:2,6")
+      ->type_name("AREA")
+      ->allow_extra_args(false);
+  command.add_option("--exclude", how.excluded_areas, "Neither align on this nor measure it")
+      ->type_name("AREA")
+      ->allow_extra_args(false);
+  if (!align_only) {
+    add_assignment(command, how, "--tolerance", "tolerance=", "LENGTH",
+                   "The smallest displacement that matters: 0.002 or 2mm");
+    command.add_flag("--no-align", how.no_align, "The scans are already in one frame: compare them as they lie");
+    command.add_option("--export", how.exports, "Also write these; may be repeated")
+        ->type_name("geotiff,outlines,aligned")
+        ->delimiter(',')
+        ->allow_extra_args(false);
+    command
+        .add_option("--section", how.sections, "Also write a section: X0,Y0,X1,Y1, X0,Y0,Z0,X1,Y1,Z1 or a vector file")
+        ->type_name("LINE")
+        ->allow_extra_args(false);
+  }
+}
+
 class CommandLine {
  public:
   CommandLine() {
     app_.set_version_flag("--version", fmt::format("stillpoint {}", version()));
     app_.require_subcommand(0, 1);
     app_.footer(
-        "Exit status: 0 a result; 2 bad input or configuration; 3 the pose cannot be trusted; 1 anything else.");
+        "Exit status: 0 a result; 2 bad input or configuration; 3 the pose cannot be trusted; 4 an alarm; 1 anything "
+        "else.");
     add_demo();
     add_comparison("compare", "Align two scans on what stood still, and measure what moved", false);
     add_comparison("align", "Align two scans, and write the moved one", true);
+    add_series();
     add_view();
     add_info();
     add_stages();
@@ -76,44 +120,70 @@ class CommandLine {
         ->type_name("");
     command.add_option("CURRENT", arguments->current, "The later scan")->required()->type_name("");
     command.add_option("-o,--output", arguments->folder, "The folder to write into")->required()->type_name("DIR");
-    command.add_option("-c,--config", arguments->pipeline, "A YAML pipeline, or the name of a shipped one")
-        ->type_name("PIPELINE")
-        ->capture_default_str();
-    const auto add_assignment = [&](const std::string& option, const std::string& key, const char* type,
-                                    const char* help) {
-      const auto assign = [=](const std::string& value) {
-        arguments->assignments.emplace_back(option + " " + value, key + value);
-      };
-      command.add_option_function<std::string>(option, assign, help)->type_name(type)->trigger_on_parse();
-    };
-    add_assignment("--set", "", "STAGE.KEY=VALUE", "Change one parameter of the pipeline; may be repeated");
-    add_assignment("--format", "format=", "laz|las|ply|pcd|csv", "The format of the point cloud that is written");
-    add_assignment("--unit", "unit=", "UNIT", "The unit of the coordinates (m, mm, ft, ...), if the files name none");
-    add_assignment("--scanner", "scanner=", "X,Y,Z", "Where the scanner stood: displacement towards it is positive");
-    command
-        .add_option("--stable", arguments->stable_areas,
-                    "Align only on this: a vector file, X0,Y0,X1,Y1, X0,Y0,Z0,X1,Y1,Z1 or class:2,6")
-        ->type_name("AREA")
-        ->allow_extra_args(false);
-    command.add_option("--exclude", arguments->excluded_areas, "Neither align on this nor measure it")
-        ->type_name("AREA")
-        ->allow_extra_args(false);
-    if (!align_only) {
-      add_assignment("--tolerance", "tolerance=", "LENGTH", "The smallest displacement that matters: 0.002 or 2mm");
-      command.add_flag("--no-align", arguments->no_align,
-                       "The scans are already in one frame: compare them as they lie");
-      command.add_option("--export", arguments->exports, "Also write these; may be repeated")
-          ->type_name("geotiff,outlines,aligned")
-          ->delimiter(',')
-          ->allow_extra_args(false);
-      command
-          .add_option("--section", arguments->sections,
-                      "Also write a section: X0,Y0,X1,Y1, X0,Y0,Z0,X1,Y1,Z1 or a vector file")
-          ->type_name("LINE")
-          ->allow_extra_args(false);
-    }
+    add_assignment(command, arguments->how, "--format", "format=", "laz|las|ply|pcd|csv",
+                   "The format of the point cloud that is written");
+    add_pipeline_options(command, arguments->how, align_only);
     add_threads(command);
     command.footer(fmt::format("Example: stillpoint {} march.laz june.laz -o result", name));
+  }
+
+  void add_series() {
+    CLI::App& series = *app_.add_subcommand("series", "Monitor a site over many scans")->require_subcommand(1);
+    const auto arguments = std::make_shared<SeriesArguments>();
+    const auto add_verb = [&](const char* name, const char* summary,
+                              ExitStatus (*work)(const SeriesArguments&)) -> CLI::App& {
+      CLI::App& command =
+          *series.add_subcommand(name, summary)->callback([=, this] { chosen_ = [=] { return work(*arguments); }; });
+      command.add_option("DIR", arguments->series.folder, "The series' folder")->required()->type_name("");
+      add_threads(command);
+      return command;
+    };
+
+    CLI::App& add = add_verb("add", "Add scans; the first starts the series, and is its reference", series_add);
+    add.add_option("SCAN", arguments->scans, "Scans; with --manifest and none, all that it lists")->type_name("");
+    add.add_option("--time", arguments->time, "When the scan was made; else its name says, or else the file")
+        ->type_name("TIME");
+    add.add_option("--manifest", arguments->manifest, "A table of files and their times")->type_name("FILE");
+    const std::map<std::string, DateOrder> orders{
+        {"dmy", DateOrder::kDayFirst}, {"mdy", DateOrder::kMonthFirst}, {"ymd", DateOrder::kYearFirst}};
+    add.add_option_function<std::string>(
+           "--date-order", [=](const std::string& order) { arguments->date_order = orders.at(order); },
+           "How to read 03/04/2024")
+        ->transform(CLI::IsMember(orders, CLI::ignore_case).description(""))
+        ->type_name("dmy|mdy|ymd");
+    add_pipeline_options(add, arguments->how, false);
+    add.footer("Example: stillpoint series add wall scans/*.laz");
+
+    CLI::App& status = add_verb("status", "Tell what has moved, and which alarms are raised", series_status);
+    CLI::App& report = add_verb("report", "Write report.html, with time plots and maps", series_report);
+
+    CLI::App& tables = add_verb("export", "Write the epochs, regions and zones as CSV", series_export);
+    tables.add_option("-o,--output", arguments->wanted.folder, "The folder to write into")
+        ->required()
+        ->type_name("DIR");
+    tables.add_option("--at", arguments->places, "Also the history of the point there; may be repeated")
+        ->type_name("X,Y,Z")
+        ->allow_extra_args(false);
+    tables.add_option("--epoch", arguments->wanted.epochs, "Also that epoch's map, as a point cloud; may be repeated")
+        ->type_name("NAME")
+        ->allow_extra_args(false);
+    tables.add_option("--format", arguments->wanted.format, "The format of those clouds")
+        ->transform(CLI::IsMember({"laz", "las", "ply", "pcd", "csv"}, CLI::ignore_case).description(""))
+        ->type_name("laz|las|ply|pcd|csv");
+
+    add_verb("remove", "Take epochs out", series_remove)
+        .add_option("EPOCH", arguments->epochs, "Their names")
+        ->required()
+        ->type_name("");
+
+    for (CLI::App* command : {&add, &status, &report, &tables}) {
+      command->add_option("--alarms", arguments->series.alarms, "The zones and alarm rules; DIR/alarms.yaml by default")
+          ->type_name("FILE");
+      if (command != &tables)
+        command->add_option("--now", arguments->now, "Judge missing data as at this time")->type_name("TIME");
+    }
+    for (CLI::App* command : {&add, &status})
+      command->add_flag("--json", arguments->as_json, "Print the status as JSON");
   }
 
   /// The viewer reads its own options, --help among them.

@@ -4,6 +4,7 @@ find_package(X11 REQUIRED)
 add_executable(stillpoint-view cloud.cpp display.cpp main.cpp overlay.cpp run.cpp viewer.cpp window.cpp)
 target_include_directories(stillpoint-view PRIVATE ..)
 target_link_libraries(stillpoint-view PRIVATE
-  stillpoint::io stillpoint::job stillpoint::maps CLI11::CLI11 OpenGL::GLX X11::X11 pcl_visualization)
+  stillpoint::io stillpoint::job stillpoint::maps stillpoint::series CLI11::CLI11 OpenGL::GLX X11::X11
+  pcl_visualization)
 vtk_module_autoinit(TARGETS stillpoint-view MODULES VTK::RenderingOpenGL2 VTK::RenderingFreeType VTK::InteractionStyle)
 install(TARGETS stillpoint-view)

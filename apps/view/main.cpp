@@ -15,11 +15,12 @@ struct Arguments {
   std::filesystem::path screenshot;
   std::string layer;
   std::string range;
+  std::string epoch;
   std::size_t region = 0;
   std::array<int, 2> size{1280, 800};
 
   void declare(CLI::App& app) {
-    app.add_option("DIR", folders, "A folder of results, or two to see side by side")
+    app.add_option("DIR", folders, "A folder of results or a series, or two to see side by side")
         ->required()
         ->expected(1, 2)
         ->type_name("");
@@ -27,6 +28,7 @@ struct Arguments {
     app.add_option("--layer", layer, "Start with this: a column's name, change, before or after")->type_name("NAME");
     app.add_option("--range", range, "The displacement at the ends of the colour scale: 0.01 or 10mm")
         ->type_name("LENGTH");
+    app.add_option("--epoch", epoch, "Start at this epoch of a series; the last by default")->type_name("NAME");
     app.add_option("--region", region, "Start at this region")->type_name("N");
     app.add_option("--size", size, "Of the window, in pixels")
         ->delimiter('x')
@@ -52,6 +54,7 @@ void view(const Arguments& arguments) {
   Window window(runs.size(), arguments.size[0], arguments.size[1], !arguments.screenshot.empty());
   Viewer viewer(std::move(runs), window);
   if (!arguments.range.empty()) viewer.set_range(range);
+  if (!arguments.epoch.empty()) viewer.choose_epoch(arguments.epoch);
   if (!arguments.layer.empty()) viewer.choose_layer(arguments.layer);
   if (arguments.region > 0) viewer.choose_region(arguments.region);
   viewer.refresh();

@@ -1,5 +1,7 @@
 #include "run.hpp"
 
+#include <map>
+
 #include <fmt/ranges.h>
 
 #include "stillpoint/core/error.hpp"
@@ -10,16 +12,44 @@
 namespace stillpoint::viewer {
 
 Run::Run(const std::filesystem::path& folder, const std::optional<Frame>& shared) {
+  is_series(folder) ? open_series(folder, shared) : open_result(folder, shared);
+}
+
+void Run::choose_frame(const std::filesystem::path& folder, const Frame& own, const std::optional<Frame>& shared) {
+  if (shared && std::abs(shared->metres_per_unit / own.metres_per_unit - 1) > 1e-5) {
+    throw InputError("{} is in {}, and the result beside it in {}", folder.string(), unit_name(own.metres_per_unit),
+                     unit_name(shared->metres_per_unit));
+  }
+  frame = shared.value_or(own);
+}
+
+void Run::open_series(const std::filesystem::path& folder, const std::optional<Frame>& shared) {
+  EpochMaps maps(folder);
+  choose_frame(folder, maps.frame, shared);
+  spacing = maps.spacing;
+  points = std::move(maps.points);
+  for (Point& point : points) point = frame.to_local(maps.frame.to_file(point.cast<double>())).cast<float>();
+  normals = std::move(maps.normals);
+  epochs = std::move(maps.epochs);
+  show_epoch(epochs.size() - 1);
+}
+
+void Run::show_epoch(std::size_t place) {
+  columns = epochs[place].columns();
+  epoch = place;
+  heading = fmt::format("{} ({} of {})", epochs[place].heading, place + 1, epochs.size());
+  read_current_ = epochs[place].scan;
+  current_.clear();
+  find_regions();
+}
+
+void Run::open_result(const std::filesystem::path& folder, const std::optional<Frame>& shared) {
   const StoredResult result(folder);
   heading = fmt::format("{}: {}", std::filesystem::canonical(folder).filename().string(),
                         result.verdict == "accepted" && !result.aligned ? "not aligned" : result.verdict);
   if (result.verdict == "refused" || result.verdict == "ambiguous")
     refusal = fmt::to_string(fmt::join(result.reasons, " "));
-  if (shared && std::abs(shared->metres_per_unit / result.frame.metres_per_unit - 1) > 1e-5) {
-    throw InputError("{} is in {}, and the result beside it in {}", folder.string(),
-                     unit_name(result.frame.metres_per_unit), unit_name(shared->metres_per_unit));
-  }
-  frame = shared.value_or(result.frame);
+  choose_frame(folder, result.frame, shared);
   spacing = result.spacing;
   pose = nearest_rigid(frame.motion_to_local(result.frame.motion_to_file(result.pose)));
   read_current_ = [result] { return result.current(); };
@@ -43,19 +73,24 @@ void Run::take(Scan reference) {
       parallel_for(normals.size(), [&](std::size_t i) { normals[i][axis] = static_cast<float>(values.number(i)); });
     }
   }
+  find_regions();
+}
+
+void Run::find_regions() {
   if (!measured() || !columns.contains("region")) return;
   const std::span<const Index> numbers = columns.get<Index>("region");
   const std::span<const float> displacement = columns.get<float>("displacement");
+  std::map<Index, Region> found;
   for (Index i = 0; i < numbers.size(); ++i) {
-    if (numbers[i] == 0 || numbers[i] > numbers.size()) continue;
-    if (numbers[i] > regions.size()) regions.resize(numbers[i]);
-    Region& region = regions[numbers[i] - 1];
+    if (numbers[i] == 0) continue;
+    Region& region = found.try_emplace(numbers[i], numbers[i]).first->second;
     region.box.extend(points[i]);
     ++region.points;
     if (!normals.empty() && !normals[i].hasNaN()) region.facing += normals[i];
     if (std::abs(displacement[i]) > std::abs(region.peak)) region.peak = displacement[i];
   }
-  regions.erase(std::ranges::find(regions, 0, &Region::points), regions.end());
+  regions.clear();
+  for (const auto& [number, region] : found) regions.push_back(region);
 }
 
 std::span<const Point> Run::current() {
@@ -73,7 +108,7 @@ std::string Run::describe(Index point) const {
     const Column& column = *each;
     const double value = column.number(point);
     const bool is_word = value >= 0 && value < static_cast<double>(column.words.size());
-    const bool is_length = column.name == "displacement" || column.name == "lod95";
+    const bool is_length = column.name.ends_with("displacement") || column.name.ends_with("lod95");
     text += fmt::format("\n{}: ", column.name);
     if (is_word || std::isnan(value)) {
       text += is_word ? column.words[static_cast<std::size_t>(value)] : "none";

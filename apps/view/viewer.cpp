@@ -23,6 +23,8 @@ constexpr const char* kHelp = R"( 1     displacement
  8     both scans, after it 
  c, C  the next and the previous column 
 
+ Right, Left  the next and the previous epoch of a series 
+ Home, End    its first and its last 
  n, p  the next and the previous region 
  l     region numbers on and off 
  +, -  wider and narrower colour range 
@@ -106,7 +108,9 @@ std::vector<std::string> Viewer::column_names(std::string_view prefix) const {
 void Viewer::choose_layer(const std::string& name) {
   std::vector<std::string> known = column_names();
   if (!known.empty()) known.emplace_back("change");
-  known.insert(known.end(), {"before", "after"});
+  // A series keeps only the aligned scans.
+  if (panels_.front().run.epochs.empty()) known.emplace_back("before");
+  known.emplace_back("after");
   if (std::ranges::count(known, name) == 0) throw InputError("There is no layer '{}'. {}", name, suggest(name, known));
   if (name == "before" || name == "after") {
     for (Panel& panel : panels_) panel.run.current();
@@ -148,9 +152,40 @@ void Viewer::look_at_all() {
 
 void Viewer::choose_region(std::size_t number) {
   const std::vector<Run::Region>& regions = panels_.front().run.regions;
-  if (number < 1 || number > regions.size()) throw InputError("The result has {}.", counted(regions.size(), "region"));
-  region_ = number;
-  const Run::Region& region = regions[number - 1];
+  const auto found = std::ranges::find(regions, number, &Run::Region::number);
+  if (found == regions.end())
+    throw InputError("There is no region {}. The result has {}.", number, counted(regions.size(), "region"));
+  look_at_region(found - regions.begin() + 1);
+}
+
+void Viewer::choose_epoch(const std::string& name) {
+  for (Panel& panel : panels_) {
+    const std::vector<EpochMaps::Entry>& epochs = panel.run.epochs;
+    const auto found = std::ranges::find(epochs, name, &EpochMaps::Entry::name);
+    if (found != epochs.end()) return panel.run.show_epoch(found - epochs.begin());
+  }
+  throw InputError("There is no measured epoch '{}'.", name);
+}
+
+// The camera and the colour range stay, so that epochs can be compared.
+void Viewer::step_in_time(std::ptrdiff_t epochs) {
+  if (std::ranges::all_of(panels_, [](const Panel& panel) { return panel.run.epochs.empty(); }))
+    throw InputError("It is not a series.");
+  region_ = 0;
+  for (Panel& panel : panels_) {
+    Run& run = panel.run;
+    if (run.epochs.empty()) continue;
+    run.show_epoch(
+        std::clamp<std::ptrdiff_t>(static_cast<std::ptrdiff_t>(run.epoch) + epochs, 0, std::ssize(run.epochs) - 1));
+    if (layer_ == "after") run.current();
+  }
+}
+
+void Viewer::look_at_region(std::size_t place) {
+  const std::vector<Run::Region>& regions = panels_.front().run.regions;
+  if (regions.empty()) throw InputError("The result has no regions.");
+  region_ = place;
+  const Run::Region& region = regions[place - 1];
   Eigen::Matrix3f axes = projection_.camera();
   if (region.facing.norm() > 0.3F * static_cast<float>(region.points)) {
     // From outside a tunnel or a room, or its other side would be in the way.
@@ -187,7 +222,10 @@ void Viewer::press(const std::string& key) {
     } else if (is_either("c", "C") && !column_names().empty()) {
       step_through(column_names(), key == "c" ? 1 : -1);
     } else if (is_either("n", "p")) {
-      choose_region(key == "n" ? region_ % regions + 1 : (region_ <= 1 ? regions : region_ - 1));
+      look_at_region(key == "n" ? region_ % regions + 1 : (region_ <= 1 ? regions : region_ - 1));
+    } else if (is_either("Right", "Left") || is_either("End", "Home")) {
+      const int sign = is_either("Right", "End") ? 1 : -1;
+      step_in_time(is_either("Right", "Left") ? sign : sign * INT_MAX);
     } else if (is_either("+", "=") || key == "-") {
       stretch_ *= key == "-" ? 0.5 : 2;
     } else if (is_either("]", "[")) {
@@ -258,6 +296,7 @@ void Viewer::paint(Panel& panel) {
 
 void Viewer::annotate() {
   std::string title = panels_.front().layer.title;
+  if (!panels_.front().run.epochs.empty()) title += " - " + panels_.front().run.heading;
   for (Panel& panel : panels_) {
     const Run& run = panel.run;
     const bool first = &panel == &panels_.front();
@@ -266,13 +305,15 @@ void Viewer::annotate() {
     for (std::size_t r = 1; shows_labels_ && r <= run.regions.size(); ++r) {
       const bool chosen = first && r == region_;
       if (chosen || r <= kRegionsNumbered)
-        panel.overlay.add_label(std::to_string(r), run.regions[r - 1].box.center(), chosen ? kGreen : kBackground);
+        panel.overlay.add_label(std::to_string(run.regions[r - 1].number), run.regions[r - 1].box.center(),
+                                chosen ? kGreen : kBackground);
     }
     panel.overlay.add_legend(panel.layer);
     std::string heading = run.heading;
     if (first && region_ > 0) {
       const Run::Region& region = run.regions[region_ - 1];
-      const std::string which = fmt::format("Region {} of {}", region_, run.regions.size());
+      const std::string which = run.epochs.empty() ? fmt::format("Region {} of {}", region_, run.regions.size())
+                                                   : fmt::format("Region {}", region.number);
       heading += fmt::format("\n{}: {}, peak {:+.3g} {}", which, counted(region.points, "point"), region.peak,
                              unit_name(run.frame.metres_per_unit));
       title += " - " + which;

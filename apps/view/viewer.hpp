@@ -20,6 +20,8 @@ class Viewer {
   /// A column's name, or one of the words in the help.
   void choose_layer(const std::string& name);
   void choose_region(std::size_t number);
+  /// Of the series that are shown.
+  void choose_epoch(const std::string& name);
 
   /// Of the displacement's colours, in the data's unit.
   void set_range(double range) { displacement_range_ = range; }
@@ -39,6 +41,8 @@ class Viewer {
 
   void press(const std::string& key);
   void step_through(const std::vector<std::string>& layers, int step);
+  void step_in_time(std::ptrdiff_t epochs);
+  void look_at_region(std::size_t place);
   void save_picture();
   void look_at(const Eigen::AlignedBox3f& in_view, const Eigen::Matrix3f& axes);
   void look_at_all();
@@ -59,7 +63,7 @@ class Viewer {
   /// The user's factors on the range of the colours, and on the size of the dots.
   double stretch_ = 1;
   double dot_factor_ = 1;
-  /// From 1; 0 for none.
+  /// The place among the first run's regions, from 1; 0 for none.
   std::size_t region_ = 0;
   bool shows_help_ = false;
   bool shows_labels_ = true;

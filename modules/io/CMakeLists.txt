@@ -4,6 +4,7 @@ find_package(lazperf REQUIRED)
 find_package(liblzf REQUIRED)
 find_package(PDAL REQUIRED)
 find_package(PROJ CONFIG REQUIRED)
+find_library(BLOSC_LIBRARY blosc REQUIRED)
 # PDAL's plugin exports libE57Format. The static library beside it holds only bytecode for one version of GCC.
 find_library(STILLPOINT_E57_LIBRARY pdal_plugin_reader_e57 HINTS ${PDAL_LIBRARY_DIRS} REQUIRED)
 
@@ -23,12 +24,12 @@ target_link_libraries(stillpoint_io_backend PRIVATE stillpoint_io_records GDAL::
 install(TARGETS stillpoint_io_backend LIBRARY DESTINATION lib)
 
 stillpoint_module(io
-  SOURCES backend.cpp gis.cpp input_file.cpp matrix.cpp output_file.cpp polygons.cpp read.cpp write.cpp
+  SOURCES backend.cpp column_file.cpp gis.cpp input_file.cpp matrix.cpp output_file.cpp polygons.cpp read.cpp table.cpp write.cpp
           formats/csv.cpp formats/delimited.cpp formats/pcd_read.cpp formats/pcd_write.cpp formats/ply.cpp
           formats/ptx.cpp
           las/las_read.cpp las/las_write.cpp las/laz_chunks.cpp mesh/obj_stl.cpp mesh/read_mesh.cpp mesh/triangulate.cpp
           text/cells.cpp text/headings.cpp text/preamble.cpp text/rows.cpp
   PUBLIC stillpoint::core
-  PRIVATE stillpoint_io_records FastFloat::fast_float LAZPERF::lazperf liblzf::liblzf)
+  PRIVATE stillpoint_io_records FastFloat::fast_float LAZPERF::lazperf liblzf::liblzf ${BLOSC_LIBRARY})
 target_compile_definitions(stillpoint_io PRIVATE STILLPOINT_IO_BACKEND="$<TARGET_FILE_NAME:stillpoint_io_backend>")
 add_dependencies(stillpoint_io stillpoint_io_backend)

@@ -4,7 +4,7 @@ stillpoint_module(report
   SOURCES figures.cpp page.cpp report.cpp space_view.cpp words.cpp
   PUBLIC stillpoint::maps nlohmann_json::nlohmann_json
   PRIVATE pantor::inja)
-foreach(page comparison.html head.html space_view.js style.css)
+foreach(page comparison.html head.html series.html space_view.js style.css)
   configure_file(pages/${page} ${PROJECT_BINARY_DIR}/${STILLPOINT_PAGE_DIR}/${page} COPYONLY)
 endforeach()
 install(DIRECTORY pages/ DESTINATION ${STILLPOINT_PAGE_DIR})

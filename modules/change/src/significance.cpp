@@ -73,10 +73,11 @@ std::vector<std::uint8_t> find_interior(const NeighbourGraph& graph, std::span<c
 /// Across an edge or a corner, a fit rounds the shape off in a way that depends on where the points happen to lie, and
 /// that differs between two stations by far more than their noise. So a seed there stands only if the current scan's
 /// points have left it altogether.
-void clear_seeds_on_creases(const Survey& survey, const NeighbourGraph& graph, std::span<std::uint8_t> seeds) {
+void clear_seeds_on_creases(const Survey& survey, const NeighbourGraph& graph, bool all,
+                            std::span<std::uint8_t> seeds) {
   const std::span<const Point> points = survey.reference.points();
   const std::span<const Point> normals = survey.reference.normals;
-  if (normals.empty() || survey.current.size() == 0) return;
+  if (normals.empty() || (survey.current.size() == 0 && !all)) return;
   // The squared sine of the largest angle to a neighbour's normal.
   const auto bend = [&](std::size_t i) {
     float least = 1;
@@ -90,6 +91,8 @@ void clear_seeds_on_creases(const Survey& survey, const NeighbourGraph& graph, s
   parallel_for(points.size(), [&](std::size_t i) { on_crease[i] = seeds[i] != 0 && bend(i) > crease ? 1 : 0; });
 
   const std::vector<Index> doubtful = indices_where(points.size(), [&](Index i) { return on_crease[i] != 0; });
+  for (const Index i : doubtful) seeds[i] = all ? 0 : 1;
+  if (all) return;
   const std::vector<Nearest> nearest = find_nearest(survey.current.tree(), gather(points, doubtful));
   for (std::size_t k = 0; k < doubtful.size(); ++k) {
     const Index i = doubtful[k];
@@ -122,7 +125,7 @@ void SignificanceStage::run(Survey& survey, Findings& findings) {
   constexpr int kFewestTogether = 5;
   std::vector<std::uint8_t> seeds(reference.size());
   parallel_for(seeds.size(), [&](Index i) { seeds[i] = exceeds(i, ratio) ? 1 : 0; });
-  clear_seeds_on_creases(survey, graph, seeds);
+  clear_seeds_on_creases(survey, graph, !options.on_creases, seeds);
   const FlaggedPoints risen(reference.size(), [&](Index i) { return displacement[i] > 0 && seeds[i] != 0; });
   const FlaggedPoints sunk(reference.size(), [&](Index i) { return displacement[i] < 0 && seeds[i] != 0; });
   std::vector<std::uint8_t> significant(reference.size());

@@ -1,4 +1,4 @@
-#include "change_map.hpp"
+#include "stillpoint/job/change_map.hpp"
 
 #include <fmt/format.h>
 

@@ -1,4 +1,4 @@
-#include "inputs.hpp"
+#include "stillpoint/job/inputs.hpp"
 
 #include <array>
 #include <fstream>
@@ -13,20 +13,6 @@
 
 namespace stillpoint {
 namespace {
-
-std::string sha256(const std::filesystem::path& path) {
-  const std::unique_ptr<EVP_MD_CTX, decltype(&EVP_MD_CTX_free)> hash(EVP_MD_CTX_new(), EVP_MD_CTX_free);
-  std::ifstream file(path, std::ios::binary);
-  bool works = EVP_DigestInit(hash.get(), EVP_sha256()) == 1;
-  for (std::vector<char> block(1 << 18); works && file;) {
-    works = EVP_DigestUpdate(hash.get(), block.data(), file.read(block.data(), std::ssize(block)).gcount()) == 1;
-  }
-  std::array<unsigned char, 32> digest{};
-  if (!works || !file.eof() || EVP_DigestFinal(hash.get(), digest.data(), nullptr) != 1) {
-    throw std::runtime_error("cannot hash " + path.string());
-  }
-  return fmt::format("{:02x}", fmt::join(digest, ""));
-}
 
 std::optional<Units> stated_units(const Input& input) {
   std::optional<double> horizontal = input.scan->horizontal_unit;
@@ -53,6 +39,20 @@ std::string describe(const Units& units) {
 }
 
 }  // namespace
+
+std::string sha256(const std::filesystem::path& path) {
+  const std::unique_ptr<EVP_MD_CTX, decltype(&EVP_MD_CTX_free)> hash(EVP_MD_CTX_new(), EVP_MD_CTX_free);
+  std::ifstream file(path, std::ios::binary);
+  bool works = EVP_DigestInit(hash.get(), EVP_sha256()) == 1;
+  for (std::vector<char> block(1 << 18); works && file;) {
+    works = EVP_DigestUpdate(hash.get(), block.data(), file.read(block.data(), std::ssize(block)).gcount()) == 1;
+  }
+  std::array<unsigned char, 32> digest{};
+  if (!works || !file.eof() || EVP_DigestFinal(hash.get(), digest.data(), nullptr) != 1) {
+    throw std::runtime_error("cannot hash " + path.string());
+  }
+  return fmt::format("{:02x}", fmt::join(digest, ""));
+}
 
 Input read_input(const std::filesystem::path& path) {
   const auto scan = std::make_shared<Scan>(read_scan(path));

@@ -2,14 +2,14 @@
 
 #include <algorithm>
 
-#include "change_map.hpp"
-#include "run_record.hpp"
 #include "stillpoint/core/error.hpp"
 #include "stillpoint/core/stopwatch.hpp"
 #include "stillpoint/exports/exports.hpp"
 #include "stillpoint/io/matrix.hpp"
 #include "stillpoint/io/write.hpp"
+#include "stillpoint/job/change_map.hpp"
 #include "stillpoint/job/result_folder.hpp"
+#include "stillpoint/job/run_record.hpp"
 #include "stillpoint/pipeline/pipeline_yaml.hpp"
 
 namespace stillpoint {
@@ -51,20 +51,6 @@ std::vector<fs::path> input_files(const Job& job) {
     }
   }
   return files;
-}
-
-void count_statuses(const Epoch& reference, RunRecord& record) {
-  const std::span<const std::uint8_t> status = reference.columns.get<std::uint8_t>("status");
-  for (const Index point : reference.point_of_each_row())
-    ++record.statuses.at(point == kNoIndex ? kMasked : Status{status[point]});
-  const std::size_t measured = record.statuses[kUnchanged] + record.statuses[kChanged];
-  if (measured == 0 || record.statuses[kSparse] > 10 * measured) {
-    throw InputError(
-        "{}: next to nothing could be measured: {} points have too few neighbours to define a surface, and "
-        "{} are not covered by {}. If the pipeline sets a radius or count, it is too small.",
-        record.reference.path.string(), record.statuses[kSparse], record.statuses[kUnobserved],
-        record.current.path.string());
-  }
 }
 
 /// This uses up the survey's columns.
@@ -128,7 +114,7 @@ JobResult run_into(ResultFolder& folder, Job& job, const Progress& progress) {
   watch.lap();
   RunRecord record{job, reference, current, units, survey, SiteMotion(survey), std::move(outcome)};
   const bool trusted = record.outcome.verdict.trusted();
-  if (trusted && job.goal == Pipeline::Goal::kCompare) count_statuses(survey.reference, record);
+  if (trusted && job.goal == Pipeline::Goal::kCompare) record.count_statuses();
   folder.stage_text("report.html", report_html(survey, record.facts()));
   record.outcome.steps.push_back({"report", watch.lap()});
 

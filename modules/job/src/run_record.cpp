@@ -1,7 +1,8 @@
-#include "run_record.hpp"
+#include "stillpoint/job/run_record.hpp"
 
 #include <nlohmann/json.hpp>
 
+#include "stillpoint/core/error.hpp"
 #include "stillpoint/core/installation.hpp"
 #include "stillpoint/core/statistics.hpp"
 #include "stillpoint/io/crs.hpp"
@@ -61,6 +62,19 @@ SiteMotion::SiteMotion(const Survey& survey) : degrees(rotation_degrees(survey.c
         return (point - site.pivot).norm() < 20 * site.radius ? (point - back * point).norm() : 0;
       },
       50000));
+}
+
+void RunRecord::count_statuses() {
+  const std::span<const std::uint8_t> status = survey.reference.columns.get<std::uint8_t>("status");
+  for (const Index point : survey.reference.point_of_each_row())
+    ++statuses.at(point == kNoIndex ? kMasked : Status{status[point]});
+  const std::size_t measured = statuses[kUnchanged] + statuses[kChanged];
+  if (measured == 0 || statuses[kSparse] > 10 * measured) {
+    throw InputError(
+        "{}: next to nothing could be measured: {} points have too few neighbours to define a surface, and "
+        "{} are not covered by {}. If the pipeline sets a radius or count, it is too small.",
+        reference.path.string(), statuses[kSparse], statuses[kUnobserved], current.path.string());
+  }
 }
 
 Json RunRecord::json() const {

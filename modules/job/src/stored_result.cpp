@@ -2,10 +2,10 @@
 
 #include <fstream>
 
-#include "run_record.hpp"
 #include "stillpoint/core/error.hpp"
 #include "stillpoint/io/read.hpp"
 #include "stillpoint/io/write.hpp"
+#include "stillpoint/job/run_record.hpp"
 
 namespace stillpoint {
 namespace {

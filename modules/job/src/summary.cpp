@@ -3,8 +3,8 @@
 #include <boost/algorithm/string/replace.hpp>
 #include <fmt/ranges.h>
 
-#include "run_record.hpp"
 #include "stillpoint/core/text.hpp"
+#include "stillpoint/job/run_record.hpp"
 #include "stillpoint/stage/status.hpp"
 
 namespace stillpoint {

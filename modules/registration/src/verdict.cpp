@@ -21,8 +21,6 @@ constexpr double kFewestStableProbes = 200;
 constexpr long kFewestPoints = 40;
 /// A second body of this size, relative to the first, could as well be the one that stood still.
 constexpr double kRivalSize = 1.0 / 3;
-/// The scans' initial pose speaks for a body if that lies this much closer to it than the other does.
-constexpr double kMuchCloser = 0.15;
 
 constexpr const char* kNameAnArea =
     "Name ground that stood still with --stable AREA, or use --no-align if the scans are already in one frame.";

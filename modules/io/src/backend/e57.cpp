@@ -174,6 +174,9 @@ ScanRows read_file(const std::filesystem::path& path) {
     sources.push_back(source_of(points));
     rows.stations.push_back(station_of(scan, count));
     rows.scanner = rows.stations.back().translation;
+    if (!rows.gps_time && scan.isDefined("acquisitionStart")) {
+      rows.gps_time = number_at(e57::StructureNode(scan.get("acquisitionStart")), "dateTimeValue", 0);
+    }
     total += count;
   }
 

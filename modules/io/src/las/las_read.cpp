@@ -272,6 +272,11 @@ ScanRows read_las(const InputFile& file) {
   ScanRows rows = header.compressed ? read_compressed(file, header) : read_plain(file, header);
   drop_unused_fields(rows.columns, header.record);
   rows.crs = crs_of(header);
+  // Otherwise they are seconds of some week. The header's date is only that of the file's making.
+  const auto times = std::ranges::find(rows.columns, "GpsTime", &Column::name);
+  if (times != rows.columns.end() && (header.at<std::uint16_t>(kGlobalEncoding) & kAdjustedGpsTimeFlag) != 0) {
+    rows.gps_time = times->number(0) + 1e9;
+  }
   rows.lattice = {Eigen::Vector3d(header.at<std::array<double, 3>>(kScale).data()),
                   Eigen::Vector3d(header.at<std::array<double, 3>>(kShift).data())};
   return rows;

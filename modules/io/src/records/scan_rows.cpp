@@ -104,6 +104,8 @@ Scan finish_scan(ScanRows rows) {
   for (Column& column : rows.columns) scan.attributes.set(std::move(column));
   scan.crs = std::move(rows.crs);
   scan.lattice = rows.lattice;
+  // GPS time starts in 1980, and has been 18 leap seconds ahead since 2017.
+  if (rows.gps_time && *rows.gps_time > 0 && *rows.gps_time < 4e9) scan.time = *rows.gps_time + 315964800 - 18;
   scan.horizontal_unit = rows.horizontal_unit;
   scan.vertical_unit = rows.vertical_unit;
   if (rows.stations.size() <= 1 && rows.scanner.allFinite() && !rows.scanner.isZero(0)) scan.scanner = rows.scanner;

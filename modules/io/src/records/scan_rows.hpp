@@ -24,6 +24,8 @@ struct ScanRows {
   std::vector<Station> stations;
   std::string crs;
   std::optional<Scan::Lattice> lattice;
+  /// When it was taken, in seconds since the start of GPS time.
+  std::optional<double> gps_time;
   std::optional<double> horizontal_unit;
   std::optional<double> vertical_unit;
   /// Rows at (0, 0, 0) that are real points all the same, in ascending order.

@@ -41,10 +41,13 @@ class SurfaceDistanceStage : public WithOptions<ChangeStage, SurfaceDistanceOpti
 
 struct SignificanceOptions {
   double false_alarm_chance = 0.01;
+  bool on_creases = true;
 
   void declare(Parameters& p) {
     p.add("false_alarm_chance", false_alarm_chance, "That noise alone starts a changed area anywhere on the map.",
           Range::above(0, 1));
+    p.add("on_creases", on_creases,
+          "Let a changed area start on a crease, if the current scan has left it altogether.");
   }
 };
 

@@ -19,6 +19,9 @@ struct Scan {
   /// Where the instrument stood, if the file says so and there is one station.
   std::optional<Eigen::Vector3d> scanner;
 
+  /// When it was taken, in seconds since 1970 UTC, if the file says so.
+  std::optional<double> time;
+
   /// If the file holds whole numbers of steps, as LAS does. Writing them so again is exact, and compresses best.
   struct Lattice {
     Eigen::Vector3d step;

@@ -17,6 +17,8 @@ struct Input {
   std::size_t points = 0;
 };
 
+/// In hexadecimal.
+std::string sha256(const std::filesystem::path& path);
 Input read_input(const std::filesystem::path& path);
 
 struct Units {

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "inputs.hpp"
+#include "stillpoint/job/inputs.hpp"
 #include "stillpoint/job/job.hpp"
 #include "stillpoint/report/report.hpp"
 #include "stillpoint/stage/status.hpp"
@@ -39,6 +39,9 @@ struct RunRecord {
   std::array<std::size_t, kStatusWords.size()> statuses{};
   /// The result files.
   std::vector<std::string> outputs;
+
+  /// Throws InputError if next to nothing was measured.
+  void count_statuses();
 
   [[nodiscard]] nlohmann::ordered_json json() const;
   /// Of run.json.

@@ -1,0 +1,81 @@
+#include "chosen_pipeline.hpp"
+
+#include <algorithm>
+
+#include "stillpoint/areas/area.hpp"
+#include "stillpoint/core/error.hpp"
+#include "stillpoint/core/text.hpp"
+#include "stillpoint/pipeline/pipeline_yaml.hpp"
+
+namespace stillpoint::cli {
+namespace {
+
+/// Puts a stage for the area at the head of the pipeline, and returns its parameters.
+Parameters add_area(Pipeline& pipeline, const StageTable::Entry& entry, const char* option, const std::string& area) {
+  const Step& step = *pipeline.steps.insert(pipeline.steps.begin(),
+                                            {entry.name, entry, entry.make(), fmt::format("{} {}", option, area)});
+  try {
+    set_area(step.stage->parameters(), area);
+  } catch (const InputError& error) {
+    throw InputError("{}: {}", step.place, error.what());
+  }
+  return step.stage->parameters();
+}
+
+/// Puts the stages for --export and --section at the end of the pipeline.
+void add_exports(Pipeline& pipeline, Catalogue& catalogue, const PipelineArguments& arguments) {
+  const auto add = [&](const std::string& stage, const std::string& typed) {
+    const StageTable::Entry& entry = catalogue.at(stage);
+    return pipeline.steps.emplace_back(entry.name, entry, entry.make(), typed).stage->parameters();
+  };
+  const std::vector<std::string> known{"geotiff", "outlines", "aligned"};
+  for (const std::string& name : arguments.exports) {
+    if (std::ranges::count(known, name) == 0)
+      throw InputError("--export: there is no '{}'. {}", name, suggest(name, known));
+    const std::string stage = name == "aligned" ? "aligned_scan" : name;
+    if (std::ranges::count(pipeline.steps, stage, &Step::name) > 0) continue;
+    const Parameters parameters = add(stage, "--export " + name);
+    if (name == "aligned") parameters.set("file", "aligned." + pipeline.settings.format_name());
+  }
+  for (std::size_t k = 0; k < arguments.sections.size(); ++k) {
+    const std::string& line = arguments.sections[k];
+    const Parameters parameters = add("section", "--section " + line);
+    if (k > 0) parameters.set("file", pipeline.steps.back().name = fmt::format("section-{}", k + 1));
+    try {
+      parameters.set(is_list_of_numbers(line) ? "line" : "lines", line);
+    } catch (const InputError& error) {
+      throw InputError("--section {}: {}", line, error.what());
+    }
+  }
+}
+
+/// Applies those that name a stage, or else those that do not.
+void assign(Pipeline& pipeline, const PipelineArguments& arguments, bool of_stages) {
+  for (const auto& [typed, assignment] : arguments.assignments) {
+    try {
+      if ((assignment.find('.') < assignment.find('=')) == of_stages) pipeline.set(assignment);
+    } catch (const InputError& error) {
+      throw InputError("{}: {}", typed, error.what());
+    }
+  }
+}
+
+}  // namespace
+
+Pipeline chosen_pipeline(const PipelineArguments& arguments, Catalogue& catalogue) {
+  Pipeline pipeline = load_pipeline(arguments.pipeline, catalogue);
+  assign(pipeline, arguments, false);
+  add_exports(pipeline, catalogue, arguments);
+  assign(pipeline, arguments, true);
+  for (const std::string& area : arguments.stable_areas)
+    add_area(pipeline, catalogue.at("stable_area"), "--stable", area);
+  for (const std::string& area : arguments.excluded_areas) {
+    const Parameters parameters = add_area(pipeline, catalogue.at("exclude"), "--exclude", area);
+    // A place is in the reference's coordinates, which the current scan does not have yet. A class is in neither.
+    if (parameters.at("classes").get() == "none") parameters.set("scans", "reference");
+  }
+  if (arguments.no_align) pipeline.drop_registration();
+  return pipeline;
+}
+
+}  // namespace stillpoint::cli

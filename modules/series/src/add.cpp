@@ -1,0 +1,191 @@
+// Adding an epoch to a series, and taking one out.
+
+#include <regex>
+
+#include "history.hpp"
+#include "measure.hpp"
+#include "stillpoint/areas/area_stages.hpp"
+#include "stillpoint/core/error.hpp"
+#include "stillpoint/core/text.hpp"
+#include "stillpoint/io/matrix.hpp"
+#include "stillpoint/io/write.hpp"
+#include "stillpoint/pipeline/pipeline_yaml.hpp"
+#include "stillpoint/series/series.hpp"
+
+namespace stillpoint {
+namespace {
+
+namespace fs = std::filesystem;
+using namespace series;
+
+/// Long before any date, with room for any number of epochs.
+constexpr double kUndatedStart = -1e9 * kSecondsPerDay;
+
+bool is_stable_area(const Step& step) { return step.entry.name == StableAreaStage::kName; }
+
+std::string free_name(const Store& store, const fs::path& scan) {
+  std::string stem = scan.stem().string();
+  if (stem.find_first_not_of('.') == std::string::npos) stem = "scan";
+  std::string name = stem;
+  // Stations often overwrite one file, so the numbering does not search from the start.
+  for (auto number = static_cast<long>(store.number("SELECT max(rowid) FROM epochs")) + 1;
+       store.first<EpochRecord>("WHERE name = ?", name); ++number) {
+    name = fmt::format("{}-{}", stem, number);
+  }
+  return name;
+}
+
+/// How far the number in one name is beyond that in the other, if they differ in nothing else: scan_07 and scan_12.
+std::optional<double> numbered_after(const std::string& first, const std::string& second) {
+  const std::regex digits(R"(\d{1,8})");
+  if (std::regex_replace(first, digits, "0") != std::regex_replace(second, digits, "0")) return std::nullopt;
+  std::vector<double> differences;
+  std::sregex_iterator other(second.begin(), second.end(), digits);
+  for (std::sregex_iterator one(first.begin(), first.end(), digits); one != std::sregex_iterator(); ++one, ++other) {
+    if (const double difference = std::stod(other->str()) - std::stod(one->str()); difference != 0)
+      differences.push_back(difference);
+  }
+  return differences.size() == 1 ? std::optional(differences.front()) : std::nullopt;
+}
+
+double time_of(const Site& site, const TimedScan& given, const Scan& scan) {
+  const std::string file = given.path.string();
+  double time = given.time.value_or(scan.time.value_or(NAN));
+  if (site.is_dated() && std::isnan(time)) {
+    throw InputError("{}: the series has dates, and neither this file nor its name has one. Give --time or --manifest.",
+                     file);
+  }
+  if (!site.is_dated()) {
+    if (given.time)
+      throw InputError(
+          "{}: it has a date, and the series' reference has none. Start the series anew, with --time or --manifest.",
+          file);
+    const std::optional<double> number =
+        numbered_after(fs::path(site.reference.source).stem().string(), given.path.stem().string());
+    time = number ? site.reference.time + *number * kSecondsPerDay
+                  : site.store.number("SELECT max(time) FROM epochs") + kSecondsPerDay;
+  }
+  if (const auto other = site.store.first<EpochRecord>("WHERE time = ?", time)) {
+    throw InputError("{}: the epoch '{}' already has its time, {}. Give another with --time, or remove that epoch.",
+                     file, other->name, site.readable(time));
+  }
+  if (time < site.reference.time) {
+    throw InputError("{}: it is older than the reference '{}'. To make it the reference, start a new series with it.",
+                     file, site.reference.name);
+  }
+  return time;
+}
+
+Added start_series(Store& store, const Input& input, EpochRecord epoch, Pipeline& pipeline) {
+  pipeline.check(Pipeline::Goal::kCompare);
+  for (const Step& step : std::span(pipeline.steps).subspan(pipeline.steps_before_verdict())) {
+    if (step.stage->kind() == StageKind::kFilter)
+      throw InputError("{}: in a series, filters come before the alignment", step.place);
+  }
+  epoch.verdict = "reference";
+  epoch.rank = 0;
+  const fs::path folder = store.staging(epoch);
+  fs::copy_file(input.path, folder / copy_name(epoch));
+  write_text(folder / kPipelineFile, resolved_yaml(pipeline));
+  write_matrix(Eigen::Matrix4d::Identity(), folder / "transform.txt");
+  store.put(epoch);
+  Site site(store);
+  // Preparing the reference shows now what is wrong with it or with an area, and not with the next scan.
+  store.change("DELETE FROM site");
+  store.change("INSERT INTO site VALUES (?)", site.survey().frame.metres_per_unit);
+  store.commit();
+  return {false, fmt::format("{}: the reference, {}, {}.", epoch.name, counted(input.points, "point"),
+                             site.is_dated() ? "from " + site.readable(epoch.time)
+                                             : "without a date, so time is counted in epochs")};
+}
+
+/// A later choice may name other stable areas. Anything else would make the epochs measure different things.
+void reconcile(Site& site, Pipeline& chosen) {
+  Pipeline stored = site.pipeline();
+  const auto without_areas = [](Pipeline& pipeline, std::vector<Step>& areas) {
+    const auto rest = std::ranges::stable_partition(pipeline.steps, is_stable_area);
+    areas.assign(std::move_iterator(pipeline.steps.begin()), std::move_iterator(rest.begin()));
+    pipeline.steps.erase(pipeline.steps.begin(), rest.begin());
+    return resolved_yaml(pipeline);
+  };
+  std::vector<Step> old_areas;
+  std::vector<Step> new_areas;
+  Catalogue catalogue;
+  Pipeline plain = load_pipeline("default", catalogue);
+  const std::string wanted = without_areas(chosen, new_areas);
+  if (wanted != without_areas(stored, old_areas) && (new_areas.empty() || wanted != resolved_yaml(plain))) {
+    throw InputError(
+        "{}: these options are not those that the series was started with, which are in {}. Leave them out: only "
+        "--stable may change.",
+        site.store.folder().string(), site.store.file(site.reference, kPipelineFile).string());
+  }
+  if (new_areas.empty()) return;
+  stored.steps.insert(stored.steps.begin(), std::move_iterator(new_areas.begin()), std::move_iterator(new_areas.end()));
+  write_text(site.store.staging(site.reference) / kPipelineFile, resolved_yaml(stored));
+}
+
+/// After the epoch at that time has come or gone.
+void mend_later_epochs(Site& site, double time) {
+  if (const auto next = site.store.first<EpochRecord>("WHERE time > ? AND rank IS NOT NULL ORDER BY time", time))
+    measure_increment_again(site, *next);
+  update_history(site, time);
+}
+
+std::string summary_of(const Site& site, const EpochRecord& epoch) {
+  const std::string heading = fmt::format("{} ({})", epoch.name, site.readable(epoch.time));
+  if (epoch.is_refused())
+    return fmt::format("{}: {}. {} See {}", heading, epoch.verdict, epoch.reasons,
+                       site.store.file(epoch, "report.html").string());
+  const auto count = [&](const char* state) {
+    return site.store.number("SELECT count(*) FROM regions WHERE time = ? AND state = ?", epoch.time, state);
+  };
+  return fmt::format("{}: {}, with {:.0f} % measured. Regions: {} confirmed, {} unconfirmed.", heading, epoch.verdict,
+                     100 * epoch.measured_share, count(kConfirmed), count(kUnconfirmed));
+}
+
+}  // namespace
+
+bool is_series(const fs::path& folder) {
+  return fs::exists(folder / Store::kDatabase) && Store(folder, Store::IfNone::kCreate).first<EpochRecord>("");
+}
+
+Added add_to_series(const fs::path& folder, const TimedScan& scan, Pipeline& pipeline, bool is_chosen,
+                    const Progress& progress) {
+  const Input input = read_input(scan.path);
+  Store store(folder, Store::IfNone::kCreate);
+  if (const auto known = store.first<EpochRecord>("WHERE sha256 = ?", input.sha256)) {
+    return {false, fmt::format("{}: it is in the series already, as '{}'.", scan.path.string(), known->name)};
+  }
+  EpochRecord epoch{free_name(store, scan.path), input.sha256, fs::absolute(scan.path).lexically_normal().string()};
+  if (!store.first<EpochRecord>("")) {
+    epoch.time = scan.time.value_or(input.scan->time.value_or(kUndatedStart));
+    return start_series(store, input, epoch, pipeline);
+  }
+
+  Site site(store);
+  if (is_chosen) reconcile(site, pipeline);
+  epoch.time = time_of(site, scan, *input.scan);
+  measure_epoch(site, input, epoch, progress);
+  if (!epoch.is_refused()) epoch.rank = 0;  // The history gives it its own.
+  store.put(epoch);
+  if (!epoch.is_refused()) mend_later_epochs(site, epoch.time);
+  store.commit();
+  return {epoch.is_refused(), summary_of(site, epoch)};
+}
+
+void remove_from_series(const fs::path& folder, const std::string& name) {
+  Store store(folder);
+  Site site(store);
+  const EpochRecord epoch = site.epoch_called(name);
+  if (epoch.is_reference() && store.number("SELECT count(*) FROM epochs") > 1) {
+    throw InputError("'{}' is the reference, against which all the others are measured. Start a new series instead.",
+                     epoch.name);
+  }
+  for (const char* table : {"epochs", "zones"})
+    store.change(fmt::format("DELETE FROM {} WHERE time = ?", table), epoch.time);
+  if (!epoch.is_refused() && !epoch.is_reference()) mend_later_epochs(site, epoch.time);
+  store.discard(epoch);
+  store.commit();
+}
+
+}  // namespace stillpoint

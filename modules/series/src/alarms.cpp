@@ -1,0 +1,117 @@
+#include "alarms.hpp"
+
+#include <boost/algorithm/string.hpp>
+
+#include "stillpoint/core/text.hpp"
+#include "stillpoint/job/inputs.hpp"
+#include "stillpoint/pipeline/yaml_file.hpp"
+
+namespace stillpoint::series {
+namespace {
+
+Zone read_zone(const YamlFile& file, const YamlFile::Entry& entry) {
+  Zone zone{entry.key};
+  Parameters parameters;
+  zone.area.declare(parameters);
+  for (const YamlFile::Entry& key : file.entries(entry.value, "a zone")) file.set(parameters, key);
+  file.at(entry.key_node, [&] {
+    zone.area.check();
+    for (const Parameter& parameter : parameters) zone.definition += parameter.get() + ";";
+    if (zone.area.file.empty()) return;
+    if (!std::filesystem::exists(zone.area.file)) throw InputError("there is no file {}", zone.area.file.string());
+    if (std::filesystem::is_regular_file(zone.area.file)) zone.definition += sha256(zone.area.file);
+  });
+  return zone;
+}
+
+/// "2 mm/day", "2 mm per day"
+void set_velocity(Rule& rule, const std::string& given) {
+  const std::string text = boost::ireplace_first_copy(given, " per ", "/");
+  const std::size_t slash = text.find('/');
+  if (slash == std::string::npos) throw InputError("'{}' is not a velocity, such as 2 mm/day or 0.5 mm/h", given);
+  rule.velocity = Length::parse(boost::trim_copy(text.substr(0, slash)));
+  rule.per = parse_duration(text.substr(slash + 1));
+}
+
+void check(const Rule& rule, const std::vector<Zone>& zones) {
+  const bool of_zone = !rule.zone.empty();
+  const bool of_regions = rule.regions != Rule::Regions::kNone;
+  const bool on_motion = rule.displacement || rule.velocity || rule.failure_within;
+  if (of_zone && of_regions) throw InputError("a rule watches a `zone` or `regions`, not both");
+  if ((rule.area || rule.volume) && !of_regions)
+    throw InputError("`area` and `volume` need `regions: confirmed` or `regions: any`");
+  if (on_motion && !of_zone && !of_regions)
+    throw InputError("it must say what it watches: a `zone`, or `regions: confirmed` or `any`");
+  if ((rule.missing || rule.refused) && (of_zone || of_regions))
+    throw InputError("`missing` and `refused` need a rule of their own");
+  if (!of_regions && !on_motion && !rule.coverage && !rule.missing && !rule.refused)
+    throw InputError("the rule has no condition");
+  if (of_zone && std::ranges::count(zones, rule.zone, &Zone::name) == 0) {
+    std::vector<std::string> names(zones.size());
+    std::ranges::transform(zones, names.begin(), &Zone::name);
+    throw InputError("there is no zone '{}'. {}", rule.zone,
+                     names.empty() ? "List it under `zones:`." : suggest(rule.zone, names));
+  }
+}
+
+Rule read_rule(const YamlFile& file, const YAML::Node& item, const AlarmFile& so_far) {
+  Rule rule{fmt::format("rule {}", so_far.rules.size() + 1)};
+  Parameters parameters;
+  parameters.add("name", rule.name, "");
+  parameters.add("zone", rule.zone, "");
+  parameters.add("regions", rule.regions, {"none", "confirmed", "any"}, "");
+  parameters.add("displacement", rule.displacement, "none", "");
+  parameters.add("area", rule.area, "none", "");
+  parameters.add("volume", rule.volume, "none", "");
+  parameters.add("coverage", rule.coverage, "none", "", Range::above(0, 1));
+  parameters.add("refused", rule.refused, "none", "");
+  for (const YamlFile::Entry& entry : file.entries(item, "a rule")) {
+    if (entry.key == "velocity") {
+      file.at(entry.value, [&] { set_velocity(rule, file.text(entry.value)); });
+    } else if (entry.key == "missing" || entry.key == "failure_within") {
+      file.at(entry.value, [&] {
+        (entry.key == "missing" ? rule.missing : rule.failure_within) = parse_duration(file.text(entry.value));
+      });
+    } else {
+      file.set(parameters, entry, {"velocity", "missing", "failure_within"});
+    }
+  }
+  file.at(item, [&] {
+    for (const std::optional<Length>& length : {rule.displacement, rule.velocity}) {
+      if (length && (length->text().ends_with("spacings") || !(length->value() > 0)))
+        throw InputError("a limit must be a length above 0, such as 5 mm");
+    }
+    check(rule, so_far.zones);
+  });
+  return rule;
+}
+
+}  // namespace
+
+AlarmFile::AlarmFile(const WatchedSeries& series) {
+  const std::filesystem::path path = series.alarms.empty() ? series.folder / "alarms.yaml" : series.alarms;
+  if (series.alarms.empty() && !std::filesystem::exists(path)) {
+    // Rules that silently do nothing would be the worst of faults.
+    if (std::filesystem::exists(series.folder / "alarms.yml"))
+      throw InputError("{}: call it alarms.yaml", (series.folder / "alarms.yml").string());
+    return;
+  }
+  const YamlFile file(path);
+  Parameters parameters;
+  parameters.add("window", window, "", Range::from(1, 1000));
+  std::vector<YAML::Node> listed;
+  for (const YamlFile::Entry& entry : file.entries(file.root(), "a file of alarms, with `zones:` and `rules:`,")) {
+    if (entry.key == "zones") {
+      for (const YamlFile::Entry& zone : file.entries(entry.value, "zones")) zones.push_back(read_zone(file, zone));
+    } else if (entry.key == "rules") {
+      listed = file.items(entry.value, "rules");
+    } else {
+      file.set(parameters, entry, {"zones", "rules"});
+    }
+  }
+  for (const YAML::Node& item : listed) rules.push_back(read_rule(file, item, *this));
+}
+
+}  // namespace stillpoint::series
+
+void stillpoint::check_alarms(const WatchedSeries& series) { static_cast<void>(series::AlarmFile(series)); }

@@ -1,0 +1,144 @@
+#include "history.hpp"
+
+#include <map>
+
+#include "motion.hpp"
+#include "smoother.hpp"
+#include "stillpoint/change/regions.hpp"
+#include "stillpoint/change/surface_distance.hpp"
+#include "stillpoint/core/statistics.hpp"
+#include "stillpoint/series/times.hpp"
+#include "stillpoint/stage/status.hpp"
+#include "tracker.hpp"
+
+namespace stillpoint::series {
+namespace {
+
+constexpr int kEpochsPerCheckpoint = 16;
+/// A false alarm in the smoothed map would last for several epochs, and so be confirmed.
+constexpr double kFalseAlarmChance = 1e-4;
+
+class History {
+ public:
+  /// As that epoch left it.
+  History(Site& site, EpochRecord last) : site_(site), survey_(site.survey()), last_(std::move(last)) {
+    if (!last_.is_reference()) state_ = site.read(last_, kStateFile);
+    tracks_.regions = site.store.select<RegionRecord>("WHERE time = ?", last_.time);
+    tracks_.next_number = static_cast<Index>(site.store.number("SELECT max(region) FROM regions")) + 1;
+    for (Step& step : site.pipeline().steps) {
+      if (auto* regions = dynamic_cast<RegionStage*>(step.stage.get())) regions_.options = regions->options;
+    }
+  }
+
+  void advance(EpochRecord epoch, bool is_last) {
+    epoch.rank = last_.rank + 1;
+    site_.store.put(epoch);
+    const Measurements measured{survey_, epoch, last_, site_.read(epoch, kCumulativeFile),
+                                site_.read(epoch, kIncrementFile)};
+    const double days = (epoch.time - site_.reference.time) / kSecondsPerDay;
+    Columns& map = survey_.reference.columns = smooth_epoch(
+        state_, measured.cumulative, {days, (epoch.time - last_.time) / kSecondsPerDay, days / epoch.rank});
+    decide(epoch, measured.cumulative);
+    Findings unused;
+    regions_.run(survey_, unused);
+    track_regions(survey_, state_, tracks_, epoch.time);
+    record_regions(measured);
+    update_calm();
+    map.set(*state_.find("calm"));
+    shorten(map);
+    site_.write(map, epoch, kHistoryFile);
+    if (is_last || static_cast<long>(epoch.rank) % kEpochsPerCheckpoint == 0) {
+      site_.write(state_, epoch, kStateFile);
+    } else {
+      site_.store.discard(epoch, kStateFile);
+    }
+    map = {};
+    last_ = std::move(epoch);
+  }
+
+ private:
+  /// A point has changed if the smoothed map says so, or the pair alone does.
+  void decide(const EpochRecord& epoch, const Columns& pair) {
+    Columns& map = survey_.reference.columns;
+    const std::span<const std::uint8_t> pair_status = pair.get<std::uint8_t>("status");
+    const std::span<std::uint8_t> status = add_status(map, pair_status.size());
+    std::ranges::copy(pair_status, status.begin());
+    const std::span<float> displacement = map.edit<float>("displacement");
+    const std::span<float> lod95 = map.edit<float>("lod95");
+    // The correlated error, with its heavy tails, keeps its share of the whole.
+    survey_.correlated_error = epoch.correlated_error *
+                               median(sample_of(lod95.size(), [&](std::size_t i) { return lod95[i]; })) /
+                               epoch.median_lod95;
+    SignificanceStage significance;
+    significance.options = {.false_alarm_chance = kFalseAlarmChance, .on_creases = false};
+    Findings unused;
+    significance.run(survey_, unused);
+    const std::span<const float> pair_displacement = pair.get<float>("displacement");
+    const std::span<const float> pair_lod95 = pair.get<float>("lod95");
+    parallel_for(status.size(), [&](std::size_t i) {
+      if (pair_status[i] != kChanged || status[i] == kChanged) return;
+      status[i] = kChanged;
+      displacement[i] = pair_displacement[i];
+      lod95[i] = pair_lod95[i];
+    });
+  }
+
+  void record_regions(const Measurements& measured) {
+    const std::span<const Index> owner = state_.get<Index>("owner");
+    std::map<Index, std::vector<Index>> members;
+    for (const Index i : indices_where(owner.size(), [&](Index k) { return owner[k] != 0; }))
+      members[owner[i]].push_back(i);
+    for (RegionRecord& region : tracks_.regions) {
+      const std::vector<Index>& points = members[static_cast<Index>(region.region)];
+      static_cast<Sample&>(region) =
+          points.empty() ? Sample{measured.epoch.time, 0, region.x, region.y, region.z} : measured.sample(points);
+      site_.store.put(region);
+    }
+  }
+
+  /// `calm` marks the ground on which the next epoch is aligned: clear of all that has moved, whatever the tolerance. A
+  /// point that is out of sight stays as it was.
+  void update_calm() {
+    const Columns& map = survey_.reference.columns;
+    const std::span<const float> displacement = map.get<float>("displacement");
+    const std::span<const float> lod95 = map.get<float>("lod95");
+    const std::span<const std::uint8_t> status = map.get<std::uint8_t>("status");
+    const std::span<std::uint8_t> calm = state_.contains("calm") ? state_.edit<std::uint8_t>("calm")
+                                                                 : state_.add<std::uint8_t>("calm", status.size(), 1);
+    const NeighbourGraph& graph = survey_.reference.neighbours(kDefaultNeighbours);
+    std::vector<std::uint8_t> moved(status.size());
+    parallel_for(moved.size(), [&](std::size_t i) {
+      moved[i] = status[i] == kChanged || std::abs(displacement[i]) > 2.5F * lod95[i] ? 1 : 0;
+    });
+    parallel_for(calm.size(), [&](Index i) {
+      std::uint8_t near_movement = 0;
+      graph.for_each(i, [&](Index j) { near_movement |= moved[j]; });
+      if (near_movement != 0 || is_measured(status[i])) calm[i] = near_movement ^ 1;
+    });
+  }
+
+  Site& site_;
+  Survey& survey_;
+  EpochRecord last_;
+  Columns state_;
+  Tracks tracks_;
+  RegionStage regions_;
+};
+
+}  // namespace
+
+void update_history(Site& site, double from) {
+  Store& store = site.store;
+  EpochRecord start = site.predecessor(from);
+  while (!start.is_reference() && !std::filesystem::exists(store.file(start, kStateFile)))
+    start = site.predecessor(start.time);
+  const std::vector<EpochRecord> epochs =
+      store.select<EpochRecord>("WHERE time > ? AND rank IS NOT NULL ORDER BY time", start.time);
+  store.change("DELETE FROM regions WHERE time > ?", start.time);
+  if (epochs.empty()) return;
+  History history(site, start);
+  for (const EpochRecord& epoch : epochs) history.advance(epoch, &epoch == &epochs.back());
+  if (static_cast<long>(start.rank) % kEpochsPerCheckpoint != 0) store.discard(start, kStateFile);
+}
+
+}  // namespace stillpoint::series

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <span>
+
+#include "records.hpp"
+#include "stillpoint/stage/survey.hpp"
+
+// From the points of a region or a zone to its velocity.
+
+namespace stillpoint::series {
+
+/// One epoch's measurements.
+struct Measurements {
+  const Survey& survey;
+  const EpochRecord& epoch;
+  const EpochRecord& predecessor;
+  Columns cumulative;
+  Columns increment;
+
+  /// Of those reference points.
+  [[nodiscard]] Sample sample(std::span<const Index> points) const;
+};
+
+/// Per day, with the displacement's sign.
+struct Motion {
+  double velocity = NAN;
+  double velocity_lod95 = NAN;
+  /// Of the velocity's size. Unknown unless the velocity is beyond its lod95.
+  double inverse_velocity = NAN;
+  /// When the inverse velocity would reach zero (Fukuzono 1985), in days from the last sample. Unknown unless it falls
+  /// steadily.
+  double days_to_failure = NAN;
+};
+
+/// The forecast needs this many times the samples that a velocity does.
+inline constexpr std::size_t kWindowsForForecast = 3;
+
+/// At the last of the samples, which are in the order of time, from the last `window` increments.
+Motion motion_at_end(std::span<const Sample> samples, std::size_t window);
+
+}  // namespace stillpoint::series

@@ -1,0 +1,106 @@
+#pragma once
+
+#include <cmath>
+#include <string>
+
+// What the database holds. A number that is not known is NaN here and NULL there.
+
+namespace stillpoint::series {
+
+struct EpochRecord {
+  /// Of its folder.
+  std::string name;
+  std::string sha256;
+  /// The file that it came from.
+  std::string source;
+  /// In a series without dates, each epoch counts as a day.
+  double time = 0;
+  /// "reference", or the verdict's word.
+  std::string verdict;
+  std::string reasons;
+  double stable_share = NAN;
+  /// How far the alignment moved the scan's centre.
+  double shift = NAN;
+  /// The deviation of what does not average out over an area: the correlated error and the pose's.
+  double common_error = NAN;
+  double correlated_error = NAN;
+  double median_lod95 = NAN;
+  double measured_share = NAN;
+  /// Its place among the measured epochs, of which the reference is number 0. Unknown for a refused one.
+  double rank = NAN;
+
+  [[nodiscard]] bool is_reference() const { return verdict == "reference"; }
+  [[nodiscard]] bool is_refused() const { return verdict == "refused" || verdict == "ambiguous"; }
+
+  /// Calls visit(column's name, member) for each.
+  void fields(const auto& visit) {
+    visit("name", name), visit("sha256", sha256), visit("source", source), visit("time", time);
+    visit("verdict", verdict), visit("reasons", reasons), visit("stable_share", stable_share), visit("shift", shift);
+    visit("common_error", common_error), visit("correlated_error", correlated_error);
+    visit("median_lod95", median_lod95), visit("measured_share", measured_share), visit("rank", rank);
+  }
+};
+
+/// What one epoch measured on a region or a zone.
+struct Sample {
+  /// The epoch's.
+  double time = 0;
+  /// Of its points, the share that was measured.
+  double coverage = 0;
+  double x = NAN, y = NAN, z = NAN;
+  /// Means over its points: since the reference, and since the epoch before, `interval` seconds ago.
+  double displacement = NAN;
+  double lod95 = NAN;
+  double increment = NAN;
+  double increment_lod95 = NAN;
+  double interval = NAN;
+
+  void fields(const auto& visit) {
+    visit("time", time), visit("coverage", coverage), visit("x", x), visit("y", y), visit("z", z);
+    visit("displacement", displacement), visit("lod95", lod95), visit("increment", increment);
+    visit("increment_lod95", increment_lod95), visit("interval", interval);
+  }
+};
+
+// The states of a region.
+inline constexpr const char* kUnconfirmed = "unconfirmed";
+inline constexpr const char* kConfirmed = "confirmed";
+inline constexpr const char* kTransient = "transient";
+inline constexpr const char* kMerged = "merged";
+
+/// A region as one epoch left it.
+struct RegionRecord : Sample {
+  double region = 0;
+  std::string state;
+  double sign = 0;
+  double first_seen = 0;
+  /// The number of epochs since it was last seen.
+  double absent = 0;
+  double split_from = NAN;
+  double merged_into = NAN;
+  /// When it was last seen.
+  double points = 0;
+  double area = NAN, volume = NAN, peak = NAN;
+
+  [[nodiscard]] bool is_live() const { return state == kUnconfirmed || state == kConfirmed; }
+
+  void fields(const auto& visit) {
+    Sample::fields(visit);
+    visit("region", region), visit("state", state), visit("sign", sign), visit("first_seen", first_seen);
+    visit("absent", absent), visit("split_from", split_from), visit("merged_into", merged_into);
+    visit("points", points), visit("area", area), visit("volume", volume), visit("peak", peak);
+  }
+};
+
+/// Kept only so that it need not be computed again.
+struct ZoneRecord : Sample {
+  /// The zone's definition, so that one that is drawn anew gets new records.
+  std::string definition;
+
+  void fields(const auto& visit) {
+    Sample::fields(visit);
+    visit("definition", definition);
+  }
+};
+
+}  // namespace stillpoint::series

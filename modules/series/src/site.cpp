@@ -1,0 +1,93 @@
+#include "site.hpp"
+
+#include <bit>
+
+#include "stillpoint/core/error.hpp"
+#include "stillpoint/io/column_file.hpp"
+#include "stillpoint/pipeline/pipeline_yaml.hpp"
+#include "stillpoint/series/times.hpp"
+
+namespace stillpoint::series {
+
+std::string copy_name(const EpochRecord& reference) {
+  return "scan" + std::filesystem::path(reference.source).extension().string();
+}
+
+Site::Site(Store& opened) : store(opened), reference(*store.first<EpochRecord>("ORDER BY time")) {}
+
+Pipeline Site::pipeline() { return load_pipeline(store.file(reference, kPipelineFile), catalogue_); }
+
+const Input& Site::input() {
+  if (input_) return *input_;
+  input_ = read_input(store.file(reference, copy_name(reference)));
+  if (input_->sha256 != reference.sha256)
+    throw InputError("{}: it has changed, and the series rests on it", input_->path.string());
+  return *input_;
+}
+
+Survey& Site::survey() {
+  if (survey_) return *survey_;
+  const Pipeline steps = pipeline();
+  const Units units = common_units(input(), input(), steps.settings.unit);
+  Survey prepared = start_survey(input().scan, nullptr, steps.settings, units.frame);
+  for (const Step& step : steps.steps) {
+    Findings unused;
+    if (dynamic_cast<const PerScanStage*>(step.stage.get()) != nullptr) step.stage->run(prepared, unused);
+  }
+  adopt(std::move(prepared));
+  return *survey_;
+}
+
+void Site::adopt(Survey measured) {
+  measured.current = {};
+  measured.reference.columns = {};
+  point_of_row_ = measured.reference.point_of_each_row();
+  survey_ = std::move(measured);
+}
+
+Columns Site::read(const EpochRecord& epoch, const char* name) {
+  return read_columns(store.file(epoch, name), input().points).gather(survey().reference.rows());
+}
+
+void Site::write(const Columns& columns, const EpochRecord& epoch, const char* name) {
+  survey();
+  write_columns(columns.gather(point_of_row_), store.staging(epoch) / name);
+}
+
+EpochRecord Site::predecessor(double time) const {
+  return *store.first<EpochRecord>("WHERE time < ? AND rank IS NOT NULL ORDER BY time DESC", time);
+}
+
+EpochRecord Site::epoch_called(const std::string& name) const {
+  for (const std::string& tried : {name, std::filesystem::path(name).stem().string()}) {
+    if (const auto epoch = store.first<EpochRecord>("WHERE name = ?", tried)) return *epoch;
+  }
+  throw InputError("{}: it has no epoch '{}'. Their names are those of the folders in {}.", store.folder().string(),
+                   name, (store.folder() / "epochs").string());
+}
+
+// An undated reference is placed before 1970, where no date is.
+bool Site::is_dated() const { return reference.time >= 0; }
+
+std::string Site::exact(double time) const {
+  return is_dated() ? iso_time(time) : fmt::to_string((time - reference.time) / kSecondsPerDay);
+}
+
+std::string Site::readable(double time) const {
+  return is_dated() ? iso_time(time).substr(0, 16).replace(10, 1, " ") : "epoch " + exact(time);
+}
+
+double Site::metres_per_unit() const { return store.number("SELECT metres_per_unit FROM site"); }
+
+void shorten(Columns& columns) {
+  for (const Column& column : columns) {
+    if (!std::holds_alternative<std::vector<float>>(column.values)) continue;
+    const std::span<float> values = columns.edit<float>(column.name);
+    parallel_for(values.size(), [&](std::size_t i) {
+      if (std::isfinite(values[i]))
+        values[i] = std::bit_cast<float>((std::bit_cast<std::uint32_t>(values[i]) + 0x80U) & ~0xffU);
+    });
+  }
+}
+
+}  // namespace stillpoint::series

@@ -1,0 +1,64 @@
+#pragma once
+
+#include "stillpoint/job/inputs.hpp"
+#include "stillpoint/pipeline/catalogue.hpp"
+#include "stillpoint/pipeline/run.hpp"
+#include "store.hpp"
+
+namespace stillpoint::series {
+
+// An epoch's files. The columns have a row for each row of the reference's file.
+inline constexpr const char* kPipelineFile = "pipeline.yaml";
+inline constexpr const char* kAlignedFile = "aligned.laz";
+inline constexpr const char* kCumulativeFile = "cumulative.columns";
+inline constexpr const char* kIncrementFile = "increment.columns";
+inline constexpr const char* kHistoryFile = "history.columns";
+inline constexpr const char* kStateFile = "state.columns";
+
+/// The name of the reference's copy in its folder.
+std::string copy_name(const EpochRecord& reference);
+
+/// What all epochs of a series share: the reference, the pipeline, and the clock.
+class Site {
+ public:
+  explicit Site(Store& store);
+
+  Store& store;
+  const EpochRecord reference;
+
+  /// A fresh one on each call.
+  Pipeline pipeline();
+  const Input& input();
+  /// The reference as the pipeline's filters and normals leave it, with no current scan. It is made on first use,
+  /// unless a measurement has handed over its own.
+  Survey& survey();
+  void adopt(Survey measured);
+
+  /// An epoch's columns, for the survey's points, and the reverse.
+  Columns read(const EpochRecord& epoch, const char* name);
+  void write(const Columns& columns, const EpochRecord& epoch, const char* name);
+
+  /// The measured epoch before that time, which may be the reference.
+  [[nodiscard]] EpochRecord predecessor(double time) const;
+  /// The epoch of that name, or of that file. Throws InputError.
+  [[nodiscard]] EpochRecord epoch_called(const std::string& name) const;
+
+  [[nodiscard]] bool is_dated() const;
+  /// For files: as ISO 8601, or else the epoch's number. For people, also without the seconds.
+  [[nodiscard]] std::string exact(double time) const;
+  [[nodiscard]] std::string readable(double time) const;
+  /// "day", or "epoch" without dates.
+  [[nodiscard]] const char* time_unit() const { return is_dated() ? "day" : "epoch"; }
+  [[nodiscard]] double metres_per_unit() const;
+
+ private:
+  Catalogue catalogue_;
+  std::optional<Input> input_;
+  std::optional<Survey> survey_;
+  std::vector<Index> point_of_row_;
+};
+
+/// Drops the digits beyond one part in 65,000, which are noise that would not compress.
+void shorten(Columns& columns);
+
+}  // namespace stillpoint::series

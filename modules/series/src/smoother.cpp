@@ -1,0 +1,123 @@
+#include "smoother.hpp"
+
+#include <bit>
+#include <cmath>
+#include <utility>
+
+#include "stillpoint/core/statistics.hpp"
+
+namespace stillpoint::series {
+namespace {
+
+/// The velocity may wander by this many deviations of one scan per interval, in each interval. The filter then
+/// remembers about 30 epochs.
+constexpr double kWander = 0.01;
+/// A measurement that is this many deviations off the forecast is a jump, and no noise.
+constexpr double kJump = 3.5;
+
+constexpr std::array kStateColumns{"offset", "level", "rate", "c_oo", "c_ol", "c_or", "c_ll", "c_lr", "c_rr", "held"};
+
+/// A Kalman filter for one point. The reference's noise there is in every measurement alike, so it is an unknown too.
+/// Without that, averaging would find it again and again, and call it change.
+struct Filter {
+  /// What is measured while nothing has moved, what is measured now, and the rate of the latter.
+  double offset, level, rate;
+  /// Their covariances.
+  double oo, ol, or_, ll, lr, rr;
+  /// The last measurement if it was a jump, which may yet prove to be a passing truck. Otherwise NaN.
+  double held;
+
+  /// At the reference's time. `noise` is the variance of one scan.
+  static Filter start(double noise, double interval) {
+    return {0, 0, 0, noise, noise, 0, noise, 0, 8 * noise / (interval * interval), NAN};
+  }
+
+  void forecast(double time, double noise, double interval) {
+    const double wander = kWander * kWander * noise / (interval * interval * interval);
+    level += rate * time;
+    ol += or_ * time;
+    ll += time * (2 * lr + time * (rr + wander * time / 3));
+    lr += time * (rr + wander * time / 2);
+    rr += wander * time;
+  }
+
+  /// Returns whether it took the measurement in.
+  bool observe(double measured, double noise, double since_last) {
+    const double surprise = measured - level;
+    const double spread = ll + noise;
+    const double before = std::exchange(held, NAN);
+    if (surprise * surprise < kJump * kJump * spread) {
+      const std::array gain{ol / spread, ll / spread, lr / spread};
+      offset += gain[0] * surprise, level += gain[1] * surprise, rate += gain[2] * surprise;
+      oo -= gain[0] * ol, or_ -= gain[0] * lr, rr -= gain[2] * lr;
+      ol -= gain[0] * ll, lr -= gain[1] * lr, ll -= gain[1] * ll;
+      return true;
+    }
+    if (!((before - level + rate * since_last) * surprise > 0)) {
+      held = measured;
+      return false;
+    }
+    // Twice the same way: it starts afresh from the last two, and keeps only what it knows of the reference.
+    *this = {offset, measured,           (measured - before) / since_last,      oo, 0, 0,
+             noise,  noise / since_last, 2 * noise / (since_last * since_last), NAN};
+    return true;
+  }
+};
+
+using Numbers = std::array<double, kStateColumns.size()>;
+static_assert(sizeof(Filter) == sizeof(Numbers));
+
+/// The filter takes errors to be independent from epoch to epoch, and weather and instruments are not. So the stable
+/// ground has the last word, as it has for one pair.
+void calibrate(std::span<const float> displacement, std::span<float> lod95, std::span<const std::uint8_t> stable) {
+  const double typical = median(sample_of(
+      stable.size(), [&](std::size_t i) { return stable[i] != 0 ? std::abs(displacement[i]) / lod95[i] : kUnknown; }));
+  const auto factor = static_cast<float>(std::fmax(1, typical * kSigmasAt95 * kSigmaPerMad));
+  parallel_for(lod95.size(), [&](std::size_t i) { lod95[i] *= factor; });
+}
+
+}  // namespace
+
+Columns smooth_epoch(Columns& state, const Columns& measured, const Pace& pace) {
+  const std::span<const float> raw = measured.get<float>("displacement");
+  const std::span<const float> raw_lod95 = measured.get<float>("lod95");
+  std::array<std::span<float>, kStateColumns.size()> stored;
+  for (std::size_t k = 0; k < stored.size(); ++k) {
+    stored[k] = state.contains(kStateColumns[k]) ? state.edit<float>(kStateColumns[k])
+                                                 : state.add<float>(kStateColumns[k], raw.size(), kUnknown);
+  }
+  Columns smoothed;
+  const std::span<float> displacement = smoothed.add<float>("displacement", raw.size(), kUnknown);
+  const std::span<float> lod95 = smoothed.add<float>("lod95", raw.size(), kUnknown);
+  const std::span<float> velocity = smoothed.add<float>("velocity", raw.size(), kUnknown);
+
+  parallel_for(raw.size(), [&](std::size_t i) {
+    Numbers numbers{};
+    for (std::size_t k = 0; k < numbers.size(); ++k) numbers[k] = stored[k][i];
+    auto filter = std::bit_cast<Filter>(numbers);
+    const bool is_measured = !std::isnan(raw[i] + raw_lod95[i]);
+    const bool is_new = std::isnan(filter.offset);
+    if (is_new && !is_measured) return;
+    // Half of a pair's variance is each scan's.
+    const double noise = is_measured ? std::pow(raw_lod95[i] / kSigmasAt95, 2) / 2 : filter.oo;
+    if (is_new) filter = Filter::start(noise, pace.usual);
+    filter.forecast(is_new ? pace.since_reference : pace.since_last, noise, pace.usual);
+    if (!is_measured) {
+      filter.held = NAN;
+    } else if (filter.observe(raw[i], noise, pace.since_last)) {
+      displacement[i] = static_cast<float>(filter.level - filter.offset);
+      lod95[i] =
+          static_cast<float>(kSigmasAt95 * std::sqrt(std::max(filter.ll + filter.oo - 2 * filter.ol, 0.01 * noise)));
+      velocity[i] = static_cast<float>(filter.rate);
+    } else {
+      displacement[i] = raw[i];
+      lod95[i] = raw_lod95[i];
+    }
+    numbers = std::bit_cast<Numbers>(filter);
+    for (std::size_t k = 0; k < numbers.size(); ++k) stored[k][i] = static_cast<float>(numbers[k]);
+  });
+  calibrate(displacement, lod95, measured.get<std::uint8_t>("stable"));
+  return smoothed;
+}
+
+}  // namespace stillpoint::series

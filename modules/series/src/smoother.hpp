@@ -1,0 +1,19 @@
+#pragma once
+
+#include "stillpoint/core/columns.hpp"
+
+namespace stillpoint::series {
+
+/// When an epoch came. Times are in days.
+struct Pace {
+  double since_reference;
+  double since_last;
+  /// The mean interval so far.
+  double usual;
+};
+
+/// Takes one epoch's `displacement` and `lod95` into each point's history, which `state` holds and which starts empty.
+/// Returns the smoothed `displacement` and `lod95`, and the `velocity` per day. docs/series.md explains the filter.
+Columns smooth_epoch(Columns& state, const Columns& measured, const Pace& pace);
+
+}  // namespace stillpoint::series

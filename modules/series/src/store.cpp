@@ -1,0 +1,184 @@
+#include "store.hpp"
+
+#include <set>
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include "stillpoint/core/error.hpp"
+
+namespace stillpoint::series {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// Of the database and of the epochs' files.
+constexpr int kFormatVersion = 1;
+constexpr std::string_view kUnfinished = ".unfinished-";
+
+[[noreturn]] void fail(const char* action, const fs::path& path) {
+  throw std::system_error(errno, std::generic_category(), fmt::format("cannot {} {}", action, path.string()));
+}
+
+/// So that it survives a power cut too.
+void flush(const fs::path& path) {
+  const int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC);
+  const bool flushed = descriptor >= 0 && fsync(descriptor) == 0;
+  if (descriptor < 0 || close(descriptor) != 0 || !flushed) fail("write", path);
+}
+
+template <class Record>
+std::string table_for(const char* key) {
+  std::string columns;
+  Record().fields([&]<class T>(const char* name, T& /*member*/) {
+    columns += fmt::format("{} {}, ", name, std::is_same_v<T, double> ? "REAL" : "TEXT");
+  });
+  return fmt::format("CREATE TABLE {} ({}PRIMARY KEY ({}));", kTable<Record>, columns, key);
+}
+
+std::string schema() {
+  return table_for<EpochRecord>("time") + table_for<RegionRecord>("time, region") +
+         table_for<ZoneRecord>("definition, time") +
+         "CREATE UNIQUE INDEX epochs_by_name ON epochs (name); CREATE UNIQUE INDEX epochs_by_content ON epochs "
+         "(sha256);"
+         "CREATE INDEX regions_by_number ON regions (region, time); CREATE TABLE moves (source TEXT, target TEXT);"
+         "CREATE TABLE site (metres_per_unit REAL);" +
+         fmt::format("PRAGMA user_version = {};", kFormatVersion);
+}
+
+}  // namespace
+
+Store::Lock::~Lock() {
+  if (descriptor >= 0) close(descriptor);
+}
+
+Store::Store(fs::path folder, IfNone if_none) : folder_(std::move(folder)) {
+  std::error_code error;
+  if (if_none == IfNone::kCreate) fs::create_directories(folder_, error);
+  lock_.descriptor = ::open(folder_.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+  if (lock_.descriptor < 0)
+    throw InputError("{}: {}", folder_.string(), error ? error.message() : std::generic_category().message(errno));
+  if (flock(lock_.descriptor, LOCK_EX) != 0) fail("lock", folder_);
+  try {
+    open(if_none);
+  } catch (const SQLite::Exception& fault) {
+    throw std::runtime_error(fmt::format("{}: {}", (folder_ / kDatabase).string(), fault.what()));
+  }
+}
+
+void Store::open(IfNone if_none) {
+  const auto none = [&] {
+    return InputError("{}: it holds no series. Start one with: stillpoint series add DIR SCAN", folder_.string());
+  };
+  if (!fs::exists(folder_ / kDatabase)) {
+    if (if_none == IfNone::kFail) throw none();
+    if (fs::exists(folder_ / "epochs") || fs::exists(folder_ / "report.html")) {
+      throw InputError("{}: it has files that a series would replace. Choose another folder.", folder_.string());
+    }
+  }
+  // SQLite takes a relative name for a URI if it looks like one.
+  database_.emplace(fs::absolute(folder_ / kDatabase).string(), SQLite::OPEN_READWRITE | SQLite::OPEN_CREATE, 60000);
+  const int version = database_->execAndGet("PRAGMA user_version").getInt();
+  if (version > kFormatVersion)
+    throw InputError("{}: a newer version of Stillpoint wrote this series", folder_.string());
+  if (version == 0 && if_none == IfNone::kCreate) {
+    SQLite::Transaction creation(*database_);
+    database_->exec(schema());
+    creation.commit();
+  } else if (version == 0) {
+    throw none();
+  }
+  finish_moves();
+  if (if_none == IfNone::kFail && !first<EpochRecord>("")) throw none();
+}
+
+Store::~Store() {
+  std::error_code left_to_the_next;
+  if (!staging_.empty()) fs::remove_all(staging_, left_to_the_next);
+}
+
+void Store::begin() {
+  if (!transaction_) transaction_.emplace(*database_, SQLite::TransactionBehavior::IMMEDIATE);
+}
+
+fs::path Store::file(const EpochRecord& epoch, const std::string& name) const {
+  const bool is_new = !staging_.empty() && fs::exists(staging_ / epoch.name / name);
+  return (is_new ? staging_ : folder_ / "epochs") / epoch.name / name;
+}
+
+fs::path Store::staging(const EpochRecord& epoch) {
+  begin();
+  if (staging_.empty()) {
+    std::string pattern = fmt::format("{}XXXXXX", (folder_ / kUnfinished).string());
+    if (mkdtemp(pattern.data()) == nullptr) fail("write into", folder_);
+    staging_ = pattern;
+  }
+  fs::create_directory(staging_ / epoch.name);
+  return staging_ / epoch.name;
+}
+
+void Store::discard(const EpochRecord& epoch, const std::string& name) {
+  begin();
+  discarded_.push_back(name.empty() ? fs::path(epoch.name) : fs::path(epoch.name) / name);
+}
+
+void Store::commit() {
+  if (!staging_.empty() || !discarded_.empty()) change("DELETE FROM moves");
+  for (const fs::path& path : discarded_) {
+    if (staging_.empty() || !fs::exists(staging_ / path)) change("INSERT INTO moves VALUES (NULL, ?)", path.string());
+  }
+  if (!staging_.empty()) {
+    for (const fs::directory_entry& entry : fs::recursive_directory_iterator(staging_)) {
+      flush(entry.path());
+      if (entry.is_directory()) continue;
+      change("INSERT INTO moves VALUES (?, ?)", entry.path().lexically_relative(staging_.parent_path()).string(),
+             entry.path().lexically_relative(staging_).string());
+    }
+    flush(staging_);
+    flush(folder_);
+  }
+  // From here on the files are the series', whether or not this process lives to move them. If the commit fails, the
+  // next to open the series finds no moves for them, and removes them.
+  staging_.clear();
+  discarded_.clear();
+  try {
+    if (transaction_) transaction_->commit();
+  } catch (const SQLite::Exception&) {
+    transaction_.reset();
+    finish_moves();
+    throw;
+  }
+  transaction_.reset();
+  finish_moves();
+}
+
+void Store::finish_moves() {
+  std::set<fs::path> touched;
+  for (SQLite::Statement moves(*database_, "SELECT source, target FROM moves"); moves.executeStep();) {
+    const fs::path source = moves.getColumn(0).getString();
+    const fs::path relative = moves.getColumn(1).getString();
+    // The database may have come from anywhere.
+    const auto is_inside = [](const fs::path& path) {
+      return path.is_relative() && std::ranges::count(path, "..") == 0;
+    };
+    if (relative.empty() || !is_inside(relative) || !is_inside(source))
+      throw InputError("{}: its list of moves is damaged", (folder_ / kDatabase).string());
+    const fs::path target = folder_ / "epochs" / relative;
+    if (!fs::exists(source.empty() ? target : folder_ / source)) continue;
+    if (source.empty()) {
+      fs::remove_all(target);
+    } else {
+      fs::create_directories(target.parent_path());
+      fs::rename(folder_ / source, target);
+    }
+    touched.insert({target.parent_path(), folder_ / "epochs"});
+  }
+  for (const fs::path& folder : touched) flush(folder);
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder_)) {
+    std::error_code read_only;
+    if (entry.path().filename().string().starts_with(kUnfinished)) fs::remove_all(entry.path(), read_only);
+  }
+}
+
+}  // namespace stillpoint::series

@@ -1,0 +1,108 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <vector>
+
+#include <SQLiteCpp/SQLiteCpp.h>
+#include <SQLiteCpp/VariadicBind.h>
+#include <fmt/format.h>
+
+#include "records.hpp"
+
+namespace stillpoint::series {
+
+template <class Record>
+inline constexpr const char* kTable =
+    std::is_same_v<Record, EpochRecord> ? "epochs" : (std::is_same_v<Record, RegionRecord> ? "regions" : "zones");
+
+/// A series' database and files, locked against other processes while this lives.
+///
+/// New files wait in a folder of their own. The transaction that changes the database also lists where they go, and
+/// they are moved after it. Whoever opens the series next finishes those moves, so a kill at any moment loses nothing.
+class Store {
+ public:
+  static constexpr const char* kDatabase = "series.sqlite";
+  enum class IfNone { kFail, kCreate };
+
+  explicit Store(std::filesystem::path folder, IfNone if_none = IfNone::kFail);
+  /// Undoes what has not been committed.
+  ~Store();
+  Store(const Store&) = delete;
+  Store& operator=(const Store&) = delete;
+
+  [[nodiscard]] const std::filesystem::path& folder() const { return folder_; }
+  /// `clause` follows "SELECT * FROM table", and has a ? for each value.
+  template <class Record, class... Values>
+  [[nodiscard]] std::vector<Record> select(std::string_view clause, const Values&... values) const {
+    SQLite::Statement query(*database_, fmt::format("SELECT * FROM {} {}", kTable<Record>, clause));
+    SQLite::bind(query, values...);
+    std::vector<Record> records;
+    while (query.executeStep())
+      records.emplace_back().fields([&](const char* name, auto& member) { read(query.getColumn(name), member); });
+    return records;
+  }
+  template <class Record, class... Values>
+  [[nodiscard]] std::optional<Record> first(std::string_view clause, const Values&... values) const {
+    const std::vector<Record> records = select<Record>(fmt::format("{} LIMIT 1", clause), values...);
+    return records.empty() ? std::nullopt : std::optional(records.front());
+  }
+  /// The one number that a query gives.
+  template <class... Values>
+  [[nodiscard]] double number(const std::string& sql, const Values&... values) const {
+    SQLite::Statement query(*database_, sql);
+    SQLite::bind(query, values...);
+    query.executeStep();
+    return query.getColumn(0).getDouble();
+  }
+  /// An epoch's file, as this transaction has left it.
+  [[nodiscard]] std::filesystem::path file(const EpochRecord& epoch, const std::string& name) const;
+
+  // These start a transaction if none is open.
+
+  /// Adds the record, or replaces the one with its key.
+  template <class Record>
+  void put(Record record) {
+    begin();
+    std::string marks;
+    record.fields([&](const char* /*name*/, const auto& /*member*/) { marks += marks.empty() ? "?" : ", ?"; });
+    SQLite::Statement insert(*database_, fmt::format("INSERT OR REPLACE INTO {} VALUES ({})", kTable<Record>, marks));
+    int place = 0;
+    record.fields([&](const char* /*name*/, const auto& member) { insert.bind(++place, member); });
+    insert.exec();
+  }
+  template <class... Values>
+  void change(const std::string& sql, const Values&... values) {
+    begin();
+    SQLite::Statement statement(*database_, sql);
+    SQLite::bind(statement, values...);
+    statement.exec();
+  }
+  /// The folder into which to write an epoch's new files.
+  std::filesystem::path staging(const EpochRecord& epoch);
+  /// One of its files, or its whole folder. A file that this transaction has written anew stays.
+  void discard(const EpochRecord& epoch, const std::string& name = "");
+
+  void commit();
+
+ private:
+  static void read(const SQLite::Column& column, std::string& text) { text = column.getString(); }
+  static void read(const SQLite::Column& column, double& value) { value = column.isNull() ? NAN : column.getDouble(); }
+
+  void open(IfNone if_none);
+  void begin();
+  void finish_moves();
+
+  std::filesystem::path folder_;
+  struct Lock {
+    int descriptor = -1;
+    ~Lock();
+  } lock_;
+  std::optional<SQLite::Database> database_;
+  std::optional<SQLite::Transaction> transaction_;
+  /// Empty until the transaction has a file.
+  std::filesystem::path staging_;
+  std::vector<std::filesystem::path> discarded_;
+};
+
+}  // namespace stillpoint::series

@@ -1,0 +1,184 @@
+#include "watch.hpp"
+
+#include <algorithm>
+
+#include "stillpoint/core/error.hpp"
+#include "stillpoint/core/text.hpp"
+
+namespace stillpoint::series {
+namespace {
+
+/// Below this share, a zone's mean says too little to keep an alarm silent on.
+constexpr double kLeastCoverage = 0.1;
+
+std::string readable_duration(double seconds) {
+  return seconds < 2 * kSecondsPerDay ? fmt::format("{:.1f} h", seconds / 3600)
+                                      : fmt::format("{:.1f} days", seconds / kSecondsPerDay);
+}
+
+}  // namespace
+
+Sample Subject::latest() const {
+  const auto last =
+      std::find_if(samples.rbegin(), samples.rend(), [](const Sample& sample) { return sample.coverage > 0; });
+  return last != samples.rend() ? *last : (samples.empty() ? Sample{} : samples.back());
+}
+
+Watch::Watch(const WatchedSeries& series, Past past)
+    : file(series),
+      store(series.folder),
+      site(store),
+      newest(*store.first<EpochRecord>("ORDER BY time DESC")),
+      measured(site.predecessor(HUGE_VAL)),
+      metres_(site.metres_per_unit()) {
+  const int samples = past == Past::kAll ? -1 : static_cast<int>(kWindowsForForecast) * file.window;
+  add_zones(samples);
+  for (const RegionRecord& region : store.select<RegionRecord>(
+           "WHERE time = ? ORDER BY state != 'confirmed', state != 'unconfirmed', area DESC", measured.time)) {
+    const auto records =
+        store.select<RegionRecord>("WHERE region = ? ORDER BY time DESC LIMIT ?", region.region, samples);
+    regions.push_back({fmt::format("Region {}", region.region), "", region, {records.rbegin(), records.rend()}});
+  }
+  for (std::vector<Subject>* subjects : {&zones, &regions}) {
+    for (Subject& subject : *subjects) subject.motion = motion_at_end(subject.samples, file.window);
+  }
+}
+
+void Watch::add_zones(int samples) {
+  for (const Zone& zone : file.zones) zones.push_back({"Zone " + zone.name, zone.name});
+  if (zones.empty()) return;
+  std::vector<EpochRecord> epochs = store.select<EpochRecord>("WHERE rank > 0 ORDER BY time DESC LIMIT ?", samples);
+  std::ranges::reverse(epochs);
+  std::vector<std::vector<Index>> members(zones.size());
+  const auto points_of = [&](std::size_t z) -> const std::vector<Index>& {
+    if (!members[z].empty()) return members[z];
+    const Selection area = select_area(file.zones[z].area, site.survey().reference, site.survey().frame);
+    members[z] = indices_where(area.inside.size(), [&](Index i) { return area.inside[i] != 0; });
+    if (members[z].empty())
+      throw InputError("no point of the reference lies in the zone '{}'.{}", zones[z].zone, area.comparison);
+    return members[z];
+  };
+
+  std::vector<ZoneRecord> computed;
+  for (const EpochRecord& epoch : epochs) {
+    const EpochRecord predecessor = site.predecessor(epoch.time);
+    std::optional<Measurements> measurements;
+    for (std::size_t z = 0; z < zones.size(); ++z) {
+      const std::string& definition = file.zones[z].definition;
+      std::optional<ZoneRecord> record =
+          store.first<ZoneRecord>("WHERE definition = ? AND time = ?", definition, epoch.time);
+      if (!record) {
+        if (!measurements)
+          measurements.emplace(site.survey(), epoch, predecessor, site.read(epoch, kCumulativeFile),
+                               site.read(epoch, kIncrementFile));
+        record = computed.emplace_back(measurements->sample(points_of(z)), definition);
+      }
+      zones[z].samples.push_back(*record);
+    }
+  }
+  try {
+    for (const ZoneRecord& record : computed) store.put(record);
+    if (!computed.empty()) store.commit();
+  } catch (const SQLite::Exception&) {
+    return;  // They only save time. A disk that is full or read-only must not silence the alarms.
+  }
+}
+
+std::string Watch::length(double value) const {
+  return std::isnan(value) ? "unknown" : (value > 0 ? "+" : "") + readable_length(value * metres_);
+}
+
+std::string Watch::speed(double value) const {
+  return std::isnan(value) ? "unknown" : fmt::format("{}/{}", length(value), site.time_unit());
+}
+
+void Watch::check(const Rule& rule, const Subject& subject, std::vector<Alarm>& alarms) const {
+  if (subject.samples.empty()) return;
+  const Sample latest = subject.latest();
+  const double coverage = subject.samples.back().coverage;
+  const Motion& motion = subject.motion;
+  const Scale scale{metres_};
+  std::vector<Alarm> met;
+  bool all = true;
+  const auto condition = [&](const char* quantity, double value, double limit, bool holds, const std::string& words) {
+    all = all && holds;
+    met.push_back({rule.name, &subject, quantity, value, limit, words});
+  };
+  const auto above = [&](const char* quantity, double value, double limit, double lod95, const auto& written) {
+    condition(quantity, value, limit, std::abs(value) > std::max(limit, lod95),
+              fmt::format("has a {} of {}, beyond {}", quantity, written(value), written(std::copysign(limit, value))));
+  };
+  const auto in_unit = [&](const char* power) {
+    return
+        [=, this](double value) { return fmt::format("{} {}{}", readable_number(value), unit_name(metres_), power); };
+  };
+  if (rule.displacement)
+    above("displacement", latest.displacement, rule.displacement->in(scale), latest.lod95,
+          std::bind_front(&Watch::length, this));
+  if (rule.velocity)
+    above("velocity", motion.velocity, rule.velocity->in(scale)*kSecondsPerDay / rule.per, motion.velocity_lod95,
+          std::bind_front(&Watch::speed, this));
+  if (rule.area)
+    condition("area", subject.region->area, *rule.area, subject.region->area > *rule.area,
+              "covers " + in_unit("²")(subject.region->area));
+  if (rule.volume) above("volume", subject.region->volume, *rule.volume, 0, in_unit("³"));
+  if (rule.failure_within) {
+    const double limit = *rule.failure_within / kSecondsPerDay;
+    condition("failure_within", motion.days_to_failure, limit, motion.days_to_failure < limit,
+              fmt::format("speeds up so that its inverse velocity reaches zero in {:.2g} {}s", motion.days_to_failure,
+                          site.time_unit()));
+  }
+  const std::string seen = fmt::format("was measured at only {:.0f} % of its points", 100 * coverage);
+  if (rule.coverage) condition("coverage", coverage, *rule.coverage, coverage < *rule.coverage, seen);
+  if (met.empty()) condition("area", subject.region->area, 0, true, "is " + subject.region->state);
+  if (!all && !subject.region && !rule.coverage && coverage < kLeastCoverage) {
+    met = {{rule.name, &subject, "coverage", coverage, kLeastCoverage, seen}};
+  } else if (!all) {
+    return;
+  }
+  for (std::size_t k = 1; k < met.size(); ++k) met[0].sentence += " and " + met[k].sentence;
+  met[0].sentence = fmt::format("{}: {} at ({}) {}.", rule.name, subject.title,
+                                readable_place(latest.x, latest.y, latest.z), met[0].sentence);
+  alarms.push_back(met[0]);
+}
+
+void Watch::check_data(const Rule& rule, double now, std::vector<Alarm>& alarms) const {
+  if (rule.missing && !site.is_dated()) throw InputError("{}: `missing` needs a series with dates", rule.name);
+  const double age = now - measured.time;
+  const double refused = store.number("SELECT count(*) FROM epochs WHERE time > ?", measured.time);
+  if ((rule.missing && age <= *rule.missing) || (rule.refused && refused < *rule.refused) ||
+      (rule.coverage && !(measured.measured_share < *rule.coverage)))
+    return;
+  if (rule.missing) {
+    alarms.push_back({rule.name, nullptr, "missing", age / kSecondsPerDay, *rule.missing / kSecondsPerDay,
+                      fmt::format("{}: Nothing has been measured for {}, since {}.", rule.name, readable_duration(age),
+                                  site.readable(measured.time))});
+  } else if (rule.refused) {
+    alarms.push_back({rule.name, nullptr, "refused", refused, static_cast<double>(*rule.refused),
+                      fmt::format("{}: The last {} could not be aligned. {}", rule.name,
+                                  counted(static_cast<std::size_t>(refused), "scan"), newest.reasons)});
+  } else {
+    alarms.push_back({rule.name, nullptr, "coverage", measured.measured_share, *rule.coverage,
+                      fmt::format("{}: The last scan measured only {:.0f} % of the site.", rule.name,
+                                  100 * measured.measured_share)});
+  }
+}
+
+std::vector<Alarm> Watch::alarms(double now) const {
+  std::vector<Alarm> raised;
+  for (const Rule& rule : file.rules) {
+    if (!rule.zone.empty()) {
+      check(rule, *std::ranges::find(zones, rule.zone, &Subject::zone), raised);
+    } else if (rule.regions == Rule::Regions::kNone) {
+      check_data(rule, now, raised);
+    }
+    for (const Subject& subject : regions) {
+      const bool watched =
+          rule.regions == Rule::Regions::kAny ? subject.region->is_live() : subject.region->state == kConfirmed;
+      if (rule.regions != Rule::Regions::kNone && watched) check(rule, subject, raised);
+    }
+  }
+  return raised;
+}
+
+}  // namespace stillpoint::series

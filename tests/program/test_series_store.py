@@ -1,0 +1,173 @@
+"""Which scans a series takes, in which order, and that nothing harms what it holds."""
+
+import contextlib
+import resource
+import shutil
+import signal
+import sqlite3
+import subprocess
+import time
+
+import numpy as np
+import pytest
+from monitoring import Series, name_on, patch
+from support import MM, PROGRAM, scan, stillpoint, write_ply
+
+
+def rising(day):
+    return lambda x, y: 4 * MM * day * patch(x, y)
+
+
+def contents(series):
+    """The database's rows and every file, once a command has opened the series."""
+    series.status()
+    with contextlib.closing(sqlite3.connect(series.folder / "series.sqlite")) as database:
+        assert database.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
+        rows = [
+            database.execute(f"SELECT * FROM {table} ORDER BY 1, 2, 3, 4").fetchall() for table in ("epochs", "regions")
+        ]
+    files = (path for path in series.folder.rglob("*") if path.is_file() and not path.name.startswith("series.sqlite"))
+    # run.json has timings.
+    return rows, {path.relative_to(series.folder): path.name == "run.json" or path.read_bytes() for path in files}
+
+
+@pytest.fixture
+def started(tmp_path):
+    """A series with days 0, 1 and 3, and the files of days 0 to 4."""
+    series = Series(tmp_path, count=5000)
+    files = [series.write(day, rising(day)) for day in range(5)]
+    series.run("add", files[0], files[1], files[3])
+    return series, files
+
+
+def test_a_scan_added_twice_is_recognised_under_any_name(started):
+    series, files = started
+    before = contents(series)
+    assert f"already, as '{name_on(1)}'" in series.run(
+        "add", shutil.copy(files[1], series.home / "copy_2025-01-01.ply")
+    )
+    assert contents(series) == before
+
+
+def test_a_late_scan_takes_its_place_and_removing_it_undoes_that(started):
+    series, files = started
+    before = contents(series)
+    series.run("add", files[2])
+    tables = series.export()
+    assert [row["epoch"] for row in tables["epochs"]] == [name_on(day) for day in range(4)]
+    increments = [float(row["increment"]) for row in tables["regions"] if row["region"] == "1"]
+    assert increments == pytest.approx([3.3 * MM] * 3, abs=0.7 * MM)
+    series.run("remove", name_on(2))
+    assert contents(series) == before
+    assert "reference" in series.run("remove", name_on(0), status=2)
+    assert "no epoch 'never'" in series.run("remove", "never", status=2)
+
+
+def test_a_refused_or_broken_scan_does_not_stop_the_series(started):
+    series, files = started
+    fog = series.write(3.2, points=2 * series.rng.random((5000, 3)))
+    assert "refused" in series.run("add", fog, status=3)
+    assert series.status()["newest"]["reasons"]
+    broken = series.home / f"{name_on(3.5)}.ply"
+    broken.write_bytes(files[4].read_bytes()[:999])
+    assert broken.name in series.run("add", broken, files[4], status=2)
+    status = series.status()
+    assert (status["epochs"], status["refused"], status["last_measured"]["name"]) == (5, 1, name_on(4))
+
+
+def test_the_options_are_the_series_own(started):
+    series, files = started
+    assert "only --stable may change" in series.run("add", files[4], "--tolerance", "5mm", status=2)
+    series.run("add", files[4], "--stable", "0,0,2,0.5")
+    assert "stable_area" in (series.folder / "epochs" / name_on(0) / "pipeline.yaml").read_text()
+
+
+def test_times_come_from_the_option_the_manifest_or_the_name(tmp_path):
+    series = Series(tmp_path, count=3000)
+    first, second, third, fourth = (
+        write_ply(tmp_path / f"{name}.ply", scan(series.rng, count=3000))
+        for name in ("a", "b c", "wall 03.04.2024", "d")
+    )
+    (tmp_path / "times.csv").write_text(
+        "Survey log\n\nDate;Time;File\n02.03.2024;14:30;b c.ply\n01.03.2024;9:00;a.ply\n"
+    )
+    assert "line 4" in series.run("add", "--manifest", tmp_path / "times.csv", status=2)
+    series.run("add", "--manifest", tmp_path / "times.csv", "--date-order", "DMY")
+    assert "2024-04-03 or 2024-03-04" in series.run("add", third, status=2)
+    series.run("add", third, "--date-order", "dmy")
+    assert "--time" in series.run("add", fourth, status=2)
+    assert "older than the reference" in series.run("add", fourth, "--time", "2020-01-01", status=2)
+    assert "already has its time" in series.run("add", fourth, "--time", "3 April 2024", status=2)
+    series.run("add", fourth, "--time", "2024-03-20T12:00+02:00")
+    assert [(row["epoch"], row["time"][5:16]) for row in series.export()["epochs"]] == [
+        (first.stem, "03-01T09:00"),
+        (second.stem, "03-02T14:30"),
+        ("d", "03-20T10:00"),
+        (third.stem, "04-03T00:00"),
+    ]
+
+
+def test_a_newer_format_and_a_folder_without_a_series_are_errors(started):
+    series, _ = started
+    assert "no series" in stillpoint("series", "status", series.home, status=2)
+    with contextlib.closing(sqlite3.connect(series.folder / "series.sqlite")) as database:
+        database.execute("PRAGMA user_version = 2")
+    assert "newer version" in series.run("status", status=2)
+
+
+def adding(series, path, **options):
+    return subprocess.Popen(
+        [PROGRAM, "series", "add", series.folder, path], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, **options
+    )
+
+
+def before_and_after(series, path):
+    """Also how long the add takes. The series is left as it was."""
+    before, start = contents(series), time.monotonic()
+    assert adding(series, path).wait() == 0
+    seconds, after = time.monotonic() - start, contents(series)
+    series.run("remove", path.stem)
+    return before, after, seconds
+
+
+def test_100_kills_leave_the_series_as_it_was_before_or_after(started):
+    series, files = started
+    late = files[2]  # It rewrites a later epoch's files too.
+    before, after, seconds = before_and_after(series, late)
+    kills = 0
+    while kills < 100:
+        with adding(series, late) as process:
+            time.sleep(seconds * series.rng.random() ** 0.5)  # Mostly near the end, where it commits.
+            process.kill()
+        kills += process.returncode == -signal.SIGKILL
+        found = contents(series)
+        assert found in (before, after)
+        if found == after:
+            series.run("remove", late.stem)
+
+
+def test_a_full_disk_leaves_the_series_as_it_was_before_or_after(started):
+    series, files = started
+    before, after, _ = before_and_after(series, files[2])
+
+    def limit_files_to(size):
+        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))
+
+    outcomes = set()
+    for size in np.geomspace(100, 400_000, 25).astype(int):
+        status = adding(
+            series, files[2], preexec_fn=lambda size=size: limit_files_to(size), restore_signals=False
+        ).wait()
+        assert contents(series) == (before if status else after)
+        outcomes.add(status)
+        if status == 0:
+            series.run("remove", files[2].stem)
+    assert outcomes == {0, 1}
+
+
+def test_adds_at_once_all_arrive(started):
+    series, files = started
+    assert [process.wait() for process in [adding(series, files[k]) for k in (2, 4, 2, 4)]] == [0] * 4
+    rows = series.export()["regions"]
+    assert [row["epoch"] for row in rows if row["region"] == "1"] == [name_on(day) for day in range(1, 5)]

@@ -1,0 +1,1 @@
+stillpoint_tests(series SOURCES times_test.cpp LINK stillpoint::series)
