@@ -165,3 +165,8 @@ def test_every_icp_keeps_to_a_named_stable_area(tmp_path, pipeline):
 def test_a_handful_of_points_is_no_ground_to_trust(tmp_path):
     rng = np.random.default_rng(10)
     assert compare(tmp_path, scan(rng, count=30), scan(rng, count=30), status=3).record["verdict"] == "refused"
+
+
+def test_fog_fits_no_pose(tmp_path):
+    rng = np.random.default_rng(0)
+    assert "no common surface" in compare(tmp_path, scan(rng), 2 * rng.random((5000, 3)), status=3).printed

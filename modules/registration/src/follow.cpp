@@ -1,6 +1,7 @@
 #include "stillpoint/registration/follow.hpp"
 
 #include "ambiguity.hpp"
+#include "stillpoint/registration/verdict.hpp"
 
 namespace stillpoint {
 namespace {
@@ -9,7 +10,9 @@ double merit(const RigidBody& body) { return body.solution.converged ? body.agre
 
 }  // namespace
 
-Pose follow_stable_ground(Survey& survey, const Pose& last, const std::function<Pose()>& by_predecessor) {
+Pose follow_stable_ground(Survey& survey, const Pose& last, const std::function<Survey()>& with_predecessor) {
+  std::optional<Survey> pair;
+  const auto increment = [&]() -> Survey& { return pair ? *pair : pair.emplace(with_predecessor()); };
   RigidBodyFinder finder(survey, {});
   survey.start_pose = last;
   RigidBody body = finder.near(last);
@@ -17,7 +20,7 @@ Pose follow_stable_ground(Survey& survey, const Pose& last, const std::function<
   // A station that stays put needs no more. After any other start, a few faces may have locked onto the wrong ones.
   const double spacing = survey.reference.scale().spacing;
   if (!body.solution.converged || body.stable_share() < 0.7 || body.difference_under(last, false) > spacing / 2) {
-    const Pose chained = by_predecessor();
+    const Pose chained = increment().current.pose();
     // Along free directions the scan stays where the last one was, unless it comes in quite another frame.
     if (body.basis.step(chained * last.inverse()).norm() > 0.2 * body.basis.radius) survey.start_pose = chained;
     RigidBody other = finder.near(chained);
@@ -29,11 +32,20 @@ Pose follow_stable_ground(Survey& survey, const Pose& last, const std::function<
   }
 
   const std::optional<RigidBody> rival = find_rival(finder, body);
-  if (!rival || rival->misfit_under(last) > kMuchCloser * body.misfit_under(last)) return body.solution.motion;
-  const std::vector<MatchClass> classes = finder.classes_on_reference(*rival);
+  if (!rival) return body.solution.motion;
+  const auto speaks_for = [](const Pose& pose, const RigidBody& one, const RigidBody& other) {
+    return one.misfit_under(pose) < kMuchCloser * other.misfit_under(pose);
+  };
+  // The larger part of the anchor may also be one body with all that has come to rest since the reference.
+  const RigidBody* still = speaks_for(last, *rival, body) ? &*rival : nullptr;
+  if (still == nullptr && (speaks_for(last, body, *rival) ||
+                           (speaks_for(increment().current.pose(), body, *rival) && judge_pose(increment()).trusted())))
+    still = &body;
+  if (still == nullptr) return body.solution.motion;
+  const std::vector<MatchClass> classes = finder.classes_on_reference(*still);
   const std::span<std::uint8_t> anchor = survey.reference.columns.edit<std::uint8_t>("anchor");
   parallel_for(anchor.size(), [&](std::size_t i) { anchor[i] &= classes[i] == kStable ? 1 : 0; });
-  return rival->solution.motion;
+  return still->solution.motion;
 }
 
 }  // namespace stillpoint

@@ -19,6 +19,8 @@ constexpr double kLeastStable = 0.1;
 constexpr double kLeastStableIfDoubtful = 0.5;
 constexpr double kFewestStableProbes = 200;
 constexpr long kFewestPoints = 40;
+/// Relative to the scan's radius.
+constexpr double kMostNoise = 0.05;
 /// A second body of this size, relative to the first, could as well be the one that stood still.
 constexpr double kRivalSize = 1.0 / 3;
 
@@ -100,6 +102,11 @@ class Judge {
       return refuse(
           fmt::format("Too little stood still: under {} points fit any one rigid pose, which so few do by chance. {}",
                       kFewestPoints, kNameAnArea));
+    }
+    if (body_.noise > kMostNoise * body_.basis.radius) {
+      return refuse(fmt::format(
+          "The scans show no common surface: their points scatter by {}, as in fog or rain, and that fits any pose.",
+          readable(body_.noise)));
     }
     // A few patches agree with some pose by chance, whatever share of a small scan they are, and the more so the wider
     // the allowance for errors.

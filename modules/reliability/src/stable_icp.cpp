@@ -30,7 +30,7 @@ Contract StableIcpStage::contract() const {
 
 Solution StableIcpStage::solve(Survey& survey, Findings& findings) {
   RigidBodyFinder finder(survey, options.ground);
-  RigidBody body = finder.largest();
+  RigidBody body = options.from_afar ? finder.largest() : finder.near(Pose::Identity());
   if (!options.model.empty()) {
     body = finder.near(body.solution.motion, {},
                        learned_trust(survey, finder.probes(), body.solution.motion, options.model));

@@ -68,7 +68,7 @@ class GuideStage : public RegistrationStage {
       for (const Step& step : site_.pipeline().steps) {
         if (step.stage->kind() == StageKind::kRegistration) run_quietly(step, pair);
       }
-      return pair.current.pose();
+      return pair;
     });
     return {.motion = pose, .converged = true, .termination = "it followed the ground that stood still before"};
   }
@@ -80,6 +80,10 @@ class GuideStage : public RegistrationStage {
 void add_guide(Pipeline& pipeline, Site& site, const EpochRecord& predecessor) {
   if (predecessor.is_reference() || std::ranges::none_of(pipeline.steps, is_fit)) return;
   std::erase_if(pipeline.steps, is_start);
+  // From afar, a face that has moved may fit one that has gone better than the little ground that is left does.
+  for (const Step& step : pipeline.steps) {
+    if (step.entry.name == "stable_icp") step.stage->parameters().set("from_afar", "false");
+  }
   pipeline.steps.insert(std::ranges::find_if(pipeline.steps, is_fit),
                         Step{"guide", {"guide"}, std::make_unique<GuideStage>(site, predecessor), "the series"});
 }

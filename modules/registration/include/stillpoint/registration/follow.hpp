@@ -9,9 +9,9 @@ namespace stillpoint {
 /// For the next epoch of a series: finds the reference's `anchor`, the ground that has stood still so far, in the
 /// current scan, which must not have been moved yet. Returns the pose that fits it, and sets the survey's start pose.
 ///
-/// `last` is the pose of the epoch before. `by_predecessor` aligns on that epoch, which differs far less from this one
-/// than the reference does; it is called only if `last` does not do. If the anchor has come apart into two rigid bodies
-/// and one is where it was under `last`, the anchor shrinks to that one.
-Pose follow_stable_ground(Survey& survey, const Pose& last, const std::function<Pose()>& by_predecessor);
+/// `last` is the pose of the epoch before. `with_predecessor` returns this scan aligned on that epoch, from which it
+/// differs far less than from the reference; it is called only if `last` does not do. If the anchor has come apart into
+/// two rigid bodies, and the past tells which stood still, the anchor shrinks to that one.
+Pose follow_stable_ground(Survey& survey, const Pose& last, const std::function<Survey()>& with_predecessor);
 
 }  // namespace stillpoint
