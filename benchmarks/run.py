@@ -7,6 +7,7 @@ from pathlib import Path
 
 import laspy
 import numpy as np
+from long_series import time_series
 from peers import GATE, M3C2_DEPTH, M3C2_RADIUS
 from scenes import GENERATED, REAL, make_pair
 from timing import TOOLS, Bench, Timing
@@ -115,15 +116,22 @@ def main() -> None:
     parser.add_argument("--data", nargs="+", choices=GENERATED + REAL, default=["lines", "shuffled"])
     parser.add_argument("--points", type=float, nargs="+", default=[1e6], help="per generated scan")
     parser.add_argument("--threads", type=int, default=2)
+    parser.add_argument("--alone", action="store_true", help="without the peers, which can take hours on bad cases")
     parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--series", type=int, metavar="EPOCHS", help="instead, time the adds of a series that long")
     arguments = parser.parse_args()
+    if arguments.series:
+        time_series(arguments.series, int(arguments.points[0]), arguments.threads)
+        return
 
     print("| Work | Data | Points | s | MB | Pose, mm | Fastest peer | s | MB | Pose, mm | Ratio | Other peers, s |")
     print("|---|---|--:|--:|--:|--:|---|--:|--:|--:|--:|---|")
     for name in arguments.data:
         for count in arguments.points[:1] if name in REAL else arguments.points:
             with tempfile.TemporaryDirectory() as folder:
-                bench = Bench(make_pair(name, int(count), Path(folder)), arguments.threads, arguments.repeats)
+                bench = Bench(
+                    make_pair(name, int(count), Path(folder)), arguments.threads, arguments.repeats, arguments.alone
+                )
                 for work in arguments.works or WORKS:
                     print(row(work, bench, *WORKS[work](bench)), flush=True)
 

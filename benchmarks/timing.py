@@ -32,6 +32,7 @@ class Bench:
     pair: Pair
     threads: int
     repeats: int
+    alone: bool = False
 
     @property
     def output(self) -> Path:
@@ -98,11 +99,15 @@ class Bench:
         return self.best("Stillpoint", BUILD / "benchmarks/time_classes", work, *self.files(), self.threads)
 
     def pcl(self, work: str) -> list[Timing]:
-        return [self.best("PCL", BUILD / "benchmarks/time_pcl", work, *self.files(), self.threads, self.pair.spacing)]
+        return (
+            []
+            if self.alone
+            else [self.best("PCL", BUILD / "benchmarks/time_pcl", work, *self.files(), self.threads, self.pair.spacing)]
+        )
 
     def peer(self, who: str, method: str, *settings: float, suffix: str = ".ply") -> list[Timing]:
         """Nothing if it is one of those that conda-forge does not have, and cannot be imported."""
-        if any(name in who and find_spec(name) is None for name in ("py4dgeo", "small_gicp")):
+        if self.alone or any(name in who and find_spec(name) is None for name in ("py4dgeo", "small_gicp")):
             return []
         return [
             self.best(

@@ -7,6 +7,7 @@ import re
 
 import numpy as np
 import pytest
+from monitoring import growing
 from pictures import blue, centre, pixels, place_within, red, shades_of
 from PIL import Image
 from selenium import webdriver
@@ -177,3 +178,17 @@ def test_names_stay_text(browser, tmp_path):
     assert "</td></table><script>alert(1)</script>" in page.find("#inputs").text
     assert not page.all("img")
     assert len(page.all("script")) == 2
+
+
+def test_a_series_has_its_alarm_its_plots_and_maps_on_one_scale(browser, tmp_path):
+    series = growing(tmp_path)
+    series.run("report")
+    page = Page(browser, series)
+    assert page.find("h1").text == "1 alarm. Movement is confirmed in 1 region"
+    assert page.find("#alarms li").text.startswith("<i>high: Zone <b>crest</b>")
+    assert re.search(r"\+1[56]\.\d mm", page.find("#subjects tbody tr").text)
+    assert "Velocity (mm/day)" in page.find("#region-plots").text
+    picture = page.map()
+    assert place_within(red(picture), scanned(picture)) == pytest.approx((0.6, 0.4), abs=0.03)
+    greens = [page.drawn(f".earlier:nth-child({k}) .frame")[..., 1].mean() for k in (1, 2, 3)]
+    assert greens == sorted(greens, reverse=True)  # The patch gets redder.

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from monitoring import growing
 from pictures import blue, centre, pixels, place_within, red, shades_of
 from PIL import Image
 from screen import HEIGHT, WIDTH, Window, viewer, virtual_display
@@ -185,3 +186,14 @@ def test_the_stock_viewer_opens_a_pcd_coloured_and_has_the_fields_on_its_keys(di
         assert place_within(red(scene), scene.max(-1) > 0) == pytest.approx((0.6, 0.4), abs=0.04)
         for key in "67890":
             picture = window.after(key, lambda new, old=picture: (new[SCENE] != old[SCENE]).mean() > 0.01)
+
+
+def test_arrow_keys_step_through_a_series_on_one_scale(display, tmp_path):
+    def redness(picture):
+        return np.clip(np.diff(picture[SCENE][..., [2, 0]].astype(int)), 0, None).sum()
+
+    with viewer(display, growing(tmp_path).folder) as window:
+        last = window.shows(has_bump)
+        third = window.after("Left", lambda picture: 0 < redness(picture) < 0.95 * redness(last))
+        window.after("Home", lambda picture: 0 < redness(picture) < 0.7 * redness(third))
+        window.after("Right Right Right Right", lambda picture: (picture == last).all())

@@ -8,11 +8,37 @@ namespace {
 
 double merit(const RigidBody& body) { return body.solution.converged ? body.agreement : 0; }
 
+/// Of two bodies, the one that is where it was under the last pose, or null.
+const RigidBody* still_one(const RigidBody& first, const RigidBody& second, const Pose& last) {
+  if (first.misfit_under(last) < kMuchCloser * second.misfit_under(last)) return &first;
+  return second.misfit_under(last) < kMuchCloser * first.misfit_under(last) ? &second : nullptr;
+}
+
+/// Two epochs in a row have far more in common than either has with the reference, so they show best what is left of
+/// the anchor.
+void narrow_anchor(Epoch& reference, Survey& pair, bool by_majority) {
+  const Verdict verdict = judge_pose(pair);
+  const std::span<const std::uint8_t> stable = pair.reference.columns.get<std::uint8_t>("stable");
+  const std::span<std::uint8_t> anchor = reference.columns.edit<std::uint8_t>("anchor");
+  const std::vector<Index> anchored = indices_where(anchor.size(), [&](Index i) { return anchor[i] != 0; });
+  const auto reach = static_cast<float>(2 * pair.reference.scale().spacing);
+  const std::vector<Nearest> became =
+      find_nearest(pair.reference.tree(), gather<Point>(reference.points(), anchored), reach);
+  const auto is_gone = [&](Index k) { return became[k].index == kNoIndex; };
+  const auto stays = [&](Index k) { return !is_gone(k) && stable[became[k].index] != 0; };
+  const std::size_t seen = became.size() - indices_where(became.size(), is_gone).size();
+  // Ground that has gone would attract any face that resembles it. But a scan from elsewhere may see it again.
+  const bool same_view = std::get<double>(verdict.figures.at("overlap")) > 0.5;
+  // What the two have in common may be a block that moves, unless most of the anchor is part of it.
+  const bool shows_movement = by_majority && verdict.trusted() && 2 * indices_where(became.size(), stays).size() > seen;
+  for (Index k = 0; k < anchored.size(); ++k) {
+    if (is_gone(k) ? same_view : shows_movement && !stays(k)) anchor[anchored[k]] = 0;
+  }
+}
+
 }  // namespace
 
 Pose follow_stable_ground(Survey& survey, const Pose& last, const std::function<Survey()>& with_predecessor) {
-  std::optional<Survey> pair;
-  const auto increment = [&]() -> Survey& { return pair ? *pair : pair.emplace(with_predecessor()); };
   RigidBodyFinder finder(survey, {});
   survey.start_pose = last;
   RigidBody body = finder.near(last);
@@ -20,7 +46,13 @@ Pose follow_stable_ground(Survey& survey, const Pose& last, const std::function<
   // A station that stays put needs no more. After any other start, a few faces may have locked onto the wrong ones.
   const double spacing = survey.reference.scale().spacing;
   if (!body.solution.converged || body.stable_share() < 0.7 || body.difference_under(last, false) > spacing / 2) {
-    const Pose chained = increment().current.pose();
+    Survey pair = with_predecessor();
+    const Pose chained = pair.current.pose();
+    // Unless the scanner has plainly stayed put, which says more than any majority.
+    const std::optional<RigidBody> rival = find_rival(finder, body);
+    const RigidBody* still = rival ? still_one(body, *rival, last) : nullptr;
+    narrow_anchor(survey.reference, pair, still == nullptr || still->misfit_under(last) > still->deviation());
+    body = finder.near(last);
     // Along free directions the scan stays where the last one was, unless it comes in quite another frame.
     if (body.basis.step(chained * last.inverse()).norm() > 0.2 * body.basis.radius) survey.start_pose = chained;
     RigidBody other = finder.near(chained);
@@ -32,15 +64,7 @@ Pose follow_stable_ground(Survey& survey, const Pose& last, const std::function<
   }
 
   const std::optional<RigidBody> rival = find_rival(finder, body);
-  if (!rival) return body.solution.motion;
-  const auto speaks_for = [](const Pose& pose, const RigidBody& one, const RigidBody& other) {
-    return one.misfit_under(pose) < kMuchCloser * other.misfit_under(pose);
-  };
-  // The larger part of the anchor may also be one body with all that has come to rest since the reference.
-  const RigidBody* still = speaks_for(last, *rival, body) ? &*rival : nullptr;
-  if (still == nullptr && (speaks_for(last, body, *rival) ||
-                           (speaks_for(increment().current.pose(), body, *rival) && judge_pose(increment()).trusted())))
-    still = &body;
+  const RigidBody* still = rival ? still_one(body, *rival, last) : nullptr;
   if (still == nullptr) return body.solution.motion;
   const std::vector<MatchClass> classes = finder.classes_on_reference(*still);
   const std::span<std::uint8_t> anchor = survey.reference.columns.edit<std::uint8_t>("anchor");

@@ -15,6 +15,7 @@ namespace stillpoint::series {
 namespace {
 
 constexpr int kEpochsPerCheckpoint = 16;
+constexpr int kRingsOfMargin = 2;
 /// A false alarm in the smoothed map would last for several epochs, and so be confirmed.
 constexpr double kFalseAlarmChance = 1e-4;
 
@@ -43,8 +44,7 @@ class History {
     regions_.run(survey_, unused);
     track_regions(survey_, state_, tracks_, epoch.time);
     record_regions(measured);
-    update_calm();
-    map.set(*state_.find("calm"));
+    mark_calm();
     shorten(map);
     site_.write(map, epoch, kHistoryFile);
     if (is_last || static_cast<long>(epoch.rank) % kEpochsPerCheckpoint == 0) {
@@ -96,25 +96,27 @@ class History {
     }
   }
 
-  /// `calm` marks the ground on which the next epoch is aligned: clear of all that has moved, whatever the tolerance. A
-  /// point that is out of sight stays as it was.
-  void update_calm() {
-    const Columns& map = survey_.reference.columns;
+  /// Marks the ground on which the next epoch is aligned: well clear of all that has moved, whatever the tolerance. The
+  /// margin also covers the lines that stay at rest between a rise and a fall. What is out of sight stays as it was.
+  void mark_calm() {
+    Columns& map = survey_.reference.columns;
     const std::span<const float> displacement = map.get<float>("displacement");
     const std::span<const float> lod95 = map.get<float>("lod95");
     const std::span<const std::uint8_t> status = map.get<std::uint8_t>("status");
-    const std::span<std::uint8_t> calm = state_.contains("calm") ? state_.edit<std::uint8_t>("calm")
-                                                                 : state_.add<std::uint8_t>("calm", status.size(), 1);
-    const NeighbourGraph& graph = survey_.reference.neighbours(kDefaultNeighbours);
-    std::vector<std::uint8_t> moved(status.size());
+    const std::span<std::uint8_t> moved = state_.contains("moved") ? state_.edit<std::uint8_t>("moved")
+                                                                   : state_.add<std::uint8_t>("moved", status.size());
+    std::vector<std::uint8_t> calm(status.size());
     parallel_for(moved.size(), [&](std::size_t i) {
-      moved[i] = status[i] == kChanged || std::abs(displacement[i]) > 2.5F * lod95[i] ? 1 : 0;
+      if (is_measured(status[i]))
+        moved[i] = status[i] == kChanged || std::abs(displacement[i]) > 2.5F * lod95[i] ? 1 : 0;
+      calm[i] = moved[i] ^ 1;
     });
-    parallel_for(calm.size(), [&](Index i) {
-      std::uint8_t near_movement = 0;
-      graph.for_each(i, [&](Index j) { near_movement |= moved[j]; });
-      if (near_movement != 0 || is_measured(status[i])) calm[i] = near_movement ^ 1;
-    });
+    const NeighbourGraph& graph = survey_.reference.neighbours(kDefaultNeighbours);
+    for (int ring = 0; ring < kRingsOfMargin; ++ring) {
+      const std::vector<std::uint8_t> before = calm;
+      parallel_for(calm.size(), [&](Index i) { graph.for_each(i, [&](Index j) { calm[i] &= before[j]; }); });
+    }
+    map.set({"calm", std::move(calm)});
   }
 
   Site& site_;

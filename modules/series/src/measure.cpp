@@ -5,6 +5,7 @@
 #include "stillpoint/coarse/coarse.hpp"
 #include "stillpoint/coarse/given_pose.hpp"
 #include "stillpoint/core/statistics.hpp"
+#include "stillpoint/core/text.hpp"
 #include "stillpoint/geometry/normals.hpp"
 #include "stillpoint/io/column_file.hpp"
 #include "stillpoint/io/matrix.hpp"
@@ -17,6 +18,10 @@
 
 namespace stillpoint::series {
 namespace {
+
+/// A series looks for less than a pair does, so it aligns on more probes: that many times more on stable ground.
+constexpr double kMoreProbes = 2;
+constexpr double kLeastStablePart = 0.25;
 
 bool is_start(const Step& step) { return step.entry.name == CoarseStage::kName || step.entry.name == PoseStage::kName; }
 bool is_fit(const Step& step) { return step.stage->kind() == StageKind::kRegistration && !is_start(step); }
@@ -80,9 +85,19 @@ class GuideStage : public RegistrationStage {
 void add_guide(Pipeline& pipeline, Site& site, const EpochRecord& predecessor) {
   if (predecessor.is_reference() || std::ranges::none_of(pipeline.steps, is_fit)) return;
   std::erase_if(pipeline.steps, is_start);
+  const Column stable = read_columns(site.store.file(predecessor, kCumulativeFile), site.input().points).take("stable");
+  const double stable_part =
+      static_cast<double>(std::ranges::count(std::get<std::vector<std::uint8_t>>(stable.values), 1)) /
+      static_cast<double>(site.input().points);
   // From afar, a face that has moved may fit one that has gone better than the little ground that is left does.
   for (const Step& step : pipeline.steps) {
-    if (step.entry.name == "stable_icp") step.stage->parameters().set("from_afar", "false");
+    if (step.entry.name != "stable_icp") continue;
+    const Parameters parameters = step.stage->parameters();
+    parameters.set("from_afar", "false");
+    // Only the probes that land on stable ground count, so the less there is, the more it takes.
+    const double probes =
+        kMoreProbes * parse_number(parameters.at("max_points").get()) / std::max(stable_part, kLeastStablePart);
+    parameters.set("max_points", fmt::format("{:.0f}", std::min(probes, 1e9)));
   }
   pipeline.steps.insert(std::ranges::find_if(pipeline.steps, is_fit),
                         Step{"guide", {"guide"}, std::make_unique<GuideStage>(site, predecessor), "the series"});
