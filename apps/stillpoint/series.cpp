@@ -42,12 +42,17 @@ std::vector<TimedScan> timed_scans(const SeriesArguments& arguments) {
   return scans;
 }
 
+ExitStatus conclude(const SeriesStatus& status, ExitStatus otherwise) {
+  for (const std::string& fault : status.faults) fmt::print(stderr, "stillpoint: {}\n", fault);
+  if (!status.alarms.empty()) return kAlarm;
+  return status.faults.empty() ? otherwise : kBadInput;
+}
+
 }  // namespace
 
 ExitStatus series_add(const SeriesArguments& arguments) {
   const std::vector<TimedScan> scans = timed_scans(arguments);
   const double now = now_of(arguments);
-  check_alarms(arguments.series);
   std::FILE* const lines = arguments.as_json ? stderr : stdout;
   Catalogue catalogue;
   ExitStatus worst = kResult;
@@ -67,10 +72,14 @@ ExitStatus series_add(const SeriesArguments& arguments) {
       worst = kBadInput;
     }
   }
+  // Or a later command without the option would find no rules, and say that all is well.
+  const fs::path usual = arguments.series.folder / kAlarmFile;
+  if (fs::is_regular_file(arguments.series.alarms) && !fs::exists(fs::symlink_status(usual)))
+    fs::create_symlink(fs::absolute(arguments.series.alarms), usual);
   const SeriesStatus status = series_status(arguments.series, now);
   for (const std::string& alarm : status.alarms) fmt::print(lines, "{}\n", alarm);
   if (arguments.as_json) fmt::print("{}", status.json);
-  return status.alarms.empty() ? worst : kAlarm;
+  return conclude(status, worst);
 }
 
 ExitStatus series_remove(const SeriesArguments& arguments) {
@@ -84,7 +93,7 @@ ExitStatus series_remove(const SeriesArguments& arguments) {
 ExitStatus series_status(const SeriesArguments& arguments) {
   const SeriesStatus status = series_status(arguments.series, now_of(arguments));
   fmt::print("{}", arguments.as_json ? status.json : status.text);
-  return status.alarms.empty() ? kResult : kAlarm;
+  return conclude(status, kResult);
 }
 
 ExitStatus series_report(const SeriesArguments& arguments) {

@@ -25,6 +25,8 @@ def series(tmp_path_factory):
         ("zone: top, failure_within: 30 days", None),
         ("regions: confirmed, area: 0.1", "area"),
         ("regions: any, volume: 0.1", None),
+        ("regions: any, volume: 1000 cm³", "volume"),
+        ("regions: any, area: 2 m2", None),
         ("missing: 36 h", "missing"),
         ("missing: 3 days", None),
         ("refused: 1", None),
@@ -45,6 +47,7 @@ def test_a_rule_raises_its_alarm_only_when_it_holds(series, rule, quantity):
         ("displacement: 1mm", "what it watches"),
         ("zone: top", "no condition"),
         ("missing: soon", "duration"),
+        ("zone: top, displacement: 10", "unit"),
     ],
 )
 def test_a_faulty_rule_is_an_error_with_its_line(series, rule, cause):
@@ -52,6 +55,14 @@ def test_a_faulty_rule_is_an_error_with_its_line(series, rule, cause):
     printed = series.run("status", status=2)
     assert "alarms.yaml:5" in printed
     assert cause in printed
+
+
+def test_a_misplaced_zone_or_a_forgotten_option_silences_no_alarm(tmp_path):
+    series, rules = Series(tmp_path), tmp_path / "mine.yaml"
+    rules.write_text(ZONES.replace("1.4], max: [0.6, 1.8", "14], max: [0.6, 18") + "  - {zone: top, displacement: 5mm}")
+    series.add(0, None, "--alarms", rules)
+    assert "zone 'foot'" in series.add(1, status=2)
+    assert "ALARM" in series.add(2, lambda x, y: 10 * MM * patch(x, y), status=4)
 
 
 def test_lost_sight_and_refused_scans_raise_alarms(tmp_path):

@@ -189,11 +189,12 @@ def test_the_stock_viewer_opens_a_pcd_coloured_and_has_the_fields_on_its_keys(di
 
 
 def test_arrow_keys_step_through_a_series_on_one_scale(display, tmp_path):
-    def redness(picture):
-        return np.clip(np.diff(picture[SCENE][..., [2, 0]].astype(int)), 0, None).sum()
+    def depth(picture):
+        """Of the patch's colour, which loses its green as it deepens."""
+        return 255 - np.median(picture[340:390, 570:620, 1])
 
     with viewer(display, growing(tmp_path).folder) as window:
         last = window.shows(has_bump)
-        third = window.after("Left", lambda picture: 0 < redness(picture) < 0.95 * redness(last))
-        window.after("Home", lambda picture: 0 < redness(picture) < 0.7 * redness(third))
+        third = window.after("Left", lambda picture: 0 < depth(picture) < depth(last) - 10)
+        window.after("Home", lambda picture: 0 < depth(picture) < depth(third) - 50)
         window.after("Right Right Right Right", lambda picture: (picture == last).all())

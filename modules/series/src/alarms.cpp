@@ -1,5 +1,7 @@
 #include "alarms.hpp"
 
+#include <regex>
+
 #include <boost/algorithm/string.hpp>
 
 #include "stillpoint/core/text.hpp"
@@ -33,6 +35,16 @@ void set_velocity(Rule& rule, const std::string& given) {
   rule.per = parse_duration(text.substr(slash + 1));
 }
 
+/// Of the square or the cube of "0.5", "2 m2" or "0.5 m³".
+Length side_of(const std::string& given, int power) {
+  const std::regex exponent(power == 2 ? R"(([a-zA-Z])\^?(2|²)$)" : R"(([a-zA-Z])\^?(3|³)$)");
+  const Length stated = Length::parse(std::regex_replace(given.substr(0, 100), exponent, "$1"));
+  if (!(stated.value() > 0)) throw InputError("a limit must be above 0");
+  const std::string text = stated.text();
+  return Length::parse(
+      fmt::format("{}{}", std::pow(stated.value(), 1.0 / power), text.substr(std::min(text.find(' '), text.size()))));
+}
+
 void check(const Rule& rule, const std::vector<Zone>& zones) {
   const bool of_zone = !rule.zone.empty();
   const bool of_regions = rule.regions != Rule::Regions::kNone;
@@ -61,25 +73,27 @@ Rule read_rule(const YamlFile& file, const YAML::Node& item, const AlarmFile& so
   parameters.add("zone", rule.zone, "");
   parameters.add("regions", rule.regions, {"none", "confirmed", "any"}, "");
   parameters.add("displacement", rule.displacement, "none", "");
-  parameters.add("area", rule.area, "none", "");
-  parameters.add("volume", rule.volume, "none", "");
   parameters.add("coverage", rule.coverage, "none", "", Range::above(0, 1));
   parameters.add("refused", rule.refused, "none", "");
   for (const YamlFile::Entry& entry : file.entries(item, "a rule")) {
     if (entry.key == "velocity") {
       file.at(entry.value, [&] { set_velocity(rule, file.text(entry.value)); });
+    } else if (entry.key == "area" || entry.key == "volume") {
+      file.at(entry.value, [&] {
+        (entry.key == "area" ? rule.area : rule.volume) = side_of(file.text(entry.value), entry.key == "area" ? 2 : 3);
+      });
     } else if (entry.key == "missing" || entry.key == "failure_within") {
       file.at(entry.value, [&] {
         (entry.key == "missing" ? rule.missing : rule.failure_within) = parse_duration(file.text(entry.value));
       });
     } else {
-      file.set(parameters, entry, {"velocity", "missing", "failure_within"});
+      file.set(parameters, entry, {"velocity", "area", "volume", "missing", "failure_within"});
     }
   }
   file.at(item, [&] {
     for (const std::optional<Length>& length : {rule.displacement, rule.velocity}) {
-      if (length && (length->text().ends_with("spacings") || !(length->value() > 0)))
-        throw InputError("a limit must be a length above 0, such as 5 mm");
+      if (length && (!is_length_unit(length->text().substr(length->text().find(' ') + 1)) || !(length->value() > 0)))
+        throw InputError("a limit must be above 0 and have a unit, such as 5 mm");
     }
     check(rule, so_far.zones);
   });
@@ -89,11 +103,18 @@ Rule read_rule(const YamlFile& file, const YAML::Node& item, const AlarmFile& so
 }  // namespace
 
 AlarmFile::AlarmFile(const WatchedSeries& series) {
-  const std::filesystem::path path = series.alarms.empty() ? series.folder / "alarms.yaml" : series.alarms;
-  if (series.alarms.empty() && !std::filesystem::exists(path)) {
+  namespace fs = std::filesystem;
+  fs::path path = series.alarms.empty() ? series.folder / kAlarmFile : series.alarms;
+  if (series.alarms.empty() && fs::is_symlink(path)) {
+    path = series.folder / fs::read_symlink(path);
+  } else if (series.alarms.empty() && !fs::exists(path)) {
     // Rules that silently do nothing would be the worst of faults.
-    if (std::filesystem::exists(series.folder / "alarms.yml"))
-      throw InputError("{}: call it alarms.yaml", (series.folder / "alarms.yml").string());
+    std::error_code no_folder;
+    for (const fs::path& other : fs::directory_iterator(series.folder, no_folder)) {
+      const std::string name = boost::to_lower_copy(other.filename().string());
+      if (name.starts_with("alarm") && name.find(".y") != std::string::npos)
+        throw InputError("{}: call it {}", other.string(), kAlarmFile);
+    }
     return;
   }
   const YamlFile file(path);
@@ -113,5 +134,3 @@ AlarmFile::AlarmFile(const WatchedSeries& series) {
 }
 
 }  // namespace stillpoint::series
-
-void stillpoint::check_alarms(const WatchedSeries& series) { static_cast<void>(series::AlarmFile(series)); }

@@ -28,8 +28,9 @@ struct Rule {
   std::optional<Length> velocity;
   /// The seconds that the velocity's length is per.
   double per = kSecondsPerDay;
-  std::optional<double> area;
-  std::optional<double> volume;
+  /// As the side of a square, and of a cube.
+  std::optional<Length> area;
+  std::optional<Length> volume;
   /// In seconds.
   std::optional<double> failure_within;
 

@@ -108,7 +108,11 @@ SeriesStatus series_status(const WatchedSeries& series, double now) {
   if (live > kRegionsTold) lines.push_back(fmt::format("  and {} more", live - kRegionsTold));
   if (live == 0 && !watch.measured.is_reference()) lines.emplace_back("No region has changed.");
 
-  SeriesStatus status;
+  if (is_in_future(watch.newest, now))
+    lines.push_back(
+        fmt::format("The newest, {}, is dated in the future, and hides all scans before that.", watch.newest.name));
+
+  SeriesStatus status{.faults = watch.faults};
   for (const Alarm& alarm : watch.alarms(now)) {
     json["alarms"].push_back(json_of(alarm));
     status.alarms.push_back("ALARM " + alarm.sentence);

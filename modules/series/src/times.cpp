@@ -27,9 +27,12 @@ struct Spelling {
 };
 
 const std::vector<Spelling>& spellings() {
-  static const std::string month = fmt::format("({})[a-z]*", kMonths);
+  static const std::string month =
+      fmt::format("({})(?:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?(?![a-su-z])", kMonths);
   static const std::string short_year = R"((\d\d)[-./](\d\d)[-./](\d\d)(?![\d]|[-./]\d\d?(?!\d|:)))";
-  static const std::string time_or_end = R"((?=\d{4}(?!\d)|\d{6}(?!\d)|(?!\d)))";
+  static const std::string time_or_end = R"((?=(?:\d\d){0,3}(?!\d)))";
+  // Not a serial number such as 000123, and not the stamp that find_first knows.
+  static const std::string six_digits = R"((?!00)([0-3]\d)([0-3]\d)([0-3]\d)(?!\d|[-_t]\d{6}(?!\d)))";
   static const std::vector<Spelling> all{{R"((\d{4})[-_./](\d\d?)[-_./](\d\d?)(?!\d))", kYearFirst},
                                          {R"((\d\d?)[-_./](\d\d?)[-_./]((?:19|20)\d\d)(?!\d))", kDayFirst},
                                          {R"((\d\d?)[-_./](\d\d?)[-_./]((?:19|20)\d\d)(?!\d))", kMonthFirst},
@@ -39,6 +42,10 @@ const std::vector<Spelling>& spellings() {
                                          {R"((\d{4})(\d\d)(\d\d))" + time_or_end, kYearFirst, false},
                                          {R"((\d\d)(\d\d)(\d{4}))" + time_or_end, kDayFirst, false},
                                          {R"((\d\d)(\d\d)(\d{4}))" + time_or_end, kMonthFirst, false},
+                                         {R"((\d\d?)-)" + month + R"(-(\d\d)(?!\d))", kDayFirst},
+                                         {six_digits, kYearFirst, false},
+                                         {six_digits, kDayFirst, false},
+                                         {six_digits, kMonthFirst, false},
                                          {short_year, kYearFirst},
                                          {short_year, kDayFirst},
                                          {short_year, kMonthFirst}};
@@ -59,17 +66,26 @@ std::optional<double> midnight_of(const std::smatch& fields, DateOrder order) {
 
 /// Takes the time of day from the start of the text, if there is one. Returns the seconds from midnight UTC.
 double take_time_of_day(std::string& text) {
+  // The hour, minute, second and half of the day. An hour alone must be marked as one, or follow the date directly.
   static const std::regex kTime(
-      R"(^[-t_ ,]*(\d\d|\d(?=:))[-:h._]?(\d\d)(?:[-:m._]?(\d\d(?:\.\d+)?))?(?!\d) ?([ap]m)? ?(?:z|utc|([+-])(\d\d):?(\d\d)(?!\d))?)");
+      R"(^[-t_ ,]*(?:at )?(\d\d|\d(?=[:.h]))[-:h._]?(\d\d)(?:[-:m._]?(\d\d(?:\.\d+)?))?(?!\d)[ _]?([ap]m)?)");
+  static const std::regex kHour(
+      R"(^(?:[-t_ ,]+(?:at )?(?=\d\d?(?:h|[ _]?[ap]m)(?![a-z]))|t?)(\d\d?)(?!\d)()()h?[ _]?([ap]m)?)");
+  static const std::regex kZone(R"(^ ?(?:z|utc|gmt)?(?:([+-])(0?\d|1[0-4])(?::?(00|30|45))?(?!\d))?)");
   std::smatch fields;
-  if (!std::regex_search(text, fields, kTime)) return 0;
-  const auto number = [&](int group) { return fields[group].matched ? parse_number(fields[group].str()) : 0; };
+  if (!std::regex_search(text, fields, kTime) && !std::regex_search(text, fields, kHour)) return 0;
+  const auto number = [&](int group) { return fields[group].length() > 0 ? parse_number(fields[group].str()) : 0; };
   if (number(1) > (fields[4].matched ? 12 : 23) || number(2) > 59 || number(3) >= 61) return 0;
   const double hour = fields[4].matched ? std::fmod(number(1), 12) + (fields[4] == "pm" ? 12 : 0) : number(1);
-  const double zone = (fields[5] == "-" ? -60 : 60) * (60 * number(6) + number(7));
-  const double seconds = 3600 * hour + 60 * number(2) + number(3) - zone;
+  const double seconds = 3600 * hour + 60 * number(2) + number(3);
+  // In a name, a dash after the time more often starts a counter or an end time than a zone.
+  const bool is_iso = fields.str().find(':') != std::string::npos || (text.starts_with('t') && fields[3].matched);
   text = fields.suffix();
-  return seconds;
+  if (text.starts_with('-') && !is_iso) return seconds;
+  std::regex_search(text, fields, kZone);
+  const double zone = (fields[1] == "-" ? -60 : 60) * (60 * number(2) + number(3));
+  text = fields.suffix();
+  return seconds - zone;
 }
 
 struct Found {
@@ -89,7 +105,8 @@ std::optional<Found> find_first(std::string_view given, DateOrder order) {
 
   for (std::size_t start = 0; start < text.size(); ++start) {
     if (std::isalnum(static_cast<unsigned char>(text[start])) == 0 ||
-        (start > 0 && std::isdigit(text[start]) != 0 && std::isdigit(text[start - 1]) != 0))
+        (start > 0 && std::isalnum(static_cast<unsigned char>(text[start - 1])) != 0 &&
+         (std::isdigit(text[start]) != 0) == (std::isdigit(text[start - 1]) != 0)))
       continue;
     std::map<DateOrder, Found> readings;
     std::string impossible;

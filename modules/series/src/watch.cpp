@@ -18,6 +18,8 @@ std::string readable_duration(double seconds) {
 
 }  // namespace
 
+bool is_in_future(const EpochRecord& epoch, double now) { return epoch.time > now + kSecondsPerDay; }
+
 Sample Subject::latest() const {
   const auto last =
       std::find_if(samples.rbegin(), samples.rend(), [](const Sample& sample) { return sample.coverage > 0; });
@@ -33,6 +35,9 @@ Watch::Watch(const WatchedSeries& series, Past past)
       metres_(site.metres_per_unit()) {
   const int samples = past == Past::kAll ? -1 : static_cast<int>(kWindowsForForecast) * file.window;
   add_zones(samples);
+  for (const Rule& rule : file.rules) {
+    if (rule.missing && !site.is_dated()) faults.push_back(rule.name + ": `missing` needs a series with dates");
+  }
   for (const RegionRecord& region : store.select<RegionRecord>(
            "WHERE time = ? ORDER BY state != 'confirmed', state != 'unconfirmed', area DESC", measured.time)) {
     const auto records =
@@ -49,14 +54,15 @@ void Watch::add_zones(int samples) {
   if (zones.empty()) return;
   std::vector<EpochRecord> epochs = store.select<EpochRecord>("WHERE rank > 0 ORDER BY time DESC LIMIT ?", samples);
   std::ranges::reverse(epochs);
-  std::vector<std::vector<Index>> members(zones.size());
+  std::vector<std::optional<std::vector<Index>>> members(zones.size());
   const auto points_of = [&](std::size_t z) -> const std::vector<Index>& {
-    if (!members[z].empty()) return members[z];
+    if (members[z]) return *members[z];
     const Selection area = select_area(file.zones[z].area, site.survey().reference, site.survey().frame);
     members[z] = indices_where(area.inside.size(), [&](Index i) { return area.inside[i] != 0; });
-    if (members[z].empty())
-      throw InputError("no point of the reference lies in the zone '{}'.{}", zones[z].zone, area.comparison);
-    return members[z];
+    if (members[z]->empty())
+      faults.push_back(fmt::format("no point of the reference, but for any that are excluded, lies in the zone '{}'.{}",
+                                   zones[z].zone, area.comparison));
+    return *members[z];
   };
 
   std::vector<ZoneRecord> computed;
@@ -67,7 +73,9 @@ void Watch::add_zones(int samples) {
       const std::string& definition = file.zones[z].definition;
       std::optional<ZoneRecord> record =
           store.first<ZoneRecord>("WHERE definition = ? AND time = ?", definition, epoch.time);
-      if (!record) {
+      if (!record && points_of(z).empty()) {
+        record = ZoneRecord{{epoch.time}};
+      } else if (!record) {
         if (!measurements)
           measurements.emplace(site.survey(), epoch, predecessor, site.read(epoch, kCumulativeFile),
                                site.read(epoch, kIncrementFile));
@@ -105,8 +113,9 @@ void Watch::check(const Rule& rule, const Subject& subject, std::vector<Alarm>& 
     met.push_back({rule.name, &subject, quantity, value, limit, words});
   };
   const auto above = [&](const char* quantity, double value, double limit, double lod95, const auto& written) {
-    condition(quantity, value, limit, std::abs(value) > std::max(limit, lod95),
-              fmt::format("has a {} of {}, beyond {}", quantity, written(value), written(std::copysign(limit, value))));
+    condition(
+        quantity, value, limit, std::abs(value) > std::max(limit, lod95),
+        fmt::format("has its {} at {}, beyond {}", quantity, written(value), written(std::copysign(limit, value))));
   };
   const auto in_unit = [&](const char* power) {
     return
@@ -118,10 +127,8 @@ void Watch::check(const Rule& rule, const Subject& subject, std::vector<Alarm>& 
   if (rule.velocity)
     above("velocity", motion.velocity, rule.velocity->in(scale)*kSecondsPerDay / rule.per, motion.velocity_lod95,
           std::bind_front(&Watch::speed, this));
-  if (rule.area)
-    condition("area", subject.region->area, *rule.area, subject.region->area > *rule.area,
-              "covers " + in_unit("²")(subject.region->area));
-  if (rule.volume) above("volume", subject.region->volume, *rule.volume, 0, in_unit("³"));
+  if (rule.area) above("area", subject.region->area, std::pow(rule.area->in(scale), 2), 0, in_unit("²"));
+  if (rule.volume) above("volume", subject.region->volume, std::pow(rule.volume->in(scale), 3), 0, in_unit("³"));
   if (rule.failure_within) {
     const double limit = *rule.failure_within / kSecondsPerDay;
     condition("failure_within", motion.days_to_failure, limit, motion.days_to_failure < limit,
@@ -143,16 +150,17 @@ void Watch::check(const Rule& rule, const Subject& subject, std::vector<Alarm>& 
 }
 
 void Watch::check_data(const Rule& rule, double now, std::vector<Alarm>& alarms) const {
-  if (rule.missing && !site.is_dated()) throw InputError("{}: `missing` needs a series with dates", rule.name);
+  if (rule.missing && !site.is_dated()) return;
   const double age = now - measured.time;
   const double refused = store.number("SELECT count(*) FROM epochs WHERE time > ?", measured.time);
-  if ((rule.missing && age <= *rule.missing) || (rule.refused && refused < *rule.refused) ||
-      (rule.coverage && !(measured.measured_share < *rule.coverage)))
+  if ((rule.missing && age <= *rule.missing && !is_in_future(measured, now)) ||
+      (rule.refused && refused < *rule.refused) || (rule.coverage && !(measured.measured_share < *rule.coverage)))
     return;
   if (rule.missing) {
-    alarms.push_back({rule.name, nullptr, "missing", age / kSecondsPerDay, *rule.missing / kSecondsPerDay,
-                      fmt::format("{}: Nothing has been measured for {}, since {}.", rule.name, readable_duration(age),
-                                  site.readable(measured.time))});
+    alarms.push_back(
+        {rule.name, nullptr, "missing", age / kSecondsPerDay, *rule.missing / kSecondsPerDay,
+         fmt::format("{}: The last measured scan is from {}, {} {}.", rule.name, site.readable(measured.time),
+                     readable_duration(std::abs(age)), age > 0 ? "ago" : "in the future")});
   } else if (rule.refused) {
     alarms.push_back({rule.name, nullptr, "refused", refused, static_cast<double>(*rule.refused),
                       fmt::format("{}: The last {} could not be aligned. {}", rule.name,

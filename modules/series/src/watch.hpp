@@ -33,6 +33,9 @@ struct Alarm {
   std::string sentence;
 };
 
+/// Beyond what a time zone explains.
+bool is_in_future(const EpochRecord& epoch, double now);
+
 /// A series as its user's rules see it.
 class Watch {
  public:
@@ -57,6 +60,8 @@ class Watch {
   std::vector<Subject> zones;
   /// Those that the last measured epoch knows: confirmed first, and then by their area.
   std::vector<Subject> regions;
+  /// Why some of the rules cannot be checked. The others still are.
+  std::vector<std::string> faults;
 
  private:
   void add_zones(int samples);

@@ -32,20 +32,21 @@ Added add_to_series(const std::filesystem::path& folder, const TimedScan& scan, 
 
 void remove_from_series(const std::filesystem::path& folder, const std::string& epoch);
 
-/// A series, and the YAML file with its zones and alarm rules: by default alarms.yaml in its folder, if that exists.
+inline constexpr const char* kAlarmFile = "alarms.yaml";
+
+/// A series, and the YAML file with its zones and alarm rules: by default kAlarmFile in its folder, if that exists.
 struct WatchedSeries {
   std::filesystem::path folder;
   std::filesystem::path alarms;
 };
-
-/// Throws InputError if the file of zones and rules has a fault.
-void check_alarms(const WatchedSeries& series);
 
 struct SeriesStatus {
   std::string json;
   std::string text;
   /// A line each.
   std::vector<std::string> alarms;
+  /// Why some zones or rules could not be checked.
+  std::vector<std::string> faults;
 };
 
 SeriesStatus series_status(const WatchedSeries& series, double now);
