@@ -8,7 +8,10 @@ import numpy as np
 from scenes import NOISE, Pair, generated, write_scan
 from timing import PROGRAM, Bench
 
-RULES = "zones: {corner: {min: [0, 0], max: [0.5, 0.5]}}\nrules: [{zone: corner, velocity: 1 m/day}, {regions: any, area: 1e9}]"
+RULES = """
+zones: {corner: {min: [0, 0], max: [0.5, 0.5]}}
+rules: [{zone: corner, velocity: 1 m/day}, {regions: any, area: 1e9}]
+"""
 
 
 def time_series(epochs: int, points: int, threads: int) -> None:
@@ -30,7 +33,7 @@ def time_series(epochs: int, points: int, threads: int) -> None:
             costs.append((run.seconds, run.megabytes))
         stored = sum(path.stat().st_size for path in series.rglob("*")) / len(costs) / len(reference)
     print("| Epoch, as the median of five | s | MB |\n|--:|--:|--:|")
-    for epoch in (5, (epochs + 5) // 2, epochs):
+    for epoch in sorted({5, (epochs + 5) // 2, epochs}):
         seconds, megabytes = np.median(costs[epoch - 2 : epoch + 3], axis=0)
         print(f"| {epoch} | {seconds:.3g} | {megabytes:.0f} |")
     print(f"\nThe series takes {stored:.0f} bytes per point and epoch.")

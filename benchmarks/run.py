@@ -1,4 +1,4 @@
-"""Times Stillpoint and its peers on the same data in the same run, and prints a table. Run it with scripts/benchmark."""
+"""Times Stillpoint and its peers on the same data in the same run as a table. Run it with scripts/benchmark."""
 
 import argparse
 import tempfile
@@ -46,7 +46,8 @@ def process(bench: Bench) -> Contest:
 
 def m3c2(bench: Bench) -> Contest:
     radius, depth = M3C2_RADIUS * bench.pair.spacing, M3C2_DEPTH * bench.pair.spacing
-    settings = f"normal_radius: {radius}, cylinder_radius: {radius}, half_length: {depth}, orientation: up, registration_error: 0, min_points: 1, reject_lines: false"
+    settings = f"normal_radius: {radius}, cylinder_radius: {radius}, half_length: {depth}, "
+    settings += "orientation: up, registration_error: 0, min_points: 1, reject_lines: false"
     ours = bench.ours("-c", pipeline_file(bench, f"{{m3c2: {{{settings}}}}}"), stages="index m3c2", suffix=".laz")
     distances = np.array(laspy.read(bench.output / "change.laz").displacement)
     peers = bench.peer("py4dgeo", "py4dgeo_m3c2", suffix=".laz")

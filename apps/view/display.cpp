@@ -17,7 +17,7 @@ void require_display() {
                      name.empty() ? "DISPLAY is not set" : name + " does not answer", kWayOut);
   }
   int configurations = 0;
-  XFree(glXGetFBConfigs(display, DefaultScreen(display), &configurations));
+  XFree(static_cast<void*>(glXGetFBConfigs(display, DefaultScreen(display), &configurations)));
   // Left open: an X server resets when its last client leaves, and may then refuse the next.
   if (configurations == 0)
     throw InputError("the display {} has no OpenGL. Install a driver, such as Mesa. {}", name, kWayOut);

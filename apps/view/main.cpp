@@ -44,6 +44,7 @@ void view(const Arguments& arguments) {
   }
   require_display();
   std::vector<Run> runs;
+  runs.reserve(arguments.folders.size());
   for (const std::filesystem::path& folder : arguments.folders) {
     runs.emplace_back(folder, runs.empty() ? std::nullopt : std::optional(runs.front().frame));
   }

@@ -65,7 +65,8 @@ def growing(folder):
     """Five days, on each of which a patch rises by 4 mm."""
     series = Series(folder)
     series.watch(
-        "zones:\n  <b>crest</b>: {min: [1.1, 0.7], max: [1.3, 0.9]}\nrules:\n  - {name: <i>high, zone: <b>crest</b>, displacement: 10mm}\n"
+        "zones: {<b>crest</b>: {min: [1.1, 0.7], max: [1.3, 0.9]}}\n"
+        "rules: [{name: <i>high, zone: <b>crest</b>, displacement: 10mm}]"
     )
     series.run(
         "add", *(series.write(day, lambda x, y, day=day: 4 * MM * day * patch(x, y)) for day in range(5)), status=4

@@ -259,3 +259,17 @@ def test_ground_that_the_beam_grazes_keeps_one_sign(tmp_path):
     result = compare(tmp_path, reference, current, "--no-align", "--scanner", "1,60,1.5")
     assert (result.change["NormalZ"] > 0).all()
     assert list(result.regions["peak_displacement"]) == pytest.approx([8 * MM], rel=0.15)
+
+
+@pytest.mark.parametrize("depth", [0.06, 0.08, 0.1, 0.13, 0.2])
+def test_a_scar_without_side_walls_is_found_on_a_slope(tmp_path, depth):
+    def slope(x, y):
+        return terrain(x, y) + 0.6 * y
+
+    def scar(x, y):
+        return -depth * ((np.abs(x - 1) < 0.16) & (np.abs(y - 1) < 0.16))
+
+    for seed in range(3):
+        rng = np.random.default_rng(seed)
+        result = compare(tmp_path, scan(rng, None, 12_000, surface=slope), scan(rng, scar, 12_000, surface=slope))
+        assert result.regions["volume"].sum() < -0.3 * depth * 0.32**2

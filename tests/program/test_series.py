@@ -134,11 +134,11 @@ def test_increments_and_velocities_follow_uneven_intervals(tmp_path):
     series = Series(tmp_path)
     series.watch("window: 1\nzones:\n  top: {min: [1.1, 0.7], max: [1.3, 0.9]}\n")
     days = np.array([0, 1, 1.5, 4, 5])
-    flat = lambda x, y: np.where(
-        patch(x, y, radius=0.3) > 0,
-        0,
-        0.1 * np.sin(3 * x) * np.cos(4 * y) * np.clip(np.hypot(x - 1.2, y - 0.8) - 0.36, 0, 1),
-    )  # noqa: E731
+
+    def flat(x, y):
+        """Level under the patch, so that its rise is along the normal."""
+        return 0.1 * np.sin(3 * x) * np.cos(4 * y) * np.clip(np.hypot(x - 1.2, y - 0.8) - 0.36, 0, 1)
+
     for day in days:
         series.run(
             "add",

@@ -80,14 +80,9 @@ void drop_unrelated(SurfacePairs& pairs, std::vector<FarPoint> far, Epoch& curre
       far, [&](const FarPoint& at) { return std::abs(found[at.point].height) < pairs.reach(at.point); });
   // A few deep points are strays and edges, and not worth orienting a whole scan for.
   if (deep.size() >= kDefaultNeighbours) find_facing(pairs, current, deep, kinds);
-  std::erase_if(far, [&](const FarPoint& at) {
-    if (kinds[at.point] != Counterpart::kFarFacingAway) return false;
-    found[at.point] = {};
-    kinds[at.point] = Counterpart::kNearOrNone;
-    return true;
-  });
+  const auto faces_away = [&](Index i) { return kinds[i] == Counterpart::kFarFacingAway; };
   // Where all that was found is far, the whole surface moved, and there is no ground for it to lie behind.
-  if (std::ssize(far) > std::ranges::count_if(found, &Sheet::exists) * 99 / 100) return;
+  const bool all_moved = std::ssize(far) > std::ranges::count_if(found, &Sheet::exists) * 99 / 100;
 
   // The points on an area's border vote for or against it.
   DisjointSets areas(found.size());
@@ -99,7 +94,7 @@ void drop_unrelated(SurfacePairs& pairs, std::vector<FarPoint> far, Epoch& curre
         Surroundings around;
         graph.for_each(i, [&](Index j) {
           const float step = std::abs(found[j].height - found[i].height);
-          const bool level = step < 2 * pairs.radius[i];
+          const bool level = step < 2 * pairs.radius[i] && faces_away(i) == faces_away(j);
           const bool is_far = kinds[j] != Counterpart::kNearOrNone;
           around.at_border = around.at_border || !level;
           if (is_far && level) areas.join(i, j);
@@ -108,11 +103,19 @@ void drop_unrelated(SurfacePairs& pairs, std::vector<FarPoint> far, Epoch& curre
           around.outwards += pairs.reference.points()[j] - pairs.reference.points()[i];
           around.rises_from_ground = around.rises_from_ground || step < 0.5F * pairs.radius[i];
         });
-        if (around.rises_from_ground) {
+        const bool beside_parallel_ground =
+            around.ground != kNoIndex && pairs.reference.normals[i].dot(pairs.reference.normals[around.ground]) >= 0.8F;
+        if (faces_away(i)) {
+          // It is the back of something, unless it fills a hole in the ground: across a gap, the floor of a scar is
+          // easily taken for the other side of a plate.
+          const bool fills = beside_parallel_ground && !around.rises_from_ground &&
+                             !goes_on_behind(pairs, current, i, around.outwards);
+          votes[k] = fills ? 1 : (around.at_border ? -2 : 0);
+        } else if (around.rises_from_ground) {
           votes[k] = 1;
         } else if (around.ground == kNoIndex) {
           votes[k] = around.at_border ? -0.2F : 0;  // A scar has its shadows, but is not surrounded by them.
-        } else if (pairs.reference.normals[i].dot(pairs.reference.normals[around.ground]) < 0.8F) {
+        } else if (!beside_parallel_ground) {
           // Around an edge: this is a whole face, and behind it may lie the object's back.
           votes[k] = found[i].height > 0 || kinds[i] == Counterpart::kFarFacingSameWay ? 1 : -1;
         } else {
@@ -125,9 +128,11 @@ void drop_unrelated(SurfacePairs& pairs, std::vector<FarPoint> far, Epoch& curre
   for (std::size_t k = 0; k < far.size(); ++k) {
     if (votes[k] != 0) totals[areas.root(far[k].point)] += votes[k];
   }
-  std::erase_if(totals, [](const auto& area) { return area.second >= 0; });
-  parallel_for(totals.empty() ? 0 : far.size(), [&](std::size_t k) {
-    if (totals.contains(areas.root(far[k].point))) found[far[k].point] = {};
+  parallel_for(far.size(), [&](std::size_t k) {
+    const Index i = far[k].point;
+    const auto area = totals.find(areas.root(i));
+    const float total = area == totals.end() ? 0 : area->second;
+    if (faces_away(i) ? total < kDefaultNeighbours : total < 0 && !all_moved) found[i] = {};
   });
 }
 
