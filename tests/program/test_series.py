@@ -16,6 +16,8 @@ def test_piecewise_epochs_are_aligned_while_most_of_the_scene_changes(tmp_path):
     errors = [pose_error(series.pose(f"Epoch_{k + 1:03}"), truth[k].reshape(4, 4), points) for k in range(1, 20)]
     assert np.mean(errors) <= 0.35 * MM
     assert max(errors) <= 0.8 * MM
+    # What has moved must not pass for an error of the stable ground.
+    assert np.nanmax(numbers(series.export()["epochs"], "median_lod95")) < 3 * MM
 
 
 @pytest.mark.parametrize("seed", [0, 1])

@@ -8,16 +8,15 @@ namespace {
 
 double merit(const RigidBody& body) { return body.solution.converged ? body.agreement : 0; }
 
-/// Of two bodies, the one that is where it was under the last pose, or null.
-const RigidBody* still_one(const RigidBody& first, const RigidBody& second, const Pose& last) {
-  if (first.misfit_under(last) < kMuchCloser * second.misfit_under(last)) return &first;
-  return second.misfit_under(last) < kMuchCloser * first.misfit_under(last) ? &second : nullptr;
+/// Of two bodies, the one that is where that pose puts it, or null.
+const RigidBody* still_one(const RigidBody& first, const RigidBody& second, const Pose& pose) {
+  if (first.misfit_under(pose) < kMuchCloser * second.misfit_under(pose)) return &first;
+  return second.misfit_under(pose) < kMuchCloser * first.misfit_under(pose) ? &second : nullptr;
 }
 
 /// Two epochs in a row have far more in common than either has with the reference, so they show best what is left of
 /// the anchor.
-void narrow_anchor(Epoch& reference, Survey& pair, bool by_majority) {
-  const Verdict verdict = judge_pose(pair);
+void narrow_anchor(Epoch& reference, const Survey& pair, const Verdict& verdict, bool by_majority) {
   const std::span<const std::uint8_t> stable = pair.reference.columns.get<std::uint8_t>("stable");
   const std::span<std::uint8_t> anchor = reference.columns.edit<std::uint8_t>("anchor");
   const std::vector<Index> anchored = indices_where(anchor.size(), [&](Index i) { return anchor[i] != 0; });
@@ -44,14 +43,17 @@ Pose follow_stable_ground(Survey& survey, const Pose& last, const std::function<
   RigidBody body = finder.near(last);
 
   // A station that stays put needs no more. After any other start, a few faces may have locked onto the wrong ones.
+  std::optional<Pose> of_main_body;
   const double spacing = survey.reference.scale().spacing;
   if (!body.solution.converged || body.stable_share() < 0.7 || body.difference_under(last, false) > spacing / 2) {
     Survey pair = with_predecessor();
     const Pose chained = pair.current.pose();
+    const Verdict verdict = judge_pose(pair);
+    if (verdict.trusted()) of_main_body = chained;
     // Unless the scanner has plainly stayed put, which says more than any majority.
     const std::optional<RigidBody> rival = find_rival(finder, body);
     const RigidBody* still = rival ? still_one(body, *rival, last) : nullptr;
-    narrow_anchor(survey.reference, pair, still == nullptr || still->misfit_under(last) > still->deviation());
+    narrow_anchor(survey.reference, pair, verdict, still == nullptr || still->misfit_under(last) > still->deviation());
     body = finder.near(last);
     // Along free directions the scan stays where the last one was, unless it comes in quite another frame.
     if (body.basis.step(chained * last.inverse()).norm() > 0.2 * body.basis.radius) survey.start_pose = chained;
@@ -65,6 +67,7 @@ Pose follow_stable_ground(Survey& survey, const Pose& last, const std::function<
 
   const std::optional<RigidBody> rival = find_rival(finder, body);
   const RigidBody* still = rival ? still_one(body, *rival, last) : nullptr;
+  if (still == nullptr && rival && of_main_body && still_one(body, *rival, *of_main_body) == &body) still = &body;
   if (still == nullptr) return body.solution.motion;
   const std::vector<MatchClass> classes = finder.classes_on_reference(*still);
   const std::span<std::uint8_t> anchor = survey.reference.columns.edit<std::uint8_t>("anchor");

@@ -71,7 +71,7 @@ std::vector<Index> constraining_sample(const Epoch& epoch, std::size_t most) {
 }  // namespace
 
 std::shared_ptr<Probes> Probes::of(Survey& survey, std::size_t most) {
-  const std::shared_ptr<Probes> kept = survey.probes;
+  std::shared_ptr<Probes> kept = survey.probes;
   const std::array<std::size_t, 3> wanted{survey.reference.size(), survey.current.size(), most};
   const Pose motion = kept ? survey.current.pose() * kept->pose_.inverse() : Pose::Identity();
   // From far away, their floats were too coarse to be moved.

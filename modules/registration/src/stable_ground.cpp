@@ -153,6 +153,11 @@ std::vector<MatchClass> RigidBodyFinder::classes_on_reference(const RigidBody& b
     const std::vector<Nearest> nearest = find_nearest(tree, gather(points, single));
     for (std::size_t k = 0; k < single.size(); ++k) classes[single[k]] = carry_over(single[k], nearest[k]);
   });
+  // A probe at the anchor's edge says nothing of the ground beyond, which has no probes to speak against it.
+  if (reference.columns.contains("anchor")) {
+    const std::span<const std::uint8_t> anchor = reference.columns.get<std::uint8_t>("anchor");
+    parallel_for(classes.size(), [&](std::size_t i) { classes[i] = anchor[i] != 0 ? classes[i] : kUnreliable; });
+  }
   return classes;
 }
 

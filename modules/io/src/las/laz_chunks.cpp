@@ -1,5 +1,7 @@
 #include "las/laz_chunks.hpp"
 
+#include <algorithm>
+
 #include <lazperf/lazperf.hpp>
 
 namespace stillpoint::io {
