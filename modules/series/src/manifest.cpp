@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <regex>
+#include <span>
 
 #include <boost/algorithm/string.hpp>
 

@@ -21,7 +21,7 @@ std::string copy_name(const EpochRecord& reference);
 /// What all epochs of a series share: the reference, the pipeline, and the clock.
 class Site {
  public:
-  explicit Site(Store& store);
+  explicit Site(Store& opened);
 
   Store& store;
   const EpochRecord reference;

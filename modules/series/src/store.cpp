@@ -1,5 +1,6 @@
 #include "store.hpp"
 
+#include <algorithm>
 #include <set>
 
 #include <fcntl.h>

@@ -30,7 +30,7 @@ struct Added {
 Added add_to_series(const std::filesystem::path& folder, const TimedScan& scan, Pipeline& pipeline, bool is_chosen,
                     const Progress& progress = {});
 
-void remove_from_series(const std::filesystem::path& folder, const std::string& epoch);
+void remove_from_series(const std::filesystem::path& folder, const std::string& name);
 
 inline constexpr const char* kAlarmFile = "alarms.yaml";
 
