@@ -13,7 +13,7 @@ struct RanOut {};
 lazperf::InputCb reading(std::string_view& bytes) {
   return [&bytes](unsigned char* to, std::size_t count) {
     if (count > bytes.size()) throw RanOut{};
-    std::copy_n(bytes.data(), count, to);
+    std::copy_n(bytes.begin(), count, to);
     bytes.remove_prefix(count);
   };
 }
