@@ -11,7 +11,7 @@ import time
 import numpy as np
 import pytest
 from monitoring import Series, name_on, patch
-from support import MM, PROGRAM, scan, stillpoint, write_ply
+from support import MM, PROGRAM, scan, stillpoint, tool, write_ply
 
 
 def rising(day):
@@ -171,3 +171,15 @@ def test_adds_at_once_all_arrive(started):
     assert [process.wait() for process in [adding(series, files[k]) for k in (2, 4, 2, 4)]] == [0] * 4
     rows = series.export()["regions"]
     assert [row["epoch"] for row in rows if row["region"] == "1"] == [name_on(day) for day in range(1, 5)]
+
+
+@pytest.mark.parametrize(("encoding", "when"), [(1, "2024-04-23T14:30:00Z"), (0, "0")])
+def test_a_las_file_gives_its_own_time_unless_that_counts_from_the_week(tmp_path, encoding, when):
+    adjusted_gps = 1713882600 - 315964800 + 18 - 1e9  # From 1970, less the GPS epoch, plus the leap seconds.
+    series = Series(tmp_path)
+    rows = np.c_[scan(series.rng, count=3000), np.full(3000, adjusted_gps if encoding else 5000)]
+    np.savetxt(tmp_path / "a.txt", rows, "%.4f", ",", header="X,Y,Z,GpsTime", comments="")
+    options = [f"--writers.las.{key}" for key in (f"global_encoding={encoding}", "scale_x=1e-4", "scale_y=1e-4")]
+    tool("pdal", "translate", tmp_path / "a.txt", tmp_path / "a.las", "--writers.las.scale_z=1e-4", *options)
+    series.run("add", tmp_path / "a.las")
+    assert series.status()["reference"]["time"] == when
