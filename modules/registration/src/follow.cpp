@@ -6,8 +6,6 @@
 namespace stillpoint {
 namespace {
 
-double merit(const RigidBody& body) { return body.solution.converged ? body.agreement : 0; }
-
 /// Of two bodies, the one that is where that pose puts it, or null.
 const RigidBody* still_one(const RigidBody& first, const RigidBody& second, const Pose& pose) {
   if (first.misfit_under(pose) < kMuchCloser * second.misfit_under(pose)) return &first;
@@ -58,7 +56,7 @@ Pose follow_stable_ground(Survey& survey, const Pose& last, const std::function<
     // Along free directions the scan stays where the last one was, unless it comes in quite another frame.
     if (body.basis.step(chained * last.inverse()).norm() > 0.2 * body.basis.radius) survey.start_pose = chained;
     RigidBody other = finder.near(chained);
-    if (merit(other) >= merit(body)) {
+    if (other.merit() >= body.merit()) {
       body = std::move(other);
     } else {
       survey.start_pose = last;

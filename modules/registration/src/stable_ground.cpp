@@ -104,8 +104,7 @@ RigidBody RigidBodyFinder::largest(std::span<const float> trust) {
   // Where much has moved far, it drags the approach out of reach of the stable ground. The start may be nearer.
   if (body.solution.converged && body.share > 0.5 * body.overlap) return body;
   RigidBody from_start = near(Pose::Identity(), {}, trust);
-  const auto merit = [](const RigidBody& candidate) { return candidate.solution.converged ? candidate.agreement : 0; };
-  return merit(from_start) > merit(body) ? from_start : body;
+  return from_start.merit() > body.merit() ? from_start : body;
 }
 
 std::vector<MatchClass> RigidBodyFinder::classes_on_reference(const RigidBody& body) const {

@@ -2,6 +2,7 @@
 
 #include <fmt/ranges.h>
 
+#include "stillpoint/areas/area_stages.hpp"
 #include "stillpoint/coarse/coarse.hpp"
 #include "stillpoint/coarse/given_pose.hpp"
 #include "stillpoint/core/statistics.hpp"
@@ -15,6 +16,7 @@
 #include "stillpoint/maps/raster.hpp"
 #include "stillpoint/registration/follow.hpp"
 #include "stillpoint/registration/normal_equations.hpp"
+#include "stillpoint/reliability/stable_icp.hpp"
 
 namespace stillpoint::series {
 namespace {
@@ -91,7 +93,7 @@ void add_guide(Pipeline& pipeline, Site& site, const EpochRecord& predecessor) {
       static_cast<double>(site.input().points);
   // From afar, a face that has moved may fit one that has gone better than the little ground that is left does.
   for (const Step& step : pipeline.steps) {
-    if (step.entry.name != "stable_icp") continue;
+    if (step.entry.name != StableIcpStage::kName) continue;
     const Parameters parameters = step.stage->parameters();
     parameters.set("from_afar", "false");
     // Only the probes that land on stable ground count, so the less there is, the more it takes.
@@ -140,7 +142,8 @@ void measure_increment(Site& site, const EpochRecord& epoch, Epoch current) {
   const Pipeline pipeline = site.pipeline();
   const auto run_all = [&]<class Kind>(const Kind* /*kind*/) {
     for (const Step& step : pipeline.steps) {
-      const bool is_area = step.entry.name == "stable_area";  // It may ask for classes, which an aligned scan has not.
+      const bool is_area =
+          step.entry.name == StableAreaStage::kName;  // It may ask for classes, which an aligned scan has not.
       if (dynamic_cast<const Kind*>(step.stage.get()) != nullptr && !is_area) run_quietly(step, pair);
     }
   };

@@ -30,6 +30,9 @@ struct Motion {
   /// When the inverse velocity would reach zero (Fukuzono 1985), in days from the last sample. Unknown unless it falls
   /// steadily.
   double days_to_failure = NAN;
+
+  /// False if the velocity is not known.
+  [[nodiscard]] bool is_at_rest() const { return std::abs(velocity) <= velocity_lod95; }
 };
 
 /// The forecast needs this many times the samples that a velocity does.

@@ -74,7 +74,7 @@ class Writer {
         const std::optional<RegionRecord>& region = subject.region;
         if (subject.samples.empty() || (region && region->state == kMerged)) continue;
         const Sample latest = subject.latest();
-        const bool at_rest = std::abs(subject.motion.velocity) <= subject.motion.velocity_lod95;
+        const bool at_rest = subject.motion.is_at_rest();
         rows.push_back(
             {subject.title, region ? region->state : "", region ? site_.readable(region->first_seen) : "",
              readable_place(latest.x, latest.y, latest.z, 1),

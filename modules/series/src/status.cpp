@@ -67,9 +67,7 @@ std::string line_of(const Watch& watch, const Subject& subject) {
           : "";
   return fmt::format("  {} at ({}){}: {}, {}", subject.title, readable_place(latest.x, latest.y, latest.z), state,
                      watch.length(latest.displacement),
-                     std::abs(subject.motion.velocity) <= subject.motion.velocity_lod95
-                         ? "at rest"
-                         : watch.speed(subject.motion.velocity));
+                     subject.motion.is_at_rest() ? "at rest" : watch.speed(subject.motion.velocity));
 }
 
 }  // namespace

@@ -58,6 +58,8 @@ struct RigidBody {
   /// unreliable or outside the user's areas.
   [[nodiscard]] double stable_share() const { return share / judged_share(); }
   [[nodiscard]] double judged_share() const;
+  /// For choosing between bodies that were found from different starts.
+  [[nodiscard]] double merit() const { return solution.converged ? agreement : 0; }
   /// Of one point's residual.
   [[nodiscard]] double deviation() const { return std::hypot(noise, correlated); }
   /// Whether the residuals have a peak of their own. If not, the allowance for errors is at its bound, and some share
