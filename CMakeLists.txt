@@ -1,6 +1,6 @@
 cmake_minimum_required(VERSION 3.28)
 # C is enabled because PCL's package configuration probes with it.
-project(Stillpoint VERSION 0.1.0 DESCRIPTION "Deformation monitoring from repeated 3D scans" LANGUAGES C CXX)
+project(Stillpoint VERSION 0.2.0 DESCRIPTION "Deformation monitoring from repeated 3D scans" LANGUAGES C CXX)
 
 include(CTest)
 include(cmake/Settings.cmake)
@@ -8,7 +8,7 @@ include(cmake/Dependencies.cmake)
 include(cmake/Targets.cmake)
 
 # A module may use only those before it.
-foreach(module core search io drawing stage geometry areas registration coarse reliability change distances maps exports
+foreach(module core search io drawing stage geometry areas reliability registration coarse change distances maps exports
                simulation training pcl plugin pipeline tiles report job series evaluation)
   add_subdirectory(modules/${module})
 endforeach()

@@ -1,7 +1,7 @@
 # rattler-build build --recipe recipe --output-dir build-package
 package:
   name: stillpoint
-  version: 0.1.0
+  version: 0.2.0
 
 source:
   path: ..

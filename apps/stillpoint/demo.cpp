@@ -10,8 +10,8 @@ namespace {
 
 /// A faulty build can give plausible numbers, so the demo is a test of the installation too.
 void check_against_truth(const ScanPair& pair, const Scan& change) {
-  const std::span<const float> displacement = change.attributes.get<float>("displacement");
-  const std::span<const float> lod95 = change.attributes.get<float>("lod95");
+  const std::span<const float> displacement = change.attributes.get(keys::kDisplacement);
+  const std::span<const float> lod95 = change.attributes.get(keys::kLod95);
   const auto count = [&](const auto& test) {
     return static_cast<double>(indices_where(displacement.size(), test).size());
   };

@@ -9,7 +9,7 @@ namespace stillpoint::cli {
 namespace {
 
 const char* kind_name(const Stage& stage) {
-  return std::array{"filter", "feature", "registration", "export"}[static_cast<std::size_t>(stage.kind())];
+  return std::array{"filter", "feature", "registration", "feature", "export"}[static_cast<std::size_t>(stage.kind())];
 }
 
 void print_parameters(const Parameters& parameters, bool as_markdown) {

@@ -77,9 +77,9 @@ void Run::take(Scan reference) {
 }
 
 void Run::find_regions() {
-  if (!measured() || !columns.contains("region")) return;
-  const std::span<const Index> numbers = columns.get<Index>("region");
-  const std::span<const float> displacement = columns.get<float>("displacement");
+  if (!measured() || !columns.contains(keys::kRegion)) return;
+  const std::span<const Index> numbers = columns.get(keys::kRegion);
+  const std::span<const float> displacement = columns.get(keys::kDisplacement);
   std::map<Index, Region> found;
   for (Index i = 0; i < numbers.size(); ++i) {
     if (numbers[i] == 0) continue;

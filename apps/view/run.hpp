@@ -28,7 +28,7 @@ class Run {
   /// Runs that are shown together share the first one's frame.
   Run(const std::filesystem::path& folder, const std::optional<Frame>& shared);
 
-  [[nodiscard]] bool measured() const { return columns.contains("displacement"); }
+  [[nodiscard]] bool measured() const { return columns.contains(keys::kDisplacement); }
   /// Where its file has it. It is read on first use, which throws InputError if it has gone or changed.
   std::span<const Point> current();
   /// Of a series, by its place among `epochs`.

@@ -2,6 +2,5 @@ find_library(LIGHTGBM_LIBRARY _lightgbm REQUIRED)
 
 stillpoint_module(reliability
   SOURCES boosted_trees.cpp features.cpp model.cpp model_file.cpp network.cpp network_kernel.cpp
-          stable_icp.cpp three_class_icp.cpp
-  PUBLIC stillpoint::registration nlohmann_json::nlohmann_json
+  PUBLIC stillpoint::geometry nlohmann_json::nlohmann_json
   PRIVATE stillpoint_vector_code Boost::headers ${LIGHTGBM_LIBRARY})

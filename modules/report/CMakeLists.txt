@@ -2,7 +2,7 @@ find_package(inja REQUIRED)
 
 stillpoint_module(report
   SOURCES figures.cpp page.cpp report.cpp space_view.cpp words.cpp
-  PUBLIC stillpoint::maps nlohmann_json::nlohmann_json
+  PUBLIC stillpoint::change stillpoint::maps nlohmann_json::nlohmann_json
   PRIVATE pantor::inja)
 foreach(page comparison.html head.html series.html space_view.js style.css)
   configure_file(pages/${page} ${PROJECT_BINARY_DIR}/${STILLPOINT_PAGE_DIR}/${page} COPYONLY)

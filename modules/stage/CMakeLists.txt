@@ -1,4 +1,5 @@
 stillpoint_module(stage
-  SOURCES duplicates.cpp epoch.cpp frame.cpp part.cpp stage.cpp stage_table.cpp status.cpp survey.cpp
+  SOURCES alignment.cpp alignment_file.cpp duplicates.cpp epoch.cpp findings.cpp frame.cpp stage.cpp
+ stage_table.cpp status.cpp survey.cpp
   PUBLIC stillpoint::search
-  PRIVATE hwy::hwy_contrib)
+  PRIVATE hwy::hwy_contrib nlohmann_json::nlohmann_json)

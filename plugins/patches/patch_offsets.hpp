@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "stillpoint/registration/matching.hpp"
+#include "stillpoint/geometry/matching.hpp"
 #include "supervoxels.hpp"
 
 namespace stillpoint::patches {

@@ -34,8 +34,8 @@ TEST_CASE("a bulge and a scar that touch on a wall are two regions, with their a
     return 0.02 * paraboloid(point, wall(0.3, 0.5), 0.25) - 0.1 * paraboloid(point, wall(0.7, 0.5), 0.15);
   });
   run<RegionStage>(survey);
-  const auto value = [&](const char* column, int row) { return survey.regions.find(column)->number(row); };
-  REQUIRE(survey.regions.begin()->size() == 2);
+  const auto value = [&](const char* column, int row) { return region_table(survey).find(column)->number(row); };
+  REQUIRE(region_table(survey).begin()->size() == 2);
   CHECK_THAT(value("x", 0), WithinAbs(500000.3, 0.005));
   CHECK_THAT(value("extent_x", 0), WithinRel(0.5, 0.03));
   CHECK_THAT(value("area", 0), WithinRel(std::numbers::pi * 0.25 * 0.25, 0.05));
@@ -53,7 +53,7 @@ TEST_CASE("a group below the minimum count or area is no region") {
   const auto outcome = [&](const std::vector<std::pair<const char*, const char*>>& parameters) {
     Survey survey = displaced(grid_sample(plane, 50, 50), field);
     run<RegionStage>(survey, parameters);
-    return std::pair(survey.regions.begin()->size(), by_row(survey, "status")[40 * 50 + 40] == 1);
+    return std::pair(region_table(survey).begin()->size(), by_row(survey, "status")[40 * 50 + 40] == 1);
   };
   CHECK(outcome({}) == std::pair(std::size_t{2}, true));
   CHECK(outcome({{"min_points", "30"}}) == std::pair(std::size_t{1}, false));

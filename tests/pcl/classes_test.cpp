@@ -165,6 +165,44 @@ TEST_CASE("as pcl::Registration, ICP takes a guess, moves the source and reports
   CHECK_THROWS_WITH(base.setInputSource(pcl::make_shared<Cloud>()), ContainsSubstring("empty"));
 }
 
+TEST_CASE("a setter of a PCL base class either works or throws") {
+  Random random(5);
+  const Cloud::Ptr target = cloud_of(random_sample(hills, 3000, 1e-4, random));
+  const Cloud::Ptr source = cloud_of(moved(random_sample(hills, 3000, 1e-4, random), Pose(Eigen::Translation3d(0, 0, 0.05))));
+  StableIcp<Xyz> icp;
+  pcl::Registration<Xyz, Xyz>& base = icp;
+  const auto converges = [&] {
+    align_with(base, source, target);
+    return base.hasConverged();
+  };
+  base.setMaxCorrespondenceDistance(0.001);
+  CHECK_FALSE(converges());
+  base.setMaxCorrespondenceDistance(0);
+  base.setMaximumIterations(1);
+  CHECK_FALSE(converges());
+  base.setMaximumIterations(0);
+  CHECK(converges());
+  const int iterations = icp.solution().iterations;
+  base.setTransformationEpsilon(1e-2);
+  base.setTransformationRotationEpsilon(0.99);
+  base.setEuclideanFitnessEpsilon(100);
+  CHECK(converges());
+  CHECK(icp.solution().iterations < iterations);
+
+  base.setRANSACIterations(5);
+  CHECK_THROWS_WITH(converges(), ContainsSubstring("setRANSACIterations"));
+  base.setRANSACIterations(0);
+  base.setPointRepresentation(pcl::make_shared<pcl::CustomPointRepresentation<Xyz>>(2));
+  CHECK_THROWS_WITH(converges(), ContainsSubstring("setPointRepresentation"));
+
+  CoarseAlignment<Xyz> coarse;
+  coarse.setMaximumIterations(5);
+  CHECK_THROWS_WITH(align_with(coarse, source, target), ContainsSubstring("setMaximumIterations"));
+  ShapeEstimation<Xyz> shape;
+  shape.setRadiusSearch(0.1);
+  CHECK_THROWS_WITH(compute_with(shape, target), ContainsSubstring("setRadiusSearch"));
+}
+
 TEST_CASE("as PCL classes, the default chain aligns on stable ground and measures the rest") {
   Random random(4);
   const auto bulging = [](double u, double v) {

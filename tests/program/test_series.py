@@ -181,3 +181,21 @@ def test_an_excluded_place_stays_out_of_every_epoch(tmp_path):
         series.add(day, lambda x, y: 20 * MM * patch(x, y))
     assert series.regions("confirmed") == []
     assert series.status()["refused"] == 0
+
+
+def test_the_transform_of_a_scan_in_another_unit_changes_the_unit_too(tmp_path):
+    series = Series(tmp_path)
+    for day, (unit, factor) in enumerate([("m", 1), ("mm", 1000), ("mm", 1000)]):
+        points = scan(series.rng, count=10_000)
+        file = tmp_path / f"{name_on(day)}.csv"
+        header = ",".join(f"{axis} [{unit}]" for axis in "xyz")
+        np.savetxt(file, factor * (points + (0, 0, 0.004 * day)), "%.6f", ",", header=header, comments="")
+        series.run("add", file)
+        matrix = np.loadtxt(series.folder / "epochs" / name_on(day) / "transform.txt")
+        assert np.abs(move(matrix, np.loadtxt(file, delimiter=",", skiprows=1)) - points).max() < 0.5 * MM
+
+
+def test_a_site_that_is_too_wide_for_floats_starts_no_series(tmp_path):
+    patch = scan(np.random.default_rng(0), count=5000)
+    corridor = write_ply(tmp_path / "corridor.ply", np.vstack([patch + (1000 * km, 0, 0) for km in range(20)]))
+    assert "too far from its middle" in Series(tmp_path).run("add", corridor, status=2)

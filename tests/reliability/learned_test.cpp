@@ -2,7 +2,7 @@
 
 #include "stillpoint/change/deformation_score.hpp"
 #include "stillpoint/geometry/normals.hpp"
-#include "stillpoint/reliability/three_class_icp.hpp"
+#include "stillpoint/registration/three_class_icp.hpp"
 #include "stillpoint/training/pair_sources.hpp"
 #include "stillpoint/training/train.hpp"
 #include "support/clouds.hpp"

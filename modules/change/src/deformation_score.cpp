@@ -25,7 +25,7 @@ struct ReferenceMatches {
 }  // namespace
 
 Contract MatchFeatureStage::contract() const {
-  Contract contract;
+  Contract contract{.reads = Reads{{options.max_distance}}};
   for (const std::string& name : feature_names(load_model(options.model)->features))
     contract.adds.push_back("feature_" + name);
   return contract;
@@ -49,7 +49,9 @@ Contract DeformationScoreStage::contract() const {
   options.classifier.check();
   if (load_model(options.classifier.model)->is_binary()) throw InputError("a binary model has no deformation class");
   return {{"normals"},
-          {"displacement", "lod95", "status", "score", kClassColumns[0], kClassColumns[1], kClassColumns[2]}};
+          {keys::kDisplacement, keys::kLod95, keys::kStatus, keys::kScore, kClassColumns[0], kClassColumns[1],
+           kClassColumns[2]},
+          Reads{{options.max_distance}}};
 }
 
 void DeformationScoreStage::run(Survey& survey, Findings& findings) {
@@ -57,10 +59,10 @@ void DeformationScoreStage::run(Survey& survey, Findings& findings) {
   const ReferenceMatches found(survey, options.max_distance);
   const Assessment assessment = assess(options.classifier, found.extractor, found.matches, Pose::Identity(), reference);
 
-  const std::span<float> displacement = reference.columns.add<float>("displacement", reference.size());
-  const std::span<float> lod95 = reference.columns.add<float>("lod95", reference.size(), kUnknown);
+  const std::span<float> displacement = reference.columns.add(keys::kDisplacement, reference.size());
+  const std::span<float> lod95 = reference.columns.add(keys::kLod95, reference.size(), kUnknown);
   const std::span<std::uint8_t> status = add_status(reference.columns, reference.size());
-  const std::span<float> score = reference.columns.add<float>("score", reference.size(), kUnknown);
+  const std::span<float> score = reference.columns.add(keys::kScore, reference.size(), kUnknown);
   add_class_columns(reference.columns, assessment.scores);
   std::ranges::transform(found.matches, displacement.begin(), &Match::residual);
 

@@ -4,13 +4,15 @@
 
 namespace stillpoint {
 
-Contract PersistenceStage::contract() const { return {{"candidate", "status"}, {"support"}}; }
+Contract PersistenceStage::contract() const {
+  return {{keys::kCandidate, keys::kStatus}, {keys::kSupport}, Reads{{options.radius.value_or(0)}}};
+}
 
 void PersistenceStage::run(Survey& survey, Findings& /*findings*/) {
   Epoch& reference = survey.reference;
-  const std::span<const std::uint8_t> candidate = reference.columns.get<std::uint8_t>("candidate");
-  const std::span<std::uint8_t> status = reference.columns.edit<std::uint8_t>("status");
-  const std::span<float> support = reference.columns.add<float>("support", reference.size(), kUnknown);
+  const std::span<const std::uint8_t> candidate = reference.columns.get(keys::kCandidate);
+  const std::span<std::uint8_t> status = reference.columns.edit(keys::kStatus);
+  const std::span<float> support = reference.columns.add(keys::kSupport, reference.size(), kUnknown);
 
   const FlaggedPoints candidates(reference.size(), [&](Index i) { return candidate[i] != 0; });
   const Neighbourhood neighbourhood = options.radius ? Neighbourhood::within(options.radius->in(reference.scale()))

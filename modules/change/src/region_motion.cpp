@@ -4,6 +4,7 @@
 
 #include <Eigen/Eigenvalues>
 
+#include "stillpoint/change/regions.hpp"
 #include "stillpoint/core/statistics.hpp"
 #include "stillpoint/geometry/local_shape.hpp"
 #include "stillpoint/geometry/surface_fit.hpp"
@@ -41,10 +42,10 @@ struct Surface {
       stiffness += (fits[k].normal * fits[k].normal.transpose()).cast<double>();
       from_noise += fits[k].tilt_variance() + 1e-6;
     }
-    std::vector<float> sizes = gather(reference.columns.get<float>("displacement"), sample);
+    std::vector<float> sizes = gather(reference.columns.get(keys::kDisplacement), sample);
     for (float& size : sizes) size *= size;
     squared_displacement = median(sizes);
-    lod95 = median(gather(reference.columns.get<float>("lod95"), sample));
+    lod95 = median(gather(reference.columns.get(keys::kLod95), sample));
   }
 };
 
@@ -97,14 +98,14 @@ Shift find_shift(const Surface& surface, const Epoch& current, double min_explai
 
 void RegionMotionStage::run(Survey& survey, Findings& /*findings*/) {
   survey.require_current();
-  const std::span<const Index> region = survey.reference.columns.get<Index>("region");
+  const std::span<const Index> region = survey.reference.columns.get(keys::kRegion);
   std::vector<std::vector<Index>> members(std::ranges::max(region));
   for (Index i = 0; i < region.size(); ++i) {
     if (region[i] != 0) members[region[i] - 1].push_back(i);
   }
   std::array<std::span<float>, 4> columns;
   for (std::size_t c = 0; const char* name : {"motion_x", "motion_y", "motion_z", "motion_lod95"}) {
-    columns[c++] = survey.regions.add<float>(name, members.size(), kUnknown);
+    columns[c++] = survey.products.edit<Regions>().table.add<float>(name, members.size(), kUnknown);
   }
   const auto measure = [&](std::size_t r) {
     if (members[r].size() < kFewestPoints) return;

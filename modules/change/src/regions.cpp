@@ -23,13 +23,14 @@ struct Region {
 };
 
 DisjointSets connect(Epoch& epoch, std::span<const Index> changed) {
-  const std::span<const float> displacement = epoch.columns.get<float>("displacement");
+  const std::span<const float> displacement = epoch.columns.get(keys::kDisplacement);
   std::vector<std::int8_t> sign(epoch.size(), 0);
   for (const Index i : changed) sign[i] = displacement[i] < 0 ? -1 : 1;
   DisjointSets sets(epoch.size());
+  const Roles roles(epoch);
   const auto join_to = [&](Index i) {
     return [&, i](Index j) {
-      if (sign[i] == sign[j] && epoch.role(i) != Part::kHalo) sets.join(i, j);
+      if (sign[i] == sign[j] && roles[i] != kHalo) sets.join(i, j);
     };
   };
   const NeighbourGraph& graph = epoch.neighbours(kDefaultNeighbours);
@@ -52,12 +53,13 @@ DisjointSets connect(Epoch& epoch, std::span<const Index> changed) {
 /// Largest first.
 std::vector<Region> find_regions(Epoch& epoch, std::span<const Index> changed) {
   DisjointSets sets = connect(epoch, changed);
-  const std::span<const float> displacement = epoch.columns.get<float>("displacement");
+  const std::span<const float> displacement = epoch.columns.get(keys::kDisplacement);
   const auto [areas, depths] = sweep_of(epoch, changed, displacement);
-  const std::span<const std::uint8_t> status = epoch.columns.get<std::uint8_t>("status");
-  const std::span<const float> lod95 = epoch.columns.get<float>("lod95");
-  const Column* score = epoch.columns.find("score");
-  const Column* support = epoch.columns.find("support");
+  const std::span<const std::uint8_t> status = epoch.columns.get(keys::kStatus);
+  const std::span<const float> lod95 = epoch.columns.get(keys::kLod95);
+  const Column* score = epoch.columns.find(keys::kScore);
+  const Column* support = epoch.columns.find(keys::kSupport);
+  const Roles roles(epoch);
   std::vector<Region> regions;
   std::vector<Index> region_of_root(epoch.size());
   for (std::size_t k = 0; k < changed.size(); ++k) {
@@ -69,8 +71,8 @@ std::vector<Region> find_regions(Epoch& epoch, std::span<const Index> changed) {
     }
     Region& region = regions[region_of_root[root]];
     region.points.push_back(i);
-    region.may_go_on = region.may_go_on || epoch.role(i) != Part::kInner;
-    if (epoch.role(i) == Part::kHalo) continue;
+    region.may_go_on = region.may_go_on || roles[i] != kInner;
+    if (roles[i] == kHalo) continue;
     const double area = areas[k];
     const Eigen::Vector3d& place = epoch.scan().points[epoch.rows()[i]];
     region.sums += {.points = 1,
@@ -91,6 +93,20 @@ std::vector<Region> find_regions(Epoch& epoch, std::span<const Index> changed) {
 }
 
 }  // namespace
+
+void RegionSums::operator+=(const RegionSums& other) {
+  points += other.points;
+  area += other.area;
+  volume += other.volume;
+  place += other.place;
+  displacement += other.displacement;
+  lod95 += other.lod95;
+  score += other.score;
+  support += other.support;
+  bounds.extend(other.bounds);
+  if (std::abs(other.peak) > std::abs(peak)) peak = other.peak;
+  is_sure = is_sure || other.is_sure;
+}
 
 Columns tabulate_regions(std::span<const RegionSums> regions, const Columns& measured) {
   using Sums = const RegionSums&;
@@ -120,17 +136,19 @@ Columns tabulate_regions(std::span<const RegionSums> regions, const Columns& mea
   add("volume", [](Sums region) { return region.volume; });
   // As if all the displacements' errors went one way, which the pose's do.
   add("volume_uncertainty", [](Sums region) { return std::hypot(region.lod95, kAreaUncertainty * region.volume); });
-  if (measured.contains("score")) add("mean_score", [](Sums region) { return region.score / region.area; });
-  if (measured.contains("support")) add("mean_support", [](Sums region) { return region.support / region.area; });
+  if (measured.contains(keys::kScore)) add("mean_score", [](Sums region) { return region.score / region.area; });
+  if (measured.contains(keys::kSupport)) add("mean_support", [](Sums region) { return region.support / region.area; });
   return table;
 }
 
-Contract RegionStage::contract() const { return {{"displacement", "lod95", "status"}, {"region"}}; }
+Contract RegionStage::contract() const {
+  return {{keys::kDisplacement, keys::kLod95, keys::kStatus}, {keys::kRegion}, Reads{}};
+}
 
 void RegionStage::run(Survey& survey, Findings& findings) {
   Epoch& reference = survey.reference;
-  const std::span<std::uint8_t> status = reference.columns.edit<std::uint8_t>("status");
-  const Column* unseeded = reference.columns.find(kUnseededColumn);
+  const std::span<std::uint8_t> status = reference.columns.edit(keys::kStatus);
+  const Column* unseeded = reference.columns.find(keys::kUnseeded);
   const auto is_member = [&](Index i) {
     return status[i] == kChanged || (unseeded != nullptr && unseeded->number(i) != 0);
   };
@@ -144,14 +162,13 @@ void RegionStage::run(Survey& survey, Findings& findings) {
   findings.record("too_small", static_cast<double>(too_small.size()));
   regions.erase(too_small.begin(), too_small.end());
 
-  const std::span<Index> number = reference.columns.add<Index>("region", reference.size(), 0);
+  const std::span<Index> number = reference.columns.add(keys::kRegion, reference.size(), 0);
   std::vector<RegionSums> sums;
   for (const Region& region : regions) {
     sums.push_back(region.sums);
     for (const Index i : region.points) number[i] = static_cast<Index>(sums.size());
   }
-  survey.regions = tabulate_regions(sums, reference.columns);
-  if (reference.is_tile()) reference.part->regions = std::move(sums);
+  survey.products.edit<Regions>() = {tabulate_regions(sums, reference.columns), sums, options};
   findings.record("regions", static_cast<double>(regions.size()));
 }
 

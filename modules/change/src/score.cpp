@@ -11,18 +11,20 @@
 namespace stillpoint {
 
 Contract ScoreStage::contract() const {
-  return {{"normals"}, {"displacement", "status", "residual", "confidence", "score"}};
+  return {{"normals"},
+          {keys::kDisplacement, keys::kStatus, "residual", "confidence", keys::kScore},
+          Reads{{options.max_gap.value_or(0)}}};
 }
 
 void ScoreStage::run(Survey& survey, Findings& /*findings*/) {
   Epoch& reference = survey.reference;
   survey.require_current();
   const Index size = reference.size();
-  const std::span<float> displacement = reference.columns.add<float>("displacement", size);
+  const std::span<float> displacement = reference.columns.add(keys::kDisplacement, size);
   const std::span<std::uint8_t> status = add_status(reference.columns, size);
   const std::span<float> residual = reference.columns.add<float>("residual", size);
   const std::span<float> confidence = reference.columns.add<float>("confidence", size);
-  const std::span<float> score = reference.columns.add<float>("score", size);
+  const std::span<float> score = reference.columns.add(keys::kScore, size);
 
   const std::vector<Nearest> nearest = find_nearest(survey.current.tree(), reference.points());
   const auto offset = [&](std::size_t i) -> Point {

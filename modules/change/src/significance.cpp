@@ -107,9 +107,9 @@ void clear_seeds_on_creases(const Survey& survey, const NeighbourGraph& graph, b
 
 void SignificanceStage::run(Survey& survey, Findings& findings) {
   Epoch& reference = survey.reference;
-  const std::span<const float> displacement = reference.columns.get<float>("displacement");
-  const std::span<const float> lod95 = reference.columns.get<float>("lod95");
-  const std::span<std::uint8_t> status = reference.columns.edit<std::uint8_t>("status");
+  const std::span<const float> displacement = reference.columns.get(keys::kDisplacement);
+  const std::span<const float> lod95 = reference.columns.get(keys::kLod95);
+  const std::span<std::uint8_t> status = reference.columns.edit(keys::kStatus);
   const auto exceeds = [&](Index i, double ratio) {
     return is_measured(status[i]) && std::abs(displacement[i]) > ratio * lod95[i];
   };
@@ -121,9 +121,13 @@ void SignificanceStage::run(Survey& survey, Findings& findings) {
     parallel_for(ratios.size(), [&](std::size_t i) {
       ratios[i] = interior[i] != 0 ? std::abs(displacement[i]) / lod95[i] : kUnknown;
     });
-    const double correlated_share = std::pow(kSigmasAt95 * survey.correlated_error / median(sample_of(lod95)), 2);
+    const std::span<const float> systematic = reference.columns.get_or_empty(keys::kSystematic);
+    const double correlated_share =
+        systematic.empty()
+            ? 0
+            : std::fmax(0, std::pow(kSigmasAt95 * median(sample_of(systematic)) / median(sample_of(lod95)), 2));
     return seed_ratio(std::move(ratios), std::min(1.0, correlated_share), options.false_alarm_chance,
-                      reference.part ? reference.part->weight : 1);
+                      reference.site.weight);
   });
   // One point alone may have been fitted to the wrong sheet. A change shows in its neighbours too.
   constexpr int kFewestTogether = 5;
@@ -169,11 +173,9 @@ void SignificanceStage::run(Survey& survey, Findings& findings) {
   parallel_for(status.size(), [&](std::size_t i) {
     if (is_measured(status[i])) status[i] = significant[i] != 0 ? kChanged : kUnchanged;
   });
-  if (reference.is_tile()) {
-    const std::span<std::uint8_t> unseeded = reference.columns.add<std::uint8_t>(kUnseededColumn, reference.size());
-    const auto in_halo = [&](Index k) {
-      return significant[between[k]] == 0 && reference.role(between[k]) == Part::kHalo;
-    };
+  if (const Roles roles(reference); roles.has_halo()) {
+    const std::span<std::uint8_t> unseeded = reference.columns.add(keys::kUnseeded, reference.size());
+    const auto in_halo = [&](Index k) { return significant[between[k]] == 0 && roles[between[k]] == kHalo; };
     for (const Index i : flood(in_halo)) unseeded[i] = 1;
   }
   findings.record("seed_ratio", ratio);

@@ -13,9 +13,10 @@ namespace {
 float square(float value) { return value * value; }
 
 void add_pose_variance(const Survey& survey, std::span<float> variance) {
-  if (survey.pose_covariance.isZero(0)) return;
-  const Eigen::Matrix<float, 6, 6> covariance = survey.pose_covariance.cast<float>();
-  const Point pivot = survey.pose_pivot.cast<float>();
+  const PoseUncertainty pose = survey.alignment().uncertainty_in(survey.frame);
+  if (pose.covariance.isZero(0)) return;
+  const Eigen::Matrix<float, 6, 6> covariance = pose.covariance.cast<float>();
+  const Point pivot = pose.pivot.cast<float>();
   parallel_for(variance.size(), [&](std::size_t i) {
     const Point& normal = survey.reference.normals[i];
     const Point lever = (survey.reference.points()[i] - pivot).cross(normal);
@@ -60,8 +61,8 @@ void SurfaceDistanceStage::run(Survey& survey, Findings& findings) {
   SurfacePairs pairs = pair_surfaces(survey, count, static_cast<float>(max_depth));
   pairs.radius = std::vector<float>();  // The smoothing needs the room.
 
-  const std::span<float> displacement = reference.columns.add<float>("displacement", reference.size());
-  const std::span<float> lod95 = reference.columns.add<float>("lod95", reference.size());
+  const std::span<float> displacement = reference.columns.add(keys::kDisplacement, reference.size());
+  const std::span<float> lod95 = reference.columns.add(keys::kLod95, reference.size());
   const std::span<std::uint8_t> status = add_status(reference.columns, reference.size());
   parallel_for(status.size(), [&](std::size_t i) {
     if (!pairs.found[i].exists()) status[i] = pairs.own[i].exists() ? kUnobserved : kSparse;
@@ -75,12 +76,12 @@ void SurfaceDistanceStage::run(Survey& survey, Findings& findings) {
                                                      : reference.site_wide("correlated_error", [&] {
                                                          return measure_correlated_error(
                                                              measured_stable_ground(reference, false), displacement,
-                                                             variance, pairs, survey.correlated_error);
+                                                             variance, pairs, survey.alignment().errors.correlated);
                                                        });
   const float added = square(static_cast<float>(correlated)) + square(reference.resolution());
   parallel_for(lod95.size(),
                [&](std::size_t i) { lod95[i] = static_cast<float>(kSigmasAt95) * std::sqrt(variance[i] + added); });
-  survey.correlated_error = correlated;
+  reference.columns.add(keys::kSystematic, reference.size(), static_cast<float>(correlated));
   findings.record("count", static_cast<double>(count));
   findings.record("correlated_error", correlated);
   findings.record("median_lod95", median(sample_of(lod95)));

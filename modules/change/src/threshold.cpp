@@ -45,14 +45,16 @@ Zones regional_zones(const Epoch& epoch, double radius, std::span<const float> s
 }  // namespace
 
 Contract ThresholdStage::contract() const {
-  return {{"score", "displacement", "status"}, {"lod95", "threshold", "candidate"}};
+  return {{keys::kScore, keys::kDisplacement, keys::kStatus},
+          {keys::kLod95, "threshold", keys::kCandidate},
+          Reads{{options.zone_radius.value_or(0)}}};
 }
 
 void ThresholdStage::run(Survey& survey, Findings& findings) {
   Epoch& reference = survey.reference;
-  const std::span<const float> score = reference.columns.get<float>("score");
-  const std::span<const float> displacement = reference.columns.get<float>("displacement");
-  const std::span<std::uint8_t> status = reference.columns.edit<std::uint8_t>("status");
+  const std::span<const float> score = reference.columns.get(keys::kScore);
+  const std::span<const float> displacement = reference.columns.get(keys::kDisplacement);
+  const std::span<std::uint8_t> status = reference.columns.edit(keys::kStatus);
 
   const bool by_score = options.rule == ThresholdOptions::Rule::kScore;
   const double floor = reference.resolution();
@@ -75,9 +77,9 @@ void ThresholdStage::run(Survey& survey, Findings& findings) {
                                                            displacement, limits_of)
                                           : global_zone();
 
-  const std::span<float> lod95 = reference.columns.add<float>("lod95", score.size(), kUnknown);
+  const std::span<float> lod95 = reference.columns.add(keys::kLod95, score.size(), kUnknown);
   const std::span<float> threshold = reference.columns.add<float>("threshold", score.size(), kUnknown);
-  const std::span<std::uint8_t> candidate = reference.columns.add<std::uint8_t>("candidate", score.size());
+  const std::span<std::uint8_t> candidate = reference.columns.add(keys::kCandidate, score.size());
   parallel_for(score.size(), [&](std::size_t i) {
     if (!is_measured(status[i])) return;
     const Limits& limits = zones.limits[zones.zone_of_point[i]];

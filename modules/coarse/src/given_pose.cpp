@@ -8,7 +8,7 @@ namespace stillpoint {
 
 Contract PoseStage::contract() const {
   if (options.file.empty()) throw InputError("'file' must name the matrix file");
-  return {};
+  return {.reads = Reads{}, .finds_start = true};
 }
 
 Solution PoseStage::solve(Survey& survey, Findings& findings) {

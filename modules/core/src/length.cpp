@@ -56,8 +56,8 @@ Length Length::parse(std::string_view text) {
 }
 
 double Length::in(const Scale& scale) const {
-  if (unit_.empty()) return value_;
-  return value_ * (unit_ == kSpacings ? scale.spacing : metres_in(unit_) / scale.metres_per_unit);
+  if (unit_ == kSpacings) return value_ * scale.spacing;
+  return scale.stretch * value_ * (unit_.empty() ? 1 : metres_in(unit_) / scale.metres_per_unit);
 }
 
 std::string Length::text() const { return fmt::format("{}{}{}", value_, unit_.empty() ? "" : " ", unit_); }

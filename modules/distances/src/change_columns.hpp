@@ -9,11 +9,11 @@ namespace stillpoint {
 /// The three columns that every distance adds, and `regions` needs.
 class ChangeColumns {
  public:
-  static std::vector<std::string> names() { return {"displacement", "lod95", "status"}; }
+  static std::vector<std::string> names() { return {keys::kDisplacement, keys::kLod95, keys::kStatus}; }
 
   ChangeColumns(Columns& columns, std::size_t size, double tolerance)
-      : displacement_(columns.add<float>("displacement", size, kUnknown)),
-        lod95_(columns.add<float>("lod95", size, kUnknown)),
+      : displacement_(columns.add(keys::kDisplacement, size, kUnknown)),
+        lod95_(columns.add(keys::kLod95, size, kUnknown)),
         status_(add_status(columns, size)),
         tolerance_(tolerance) {}
 
@@ -35,8 +35,8 @@ class ChangeColumns {
 
 /// The reference points that the verdict found to have stood still. None if there was no verdict.
 inline std::vector<Index> stable_points(const Columns& reference) {
-  if (!reference.contains("stable")) return {};
-  const std::span<const std::uint8_t> stable = reference.get<std::uint8_t>("stable");
+  if (!reference.contains(keys::kStable)) return {};
+  const std::span<const std::uint8_t> stable = reference.get(keys::kStable);
   return indices_where(stable.size(), [&](Index i) { return stable[i] == 1; });
 }
 

@@ -24,7 +24,11 @@ double measure_deviation(const Epoch& reference, std::span<const Counterpart> co
 
 }  // namespace
 
-Contract CloudDistanceStage::contract() const { return {{"normals"}, ChangeColumns::names()}; }
+Contract CloudDistanceStage::contract() const {
+  Contract contract{{"normals"}, ChangeColumns::names(), Reads{{options.max_gap.value_or(0)}}};
+  if (!options.deviation) contract.needs.push_back(keys::kStable);
+  return contract;
+}
 
 void CloudDistanceStage::run(Survey& survey, Findings& findings) {
   Epoch& reference = survey.reference;

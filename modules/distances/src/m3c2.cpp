@@ -60,7 +60,7 @@ Columns spread_to_reference(const Columns& measured, const KdTree& cores, const 
 }
 
 void require_coverage(const Columns& measured, const Epoch& reference, double min_coverage) {
-  const std::span<const std::uint8_t> status = measured.get<std::uint8_t>("status");
+  const std::span<const std::uint8_t> status = measured.get(keys::kStatus);
   const auto count = std::ranges::count_if(status, is_measured);
   if (static_cast<double>(count) >= min_coverage * static_cast<double>(status.size())) return;
   const auto no_normal =
@@ -103,10 +103,13 @@ Columns m3c2_at(const Survey& survey, std::span<const Eigen::Vector3d> cores, co
 }
 
 Contract M3c2Stage::contract() const {
-  static_cast<void>(options.normal_radii());
+  Reads reads{options.normal_radii()};
+  reads.reach.insert(reads.reach.end(),
+                     {options.cylinder_radius, options.half_length, options.core_spacing.value_or(0)});
   if (options.core_spacing && !options.core_file.empty())
     throw InputError("give 'core_spacing' or 'core_file', not both");
-  Contract contract{{}, ChangeColumns::names()};
+  Contract contract{{}, ChangeColumns::names(), std::move(reads)};
+  if (!options.registration_error) contract.needs.push_back(keys::kStable);
   if (options.needs_reference_normals()) contract.needs.emplace_back("normals");
   for (const auto& names : {kDeviationColumns, kCountColumns}) {
     contract.adds.insert(contract.adds.end(), names.begin(), names.end());
@@ -124,7 +127,7 @@ void M3c2Stage::run(Survey& survey, Findings& findings) {
 
   Columns measured = measure_m3c2(survey, cores.points(), options, findings);
   // A tile may lie beside the current scan, and most of a file's core points beside any part.
-  if (!reference.is_tile() && (!reference.part || options.core_file.empty()))
+  if (!reference.site.figures_are_settled && (reference.site.is_whole || options.core_file.empty()))
     require_coverage(measured, reference, options.min_coverage);
   if (has_own_cores(options)) measured = spread_to_reference(measured, cores, reference, options);
   for (Column& column : std::move(measured).release()) reference.columns.set(std::move(column));

@@ -98,7 +98,7 @@ double measure_registration_error(const Survey& survey, const M3c2Options& optio
   const std::size_t stride = 1 + stable.size() / kEnough;
   const std::vector<Index> sample = indices_where(stable.size(), [&](Index i) { return i / kLeafSize % stride == 0; });
   const std::vector<Point> cores = gather(survey.reference.points(), gather<Index>(stable, sample));
-  const double deviation = robust_spread(measure(survey, cores, options, 0).get<float>("displacement")).sigma;
+  const double deviation = robust_spread(measure(survey, cores, options, 0).get(keys::kDisplacement)).sigma;
   if (!std::isnan(deviation)) return deviation;
   findings.notes.emplace_back(
       "No stable ground was measured, so the level of detection assumes a registration error of 0. Set "

@@ -24,7 +24,8 @@ MeshSurface load_design(const std::filesystem::path& path, const Survey& survey)
 
   Eigen::AlignedBox3d scanned;
   for (const Point& point : survey.reference.points()) scanned.extend(point.cast<double>());
-  if (!survey.reference.is_tile() && scanned.exteriorDistance(design.bounds()) > scanned.diagonal().norm()) {
+  if (!survey.reference.site.figures_are_settled &&
+      scanned.exteriorDistance(design.bounds()) > scanned.diagonal().norm()) {
     const auto in_file = [&](const Eigen::AlignedBox3d& box) {
       return fmt::format("({:.10g})", fmt::join(survey.frame.to_file(box.center()), ", "));
     };
@@ -59,7 +60,7 @@ std::vector<Index> measured_points(Survey& survey, const MeshDistanceOptions& op
 }  // namespace
 
 Contract MeshDistanceStage::contract() const {
-  Contract contract{{}, ChangeColumns::names()};
+  Contract contract{{}, ChangeColumns::names(), Reads{.reach = {options.max_gap.value_or(0)}, .doubles = true}};
   if (options.file.empty()) throw InputError("it needs the design mesh as 'file'");
   if (options.orientation == MeshDistanceOptions::Orientation::kReference) contract.needs.emplace_back("normals");
   return contract;

@@ -41,13 +41,8 @@ Pipeline Method::instantiate(std::span<const Assignment> assignments) const {
   return copy;
 }
 
-bool measures_change(std::span<const Step> steps) {
-  return std::ranges::any_of(
-      steps, [](const Step& step) { return dynamic_cast<const ChangeStage*>(step.stage.get()) != nullptr; });
-}
-
 void check_method(const Pipeline& pipeline) {
-  pipeline.check(measures_change(pipeline.steps) ? Pipeline::Goal::kCompare : Pipeline::Goal::kAlign);
+  pipeline.check(pipeline.measures() ? Pipeline::Goal::kCompare : Pipeline::Goal::kAlign);
 }
 
 }  // namespace stillpoint

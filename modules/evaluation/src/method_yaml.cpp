@@ -56,7 +56,7 @@ Pipeline read_method(const FileEntry& entry, const ExperimentFile& file, Catalog
   const FileEntry* before = fields.find("before");
   const FileEntry* after = fields.find("after");
   if (!before) before = file.find("before");
-  if (!after && !measures_change(pipeline.steps)) after = file.find("after");
+  if (!after && !pipeline.measures()) after = file.find("after");
   insert(pipeline.steps, 0, read_steps(before, catalogue));
   insert(pipeline.steps, pipeline.steps.size(), read_steps(after, catalogue));
   for (const FileEntry& setting : fields.entries("set")) {

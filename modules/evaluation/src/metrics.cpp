@@ -6,7 +6,7 @@
 #include "average.hpp"
 #include "stillpoint/core/error.hpp"
 #include "stillpoint/core/text.hpp"
-#include "stillpoint/registration/class_scores.hpp"
+#include "stillpoint/reliability/class_scores.hpp"
 #include "stillpoint/stage/status.hpp"
 
 namespace stillpoint {
@@ -57,8 +57,8 @@ double residual_rmse_in_mm(const Survey& survey) {
 
 std::vector<PointAnswer> answers_of(const Survey& survey, const ScanPair& truth) {
   const Epoch& reference = survey.reference;
-  const std::span<const std::uint8_t> status = reference.columns.get<std::uint8_t>("status");
-  const Column* displacement = reference.columns.find("displacement");
+  const std::span<const std::uint8_t> status = reference.columns.get(keys::kStatus);
+  const Column* displacement = reference.columns.find(keys::kDisplacement);
   const Column* stable = reference.columns.find(kClassColumns[kStable]);
   const Column* deformed = reference.columns.find(kClassColumns[kDeformed]);
   const Column* unreliable = reference.columns.find(kClassColumns[kUnreliable]);

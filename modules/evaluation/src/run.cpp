@@ -22,23 +22,25 @@ Run run_or_throw(const Pipeline& pipeline, const Trial& trial, const Criteria& c
   const ScanPair& pair = trial.pair;
   Stopwatch watch;
   Survey survey =
-      start_survey(std::make_shared<Scan>(pair.reference), std::make_shared<Scan>(pair.current), pipeline.settings);
+      start_survey({{std::make_shared<Scan>(pair.reference), std::make_shared<Scan>(pair.current)}}, pipeline.settings);
   double seconds = watch.lap();
   const Scale scale = survey.reference.scale();
-  const Outcome outcome = run_pipeline(pipeline, survey, {}, IfUntrusted::kGoOn);
+  Outcome outcome;
+  outcome.add_alignment(align(survey, pipeline));
+  outcome.add_measurement(pipeline, measure(survey, pipeline, outcome.alignment));
   for (const StepRecord& step : outcome.steps) seconds += step.name == "verdict" ? 0 : step.seconds;
 
-  Run run{.verdict = outcome.verdict.word()};
+  Run run{.verdict = outcome.verdict().word()};
   score_pose(trial, Pose(survey.frame.motion_to_file(survey.current.pose())), criteria, scale, run.scores);
   run.scores[Metric::kResidualRmse] = residual_rmse_in_mm(survey);
   if (survey.solution) {
     run.scores[Metric::kIterations] = survey.solution->iterations;
     run.scores[Metric::kNotConverged] = !survey.solution->converged;
   }
-  run.scores[Metric::kUntrusted] = !outcome.verdict.trusted();
+  run.scores[Metric::kUntrusted] = !outcome.verdict().trusted();
   run.scores[Metric::kFailed] = 0;
   run.scores[Metric::kSeconds] = seconds;
-  if (measures_change(pipeline.steps)) score_answers(pair, answers_of(survey, pair), criteria, run);
+  if (pipeline.measures()) score_answers(pair, answers_of(survey, pair), criteria, run);
   return run;
 }
 
@@ -53,7 +55,7 @@ Run run_trial(const Pipeline& pipeline, const Trial& trial, const Criteria& crit
     for (const Metric metric : kPoseErrors) run.scores[metric] = std::numeric_limits<double>::infinity();
     run.scores[Metric::kSuccess] = run.scores[Metric::kLooseSuccess] = 0;
     run.scores[Metric::kFailed] = run.scores[Metric::kUntrusted] = 1;
-    if (measures_change(pipeline.steps)) {
+    if (pipeline.measures()) {
       score_answers(trial.pair, std::vector<PointAnswer>(trial.pair.reference.points.size()), criteria, run);
     }
     return run;

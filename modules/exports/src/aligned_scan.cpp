@@ -30,7 +30,7 @@ void move_scan(Scan& scan, const Survey& survey) {
 
 Contract AlignedScanStage::contract() const {
   require_extension(options.file, writable_formats());
-  return {};
+  return {.reads = Reads{.doubles = true}, .writes_moved_scan = true};
 }
 
 void AlignedScanStage::run(Survey& survey, Findings& /*findings*/) {

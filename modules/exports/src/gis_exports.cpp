@@ -1,4 +1,5 @@
 #include "file_name.hpp"
+#include "stillpoint/change/regions.hpp"
 #include "stillpoint/drawing/svg.hpp"
 #include "stillpoint/exports/exports.hpp"
 #include "stillpoint/geometry/local_shape.hpp"
@@ -32,7 +33,7 @@ View choose_view(MapView wanted, const Survey& survey, const std::string& file, 
 Mask mask_of(Epoch& epoch, std::span<const float> spacings, const Projection& projection,
              const std::vector<Index>& region) {
   const NeighbourGraph& graph = epoch.neighbours(kDefaultNeighbours);
-  const std::span<const Index> numbers = epoch.columns.get<Index>("region");
+  const std::span<const Index> numbers = epoch.columns.get(keys::kRegion);
   const Index number = numbers[region.front()];
   std::vector<Index> drawn = region;
   Eigen::AlignedBox2d box;
@@ -63,7 +64,7 @@ Mask mask_of(Epoch& epoch, std::span<const float> spacings, const Projection& pr
 
 Contract GeoTiffStage::contract() const {
   require_extension(options.file, {"tif", "tiff"});
-  return {{"displacement", "lod95", "status"}, {}};
+  return {{keys::kDisplacement, keys::kLod95, keys::kStatus}, {}, Reads{}};
 }
 
 void GeoTiffStage::run(Survey& survey, Findings& findings) {
@@ -99,13 +100,13 @@ void GeoTiffStage::run(Survey& survey, Findings& findings) {
 
 Contract OutlineStage::contract() const {
   require_extension(options.file, {"gpkg", "geojson"});
-  return {{"region"}, {}};
+  return {{keys::kRegion}, {}, Reads{}};
 }
 
 void OutlineStage::run(Survey& survey, Findings& findings) {
   Epoch& reference = survey.reference;
   const View view = choose_view(options.view, survey, options.file, findings);
-  const std::span<const Index> numbers = reference.columns.get<Index>("region");
+  const std::span<const Index> numbers = reference.columns.get(keys::kRegion);
   std::vector<std::vector<Index>> regions(std::ranges::max(numbers));
   for (Index i = 0; i < reference.size(); ++i) {
     if (numbers[i] != 0) regions[numbers[i] - 1].push_back(i);
@@ -118,7 +119,7 @@ void OutlineStage::run(Survey& survey, Findings& findings) {
   std::vector<Mask> masks(regions.size());
   parallel_for(
       masks.size(), [&](std::size_t r) { masks[r] = mask_of(reference, spacings, view.projection, regions[r]); }, 1);
-  write_outlines(masks, survey.regions, view.crs, folder / options.file);
+  write_outlines(masks, region_table(survey), view.crs, folder / options.file);
 }
 
 }  // namespace stillpoint

@@ -80,9 +80,9 @@ Columns tabulate(std::span<const Section> sections, const Survey& survey) {
       return survey.frame.to_file(epoch.points()[points[k].point].cast<double>())[axis];
     });
   }
-  for (const char* name : {"displacement", "lod95"})
+  for (const char* name : {keys::kDisplacement.name, keys::kLod95.name})
     table.set(survey.reference.columns.find(name)->gather(on_reference));
-  Column status = *survey.reference.columns.find("status");
+  Column status = *survey.reference.columns.find(keys::kStatus);
   status.words.assign(kStatusWords.begin(), kStatusWords.end());
   status.missing_code = static_cast<std::uint8_t>(status.words.size());
   status.words.emplace_back();
@@ -100,7 +100,7 @@ Contract SectionStage::contract() const {
   }
   const auto end = line.begin() + std::ssize(line) / 2;
   if (!line.empty() && std::equal(line.begin(), end, end)) throw InputError("the line starts where it ends");
-  return {{"displacement", "lod95", "status"}, {}};
+  return {{"displacement", "lod95", "status"}, {}, Reads{}};
 }
 
 void SectionStage::run(Survey& survey, Findings& findings) {

@@ -112,7 +112,7 @@ Eigen::AlignedBox3f BoxOptions::local_box(const Frame& frame) const {
 
 Contract CropStage::contract() const {
   options.check_box();
-  return {};
+  return {.reads = Reads{}};
 }
 
 std::vector<std::uint8_t> CropStage::select(Epoch& epoch, const Frame& frame, const Scale& /*scale*/) {

@@ -61,7 +61,9 @@ std::span<const Point> ensure_normals(Epoch& epoch) {
 }
 
 Contract NormalStage::contract() const {
-  return {{}, options.orient ? on_chosen_scans({"normals", "curvature"}) : on_chosen_scans({"curvature"})};
+  return {{},
+          options.orient ? on_chosen_scans({"normals", "curvature"}) : on_chosen_scans({"curvature"}),
+          Reads{{options.radius.value_or(0)}}};
 }
 
 void NormalStage::apply(Epoch& epoch, const Frame& /*frame*/, const Scale& scale, Findings& findings) {
@@ -77,7 +79,7 @@ Contract ShapeStage::contract() const {
   for (const int count : options.counts) {
     for (const ShapeMeasure& measure : kShapeMeasures) columns.push_back(column_name(measure, count));
   }
-  return {{}, on_chosen_scans(columns)};
+  return {{}, on_chosen_scans(columns), Reads{}};
 }
 
 void ShapeStage::apply(Epoch& epoch, const Frame& /*frame*/, const Scale& /*scale*/, Findings& /*findings*/) {

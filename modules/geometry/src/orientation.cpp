@@ -100,12 +100,12 @@ constexpr float kDoubtful = 1.5F;
 
 /// Turns the faces that have formed so far as the sample of the whole site has them, and makes them one piece.
 void join_by_guide(const Epoch& epoch, std::span<const Index> patch, DisjointSets& sides) {
-  if (!epoch.part) return;
-  const Part& part = *epoch.part;
+  if (!epoch.site.sides) return;
+  const Sides& guide = *epoch.site.sides;
   std::map<Index, float> votes;
-  for (std::size_t k = 0; const Nearest& same :
-                          find_nearest(epoch.tree(), part.guide.points(), static_cast<float>(epoch.scale().spacing))) {
-    const Point& wanted = part.guide_normals[k++];
+  for (std::size_t k = 0; const Nearest& same : find_nearest(epoch.tree(), guide.places.points(),
+                                                             static_cast<float>(epoch.scale().spacing))) {
+    const Point& wanted = guide.normals[k++];
     if (same.index == kNoIndex || patch[same.index] == kNoIndex || wanted.hasNaN()) continue;
     const Index side = sides.root(2 * patch[same.index]);
     votes[side / 2] += (side % 2 == 0 ? 1.0F : -1.0F) * std::pow(wanted.dot(epoch.normals[same.index]), 3.0F);
@@ -213,10 +213,10 @@ SignRule choose_sides(Pieces& pieces) {
 void follow_guide(const Epoch& epoch, std::span<const Index> piece_of, Pieces& pieces) {
   const std::vector<Index> voters = indices_where(
       epoch.size(), [&](Index i) { return piece_of[i] == i || (piece_of[i] != kNoIndex && i % kLeafSize == 0); });
-  const std::vector<Nearest> nearest = find_nearest(epoch.part->guide, gather(epoch.points(), voters));
+  const std::vector<Nearest> nearest = find_nearest(epoch.site.sides->places, gather(epoch.points(), voters));
   std::map<Index, double> votes;
   for (std::size_t k = 0; k < voters.size(); ++k) {
-    const double agreement = epoch.normals[voters[k]].dot(epoch.part->guide_normals[nearest[k].index]);
+    const double agreement = epoch.normals[voters[k]].dot(epoch.site.sides->normals[nearest[k].index]);
     if (!std::isnan(agreement))
       votes[piece_of[voters[k]]] += agreement / (nearest[k].squared_distance + std::pow(epoch.scale().spacing, 2));
   }
@@ -322,7 +322,7 @@ SignRule orient_normals(Epoch& epoch, int neighbours) {
       },
       2048);
   SignRule rule = choose_sides(pieces);
-  if (epoch.part && !epoch.part->guide_normals.empty()) follow_guide(epoch, piece_of, pieces);
+  if (epoch.site.sides) follow_guide(epoch, piece_of, pieces);
   parallel_for(points.size(), [&](std::size_t i) {
     if (piece_of[i] != kNoIndex) normals[i] *= pieces.at(piece_of[i]).sign;
   });

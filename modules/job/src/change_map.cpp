@@ -7,13 +7,6 @@
 
 namespace stillpoint {
 
-Columns results_by_row(Epoch& epoch) {
-  Columns results;
-  const std::vector<Index> points = epoch.point_of_each_row();
-  for (Column& column : epoch.take_columns().release()) results.set(std::exchange(column, {}).gather(points));
-  return results;
-}
-
 void add_colours(Columns& results, double range) {
   const Layer layer = displacement_layer(results, range, {}, Showing::kAllMeasured);
   const std::vector<Colour> palette = layer.palette();
@@ -33,7 +26,8 @@ void add_results(Scan& reference, Columns results) {
     results.set(std::move(normal));
   }
   // An earlier result's columns are replaced. Anyone else's that have the same names are kept under others.
-  const bool earlier_result = reference.attributes.contains("displacement") && reference.attributes.contains("lod95");
+  const bool earlier_result =
+      reference.attributes.contains(keys::kDisplacement) && reference.attributes.contains(keys::kLod95);
   std::vector<Column> attributes = std::move(reference.attributes).release();
   if (earlier_result)
     std::erase_if(attributes, [&](const Column& attribute) { return results.contains(attribute.name); });
@@ -42,7 +36,8 @@ void add_results(Scan& reference, Columns results) {
   }
 
   Columns ordered;
-  for (const char* name : {"displacement", "lod95", "status", "region", "stable"}) {
+  for (const char* name :
+       {keys::kDisplacement.name, keys::kLod95.name, keys::kStatus.name, keys::kRegion.name, keys::kStable.name}) {
     if (results.contains(name)) ordered.set(results.take(name));
   }
   for (Column& attribute : attributes) ordered.set(std::move(attribute));

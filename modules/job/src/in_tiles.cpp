@@ -21,7 +21,7 @@ namespace fs = std::filesystem;
 /// The report's maps have no more pixels than this.
 constexpr std::size_t kEnoughForReport = 2'000'000;
 
-bool writes_scan(const Step& step) { return step.entry.name == AlignedScanStage::kName; }
+bool writes_scan(const Step& step) { return step.stage->contract().writes_moved_scan; }
 
 /// Gives a piece the attributes of the whole scan, in their order and types.
 Scan conformed(Scan piece, const Scan& whole) {
@@ -52,7 +52,7 @@ class TiledRun {
         if (!workspace_.has_plan()) workspace_.remove();
       });
       Survey sample = align();
-      if (!plan_.outcome.verdict.trusted() || job_.goal == Pipeline::Goal::kAlign) return conclude_with_pose(sample);
+      if (!plan_.outcome.verdict().trusted() || job_.goal == Pipeline::Goal::kAlign) return conclude_with_pose(sample);
       prepare(std::move(sample), identity);
     }
     const std::size_t tiles = plan_.origins.size();
@@ -79,7 +79,7 @@ class TiledRun {
     return [this, scan](const std::function<void(Scan)>& take) {
       read_pieces(running_.paths[scan], job_.pipeline.settings.reading, plan_.piece_points, [&](Scan piece) {
         piece.crs = running_.outlines[scan].empty.crs;
-        if (scan == 1) running_.units.of_current.apply(piece);
+        if (scan == 1) convert(piece, running_.units.of_current);
         take(std::move(piece));
       });
     };
@@ -116,14 +116,9 @@ class TiledRun {
       plan_.scans[scan].sha256 = sha256(running_.paths[scan]);
     };
     parallel_both([&] { read(0); }, [&] { read(1); });
-    const StepRecord reading{"read", watch_.lap()};
-
-    auto [survey, outcome, guide] =
-        align_sample(job_.pipeline, samples, shares, running_.units.frame, running_.progress);
-    outcome.steps.insert(outcome.steps.begin(), reading);
-    plan_.outcome = std::move(outcome);
-    plan_.guide = std::move(guide);
-    return std::move(survey);
+    plan_.outcome.steps.push_back({"read", watch_.lap()});
+    return align_sample({std::move(samples), running_.units.frame, running_.units.of_current, shares}, job_.pipeline,
+                        nullptr, running_.progress, plan_.outcome);
   }
 
   void prepare(Survey sample, const std::string& identity) {
@@ -160,7 +155,7 @@ class TiledRun {
     RunRecord record{job_, inputs[0], inputs[1], running_.units, sample, SiteMotion(sample), plan_.outcome};
     running_.write_report(sample, record);
     watch_.lap();
-    if (record.outcome.verdict.trusted()) write_moved_scan(sample, running_.folder.stage(running_.cloud_name()));
+    if (record.outcome.verdict().trusted()) write_moved_scan(sample, running_.folder.stage(running_.cloud_name()));
     record.outcome.steps.push_back({"write", watch_.lap()});
     return running_.conclude(record);
   }
@@ -174,7 +169,7 @@ class TiledRun {
     };
     Scan extremes = facts.extremes;
     Columns widest = plan_.example.gather(std::vector<Index>(extremes.points.size(), 0));
-    if (widest.contains("region")) widest.edit<Index>("region")[0] = static_cast<Index>(results.regions().rows());
+    if (widest.contains(keys::kRegion)) widest.edit(keys::kRegion)[0] = static_cast<Index>(results.regions().rows());
     join(extremes, std::move(widest));
 
     std::size_t written = 0;
@@ -193,16 +188,15 @@ class TiledRun {
   }
 
   JobResult gather_results() {
-    plan_.guide.points = {};
     TileResults results(workspace_, job_.pipeline, plan_);
     Overview overview(plan_, results.regions());
     decltype(RunRecord::statuses) statuses{};
     write_change_map(results, [&](const Scan& piece, const Columns& columns) {
-      for (const std::uint8_t status : columns.get<std::uint8_t>("status")) ++statuses.at(status);
+      for (const std::uint8_t status : columns.get(keys::kStatus)) ++statuses.at(status);
       overview.add(piece, columns);
     });
     Outcome outcome = plan_.outcome;
-    add_measurement(outcome, job_.pipeline, results.steps());
+    outcome.add_measurement(job_.pipeline, results.steps());
     StepRecord writing{"write", watch_.lap()};
 
     Survey survey = overview.survey(results.overview_of_current(), job_.pipeline.settings);
@@ -211,14 +205,16 @@ class TiledRun {
                     counted(plan_.origins.size(), "tile"), counted(survey.reference.size(), "point")));
     outcome.steps.push_back(std::move(writing));
     const PerScan<Input> inputs{input(0), input(1)};
-    RunRecord record{job_,   inputs[0],          inputs[1],          running_.units,
-                     survey, SiteMotion(survey), std::move(outcome), statuses,
-                     {},     results.uses(),     plan_.guide.spacing};
+    RunRecord record{job_,     inputs[0], inputs[1],     running_.units, survey, SiteMotion(survey), std::move(outcome),
+                     statuses, {},        results.uses()};
     record.require_measurement();
-    running_.run_exports(survey, record.outcome, std::not_fn(writes_scan));
-    for (const ExportStage* stage : job_.pipeline.exports()) {
-      if (dynamic_cast<const AlignedScanStage*>(stage) != nullptr)
-        write_moved_scan(survey, stage->folder / stage->files().front());
+    for (const Step& step : job_.pipeline.steps) {
+      if (writes_scan(step)) {
+        const auto& stage = static_cast<const ExportStage&>(*step.stage);
+        write_moved_scan(survey, stage.folder / stage.files().front());
+      } else if (step.is(StageKind::kExport)) {
+        record.outcome.steps.push_back(run_step(step, survey));
+      }
     }
     running_.write_report(survey, record);
     return running_.conclude(record);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "stillpoint/change/regions.hpp"
 #include "stillpoint/core/random.hpp"
 #include "stillpoint/stage/status.hpp"
 
@@ -19,8 +20,8 @@ Overview::Overview(const Plan& plan, const Columns& regions)
 }
 
 void Overview::add(const Scan& piece, const Columns& results) {
-  const std::span<const std::uint8_t> status = results.get<std::uint8_t>("status");
-  const auto region = regions_.rows() > 0 ? results.get<Index>("region") : std::span<const Index>();
+  const std::span<const std::uint8_t> status = results.get(keys::kStatus);
+  const auto region = regions_.rows() > 0 ? results.get(keys::kRegion) : std::span<const Index>();
   Random random(pieces_.size());
   std::vector<Index> rows;
   for (Index row = 0; row < status.size(); ++row) {
@@ -30,21 +31,25 @@ void Overview::add(const Scan& piece, const Columns& results) {
     rows.push_back(row);
   }
   Columns shown = results.gather(rows);
-  shown.set({"status", shown.take("status").values});  // Its codes stay as they are only without its words.
+  shown.set({keys::kStatus, shown.take(keys::kStatus).values});  // Its codes stay as they are only without its words.
   pieces_.push_back({gather<Eigen::Vector3d>(piece.points, rows), std::move(shown), piece.crs});
 }
 
 Survey Overview::survey(Scan current, const Settings& settings) {
   const auto reference = std::make_shared<Scan>(joined(std::move(pieces_)));
   std::vector<Column> results = std::exchange(reference->attributes, {}).release();
-  Survey survey = plan_.guide.start(reference, std::make_shared<Scan>(std::move(current)), settings);
-  survey.current.move(plan_.guide.pose);
-  for (Epoch* epoch : {&survey.reference, &survey.current}) epoch->set_spacing(point_spacing(epoch->tree()));
+  Survey survey =
+      start_part({reference, std::make_shared<Scan>(std::move(current))}, *plan_.outcome.alignment, settings);
+  for (Epoch* epoch : {&survey.reference, &survey.current}) {
+    epoch->set_spacing(point_spacing(epoch->tree()));
+    epoch->site = {};
+  }
   Columns columns;
   for (Column& column : results) columns.set(std::exchange(column, {}).gather(survey.reference.rows()));
-  columns.set(status_column(columns.take("status").values));
+  columns.set(status_column(columns.take(keys::kStatus).values));
   survey.reference.set_columns(std::move(columns));
-  survey.regions = regions_;
+  survey.adopt(plan_.outcome.alignment);
+  survey.products.edit<Regions>().table = regions_;
   return survey;
 }
 

@@ -66,15 +66,11 @@ SiteMotion::SiteMotion(const Survey& survey) : degrees(rotation_degrees(survey.c
 }
 
 void RunRecord::count_statuses() {
-  const std::span<const std::uint8_t> status = survey.reference.columns.get<std::uint8_t>("status");
-  for (const Index point : survey.reference.point_of_each_row())
-    ++statuses.at(point == kNoIndex ? kMasked : Status{status[point]});
+  Columns of_points;
+  of_points.set(*survey.reference.columns.find(keys::kStatus));
+  const Columns of_rows = survey.reference.by_row(std::move(of_points));
+  for (const std::uint8_t status : of_rows.get(keys::kStatus)) ++statuses.at(status);
   require_measurement();
-}
-
-Eigen::Matrix4d RunRecord::transform() const {
-  return survey.frame.motion_to_file(survey.current.pose()) *
-         units.of_current.factors.homogeneous().eval().asDiagonal();
 }
 
 void RunRecord::require_measurement() const {
@@ -89,12 +85,13 @@ void RunRecord::require_measurement() const {
 
 Json RunRecord::json() const {
   const double millimetres = 1e3 * survey.frame.metres_per_unit;
+  const PerScan<double>& spacings = outcome.alignment->spacing;
   Json record{
       {"format_version", kFormatVersion},
       {"version", version()},
       {"command", job.goal == Pipeline::Goal::kAlign ? "align" : "compare"},
-      {"verdict", outcome.verdict.word()},
-      {"reasons", outcome.verdict.reasons},
+      {"verdict", outcome.verdict().word()},
+      {"reasons", outcome.verdict().reasons},
       {"inputs",
        {{"reference", to_json(reference, uses[0], spacings[0])}, {"current", to_json(current, uses[1], spacings[1])}}},
       {"unit", unit_name(survey.frame.metres_per_unit)},
@@ -112,13 +109,13 @@ Json RunRecord::json() const {
   if (const ReadOptions& reading = job.pipeline.settings.reading; !reading.intrinsics.empty())
     record["camera"] = {{"intrinsics", reading.intrinsics}, {"depth_unit", reading.depth_unit.in({})}};
   if (job.pipeline.settings.title != "none") record["title"] = job.pipeline.settings.title;
-  record["registration"] = {{"aligned", survey.solution.has_value()},
+  record["registration"] = {{"aligned", outcome.alignment->solution.has_value()},
                             {"current_to_reference", to_json(survey.frame.motion_to_file(survey.current.pose()))},
                             {"centre", to_json(motion.centre)},
                             {"shift_at_centre_mm", to_json(Eigen::Vector3d(millimetres * motion.shift))},
                             {"largest_shift_mm", millimetres * motion.largest},
                             {"rotation_degrees", motion.degrees}};
-  record["registration"].update(to_json(outcome.verdict.figures));
+  record["registration"].update(to_json(outcome.verdict().figures));
   if (statuses != decltype(statuses){}) {
     for (std::size_t code = 0; code < statuses.size(); ++code) record["status"][kStatusWords[code]] = statuses[code];
   }

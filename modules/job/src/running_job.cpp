@@ -1,5 +1,6 @@
 #include "running_job.hpp"
 
+#include "stillpoint/change/regions.hpp"
 #include "stillpoint/core/stopwatch.hpp"
 #include "stillpoint/io/matrix.hpp"
 #include "stillpoint/io/write.hpp"
@@ -41,13 +42,6 @@ std::string RunningJob::cloud_name() const {
   return (job.goal == Pipeline::Goal::kAlign ? "aligned." : "change.") + job.pipeline.settings.format_name();
 }
 
-void RunningJob::run_exports(Survey& survey, Outcome& outcome,
-                             const std::function<bool(const Step&)>& is_wanted) const {
-  for (const Step& step : job.pipeline.steps) {
-    if (step.stage->kind() == StageKind::kExport && is_wanted(step)) outcome.steps.push_back(run_step(step, survey));
-  }
-}
-
 void RunningJob::write_report(Survey& survey, RunRecord& record) const {
   progress("report", 9, 10);
   Stopwatch watch;
@@ -56,9 +50,10 @@ void RunningJob::write_report(Survey& survey, RunRecord& record) const {
 }
 
 JobResult RunningJob::conclude(RunRecord& record) const {
-  if (record.outcome.verdict.trusted()) {
-    if (record.survey.regions.size() > 0) write_csv(record.survey.regions, folder.stage("regions.csv"));
-    write_matrix(record.transform(), folder.stage("transform.txt"));
+  if (record.outcome.verdict().trusted()) {
+    if (const Columns& regions = region_table(record.survey); regions.size() > 0)
+      write_csv(regions, folder.stage("regions.csv"));
+    write_matrix(record.outcome.alignment->transform(), folder.stage("transform.txt"));
     for (const ExportStage* stage : job.pipeline.exports()) {
       for (const std::string& name : stage->files()) folder.stage(name);
     }
@@ -71,7 +66,7 @@ JobResult RunningJob::conclude(RunRecord& record) const {
   record.outputs = folder.staged();
   write_text(record_file, record.json_text());
   folder.commit();
-  return {record.outcome.verdict, record.summary()};
+  return {record.outcome.verdict(), record.summary()};
 }
 
 }  // namespace stillpoint

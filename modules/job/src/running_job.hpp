@@ -24,7 +24,6 @@ struct RunningJob {
   /// "change.laz"
   [[nodiscard]] std::string cloud_name() const;
 
-  void run_exports(Survey& survey, Outcome& outcome, const std::function<bool(const Step&)>& is_wanted) const;
   void write_report(Survey& survey, RunRecord& record) const;
   /// Writes all else that is not the cloud, and moves the results into place.
   JobResult conclude(RunRecord& record) const;

@@ -14,8 +14,8 @@ namespace fs = std::filesystem;
 
 /// Text and PCD keep the numbers, but not their type.
 template <class T>
-void restore_type(Columns& columns, const std::string& name) {
-  const Column* column = columns.find(name);
+void restore_type(Columns& columns, ColumnKey<T> key) {
+  const Column* column = columns.find(key);
   if (column == nullptr || std::holds_alternative<std::vector<T>>(column->values)) return;
   std::vector<T> values(column->size());
   parallel_for(values.size(), [&](std::size_t i) {
@@ -23,7 +23,7 @@ void restore_type(Columns& columns, const std::string& name) {
     values[i] =
         static_cast<T>(std::is_integral_v<T> ? std::fmin(std::fmax(number, 0), std::numeric_limits<T>::max()) : number);
   });
-  columns.set({name, std::move(values)});
+  columns.set({key, std::move(values)});
 }
 
 /// The inverse of unit_name.
@@ -78,13 +78,13 @@ std::optional<Scan> StoredResult::change_map() const {
   if (change_map_.empty()) return std::nullopt;
   Scan scan = read_scan(change_map_);
   Columns& columns = scan.attributes;
-  for (const char* name : {"displacement", "lod95", "status"}) {
+  for (const char* name : {keys::kDisplacement.name, keys::kLod95.name, keys::kStatus.name}) {
     if (!columns.contains(name)) throw InputError("{}: it has no column '{}'", change_map_.string(), name);
   }
-  columns.set(status_column(status_codes(*columns.find("status"))));
-  restore_type<float>(columns, "displacement");
-  restore_type<float>(columns, "lod95");
-  restore_type<Index>(columns, "region");
+  columns.set(status_column(status_codes(*columns.find(keys::kStatus))));
+  restore_type(columns, keys::kDisplacement);
+  restore_type(columns, keys::kLod95);
+  restore_type(columns, keys::kRegion);
   return scan;
 }
 
@@ -93,7 +93,7 @@ Scan StoredResult::Source::read() const {
     try {
       const Input input = read_input(place, reading);
       if (input.sha256 != sha256) continue;
-      conversion.apply(*input.scan);
+      convert(*input.scan, conversion);
       return std::move(*input.scan);
     } catch (const InputError&) {
       continue;  // Whatever is there, it is not the scan.

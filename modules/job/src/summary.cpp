@@ -3,6 +3,7 @@
 #include <boost/algorithm/string/replace.hpp>
 #include <fmt/ranges.h>
 
+#include "stillpoint/change/regions.hpp"
 #include "stillpoint/core/text.hpp"
 #include "stillpoint/job/run_record.hpp"
 #include "stillpoint/stage/status.hpp"
@@ -43,11 +44,11 @@ void tell_of_inputs(const RunRecord& run, Lines& lines) {
 }
 
 void tell_of_pose(const RunRecord& run, Lines& lines) {
-  const Verdict& verdict = run.outcome.verdict;
+  const Verdict& verdict = run.outcome.verdict();
   if (!verdict.trusted()) {
-    lines.push_back(run.survey.solution ? fmt::format("No result: the alignment is {}.", verdict.word())
-                                        : "No result.");
-  } else if (!run.survey.solution) {
+    lines.push_back(run.outcome.alignment->solution ? fmt::format("No result: the alignment is {}.", verdict.word())
+                                                    : "No result.");
+  } else if (!run.outcome.alignment->solution) {
     lines.emplace_back("Not aligned: the scans were compared where they lie.");
   } else {
     lines.push_back(fmt::format(
@@ -55,7 +56,7 @@ void tell_of_pose(const RunRecord& run, Lines& lines) {
         "(at most {} at any point).",
         verdict.word(), readable(run, run.motion.shift.norm()), run.motion.degrees, readable(run, run.motion.largest)));
   }
-  if (verdict.trusted() && run.survey.solution && !run.survey.solution->is_given) {
+  if (verdict.trusted() && run.outcome.alignment->solution && !run.outcome.alignment->solution->is_given) {
     const auto figure = [&](const char* name) { return std::get<double>(verdict.figures.at(name)); };
     lines.push_back(fmt::format("{:.0f} % of the {} stood still. There, the noise is {} and the systematic error {}.",
                                 100 * figure("stable_share"),
@@ -71,7 +72,7 @@ void tell_of_change(const RunRecord& run, Lines& lines) {
   const auto percent = [&](std::size_t count) {
     return 100.0 * static_cast<double>(count) / static_cast<double>(rows);
   };
-  const Columns& regions = run.survey.regions;
+  const Columns& regions = region_table(run.survey);
   const std::size_t count = regions.rows();
   const std::size_t changed = run.statuses[kChanged];
   lines.push_back(changed == 0 ? "No change was found."
@@ -109,7 +110,7 @@ void tell_of_change(const RunRecord& run, Lines& lines) {
 void tell_of_stages(const RunRecord& run, Lines& lines) {
   for (const StepRecord& step : run.outcome.steps) {
     if (run.job.goal == Pipeline::Goal::kAlign && step.name == "normals") continue;  // No displacement has a sign here.
-    if (run.outcome.verdict.trusted())
+    if (run.outcome.verdict().trusted())
       lines.insert(lines.end(), step.findings.notes.begin(), step.findings.notes.end());
   }
 }
@@ -136,7 +137,7 @@ std::string listed(const Parameters& parameters) {
 ReportFacts RunRecord::facts() const {
   ReportFacts facts{.record = json(), .settings = {{"settings", listed(Settings(job.pipeline.settings).parameters())}}};
   tell_of_pose(*this, facts.alignment);
-  if (!outcome.verdict.trusted()) facts.alignment.erase(facts.alignment.begin());  // The headline says that.
+  if (!outcome.verdict().trusted()) facts.alignment.erase(facts.alignment.begin());  // The headline says that.
   tell_of_stages(*this, facts.notes);
   tell_of_inputs(*this, facts.notes);
   for (const Step& step : job.pipeline.steps) facts.settings.emplace_back(step.name, listed(step.stage->parameters()));

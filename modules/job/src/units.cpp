@@ -64,7 +64,8 @@ Conversion conversion_between(const Input& reference, const Units& to, const Inp
 
 }  // namespace
 
-void Conversion::apply(Scan& scan) const {
+void convert(Scan& scan, const Conversion& conversion) {
+  const auto& [factors, from_crs, to_crs, from] = conversion;
   if (from.empty()) return;
   for (std::vector<Eigen::Vector3d>* places : {&scan.points, &scan.scanners}) {
     if (!to_crs.empty()) reproject(*places, from_crs, to_crs);

@@ -5,6 +5,7 @@
 
 #include <fmt/format.h>
 
+#include "stillpoint/core/column_keys.hpp"
 #include "stillpoint/core/length.hpp"
 #include "stillpoint/core/statistics.hpp"
 #include "stillpoint/drawing/svg.hpp"
@@ -68,9 +69,9 @@ std::vector<Colour> Layer::palette() const {
 }
 
 double displacement_range(const Columns& change) {
-  const std::span<const float> displacement = change.get<float>("displacement");
-  const std::span<const float> lod95 = change.get<float>("lod95");
-  const std::span<const std::uint8_t> status = change.get<std::uint8_t>("status");
+  const std::span<const float> displacement = change.get(keys::kDisplacement);
+  const std::span<const float> lod95 = change.get(keys::kLod95);
+  const std::span<const std::uint8_t> status = change.get(keys::kStatus);
   const std::vector<Index> changed = indices_where(status.size(), [&](Index i) { return status[i] == kChanged; });
   const double large =
       quantile(sample_of(changed.size(), [&](std::size_t k) { return std::abs(displacement[changed[k]]); }), 0.98);
@@ -81,8 +82,7 @@ Layer displacement_layer(const Columns& change, double range, const ShownUnit& u
   Layer layer{
       fmt::format("Displacement ({})", unit.name), Layer::Ramp{-range, range, true, unit.factor}, {kNotMeasured}};
   if (showing == Showing::kChangedOnly) layer.keys.push_back({"Unchanged", kPale});
-  layer.paint = [values = change.get<float>("displacement"), status = change.get<std::uint8_t>("status"),
-                 showing](Index i) {
+  layer.paint = [values = change.get(keys::kDisplacement), status = change.get(keys::kStatus), showing](Index i) {
     if (!is_measured(status[i])) return Paint{.key = 0};
     return status[i] == kUnchanged && showing == Showing::kChangedOnly ? Paint{.key = 1} : Paint{values[i]};
   };
@@ -90,7 +90,7 @@ Layer displacement_layer(const Columns& change, double range, const ShownUnit& u
 }
 
 Layer detection_layer(const Columns& change, const ShownUnit& unit) {
-  const std::span<const float> lod95 = change.get<float>("lod95");
+  const std::span<const float> lod95 = change.get(keys::kLod95);
   const double high = quantile(sample_of(lod95), 0.95);
   return {fmt::format("Level of detection ({})", unit.name),
           Layer::Ramp{0, round_range(1.25 * high * unit.factor) / unit.factor, false, unit.factor},
@@ -106,14 +106,14 @@ Layer status_layer(const Columns& change) {
            {"Not measured: unobserved", kNotMeasured.colour, true},
            {"Not measured: sparse", kPurple, true},
            {"Not measured: masked", kBlue, true}},
-          [status = change.get<std::uint8_t>("status")](Index i) { return Paint{.key = status[i]}; }};
+          [status = change.get(keys::kStatus)](Index i) { return Paint{.key = status[i]}; }};
 }
 
 Layer stable_layer(const Columns& change) {
   Layer layer{"Stable ground", std::nullopt, {{"Not used", kPale}, {"Stood still", kGreen}}};
-  const Column* second = change.find("second_body");
+  const Column* second = change.find(keys::kSecondBody);
   if (second != nullptr) layer.keys = {layer.keys[0], {"First rigid part", kGreen}, {"Second rigid part", kOrange}};
-  layer.paint = [stable = change.find("stable"), second](Index i) {
+  layer.paint = [stable = change.find(keys::kStable), second](Index i) {
     return Paint{.key = stable->number(i) == 1 ? 1 : (second != nullptr && second->number(i) == 1 ? 2 : 0)};
   };
   return layer;

@@ -102,7 +102,8 @@ MapSheet::MapSheet(Epoch& epoch, const Frame& frame)
       spacings_(leaf_spacings(epoch)) {
   Eigen::AlignedBox2d box = map_bounds(epoch.points(), projection_, 0.25);
   // No region may lie off the map, however sparse the scan is there.
-  const auto regions = epoch.columns.contains("region") ? epoch.columns.get<Index>("region") : std::span<const Index>();
+  const auto regions =
+      epoch.columns.contains(keys::kRegion) ? epoch.columns.get(keys::kRegion) : std::span<const Index>();
   for (Index i = 0; i < regions.size(); i += 3) {
     if (regions[i] != 0) box.extend(projection_(epoch.points()[i]).head<2>());
   }

@@ -6,6 +6,7 @@
 #include <Eigen/Eigenvalues>
 #include <fmt/format.h>
 
+#include "stillpoint/core/column_keys.hpp"
 #include "stillpoint/core/statistics.hpp"
 #include "tube.hpp"
 
@@ -99,9 +100,9 @@ Projection Projection::facing(Point front, std::span<const Point> places, const 
 }
 
 Index main_change(const Columns& change) {
-  if (!change.contains("region") || !change.contains("displacement")) return kNoIndex;
-  const std::span<const Index> regions = change.get<Index>("region");
-  const std::span<const float> displacement = change.get<float>("displacement");
+  if (!change.contains(keys::kRegion) || !change.contains(keys::kDisplacement)) return kNoIndex;
+  const std::span<const Index> regions = change.get(keys::kRegion);
+  const std::span<const float> displacement = change.get(keys::kDisplacement);
   // In a series, the numbers are not in the order of size.
   std::map<Index, std::size_t> sizes;
   for (const Index i : even_sample(static_cast<Index>(regions.size()), 100'000)) ++sizes[regions[i]];

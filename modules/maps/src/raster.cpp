@@ -108,7 +108,7 @@ std::vector<Index> rasterise(const Epoch& epoch, std::span<const float> spacings
                              const Grid& grid, std::span<const Index> chosen) {
   const std::span<const Point> points = epoch.points();
   const auto status =
-      epoch.columns.contains("status") ? epoch.columns.get<std::uint8_t>("status") : std::span<const std::uint8_t>();
+      epoch.columns.contains(keys::kStatus) ? epoch.columns.get(keys::kStatus) : std::span<const std::uint8_t>();
   const auto has = [&](Index i, Status code) { return !status.empty() && status[i] == code; };
   const auto splat_of = [&](std::size_t k) {
     const Index i = chosen.empty() ? static_cast<Index>(k) : chosen[k];

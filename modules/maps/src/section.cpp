@@ -65,8 +65,8 @@ Chart Section::shape(const std::string& unit, const std::string& height_name) co
 }
 
 Chart Section::displacement(const Columns& change, const std::string& unit, const ShownUnit& shown) const {
-  const std::span<const float> displacement = change.get<float>("displacement");
-  const std::span<const float> lod95 = change.get<float>("lod95");
+  const std::span<const float> displacement = change.get(keys::kDisplacement);
+  const std::span<const float> lod95 = change.get(keys::kLod95);
   Chart::Series band{"Level of detection", Chart::Mark::kBand, {}, {}, {}, from_hex(0x909090)};
   Chart::Series moved{"Displacement", Chart::Mark::kDots, {}, {}, {}, kVermilion};
   for (const SectionPoint& point : thinned(reference)) {

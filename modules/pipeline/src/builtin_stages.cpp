@@ -14,8 +14,8 @@
 #include "stillpoint/geometry/normals.hpp"
 #include "stillpoint/pipeline/catalogue.hpp"
 #include "stillpoint/registration/icp.hpp"
-#include "stillpoint/reliability/stable_icp.hpp"
-#include "stillpoint/reliability/three_class_icp.hpp"
+#include "stillpoint/registration/stable_icp.hpp"
+#include "stillpoint/registration/three_class_icp.hpp"
 
 namespace stillpoint {
 

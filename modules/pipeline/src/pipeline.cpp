@@ -16,7 +16,7 @@ bool registers(const Step& step) { return step.stage->kind() == StageKind::kRegi
 
 bool is_export(const Step& step) { return step.stage->kind() == StageKind::kExport; }
 
-bool measures(const Step& step) { return dynamic_cast<const ChangeStage*>(step.stage.get()) != nullptr; }
+bool is_change(const Step& step) { return step.is(StageKind::kChange); }
 
 const Step& step_called(const std::vector<Step>& steps, std::string_view name) {
   const auto count = std::ranges::count(steps, name, &Step::name);
@@ -75,14 +75,23 @@ bool Pipeline::aligns() const { return std::ranges::any_of(steps, registers); }
 std::vector<ExportStage*> Pipeline::exports() const {
   std::vector<ExportStage*> stages;
   for (const Step& step : steps) {
-    if (auto* stage = dynamic_cast<ExportStage*>(step.stage.get())) stages.push_back(stage);
+    if (is_export(step)) stages.push_back(static_cast<ExportStage*>(step.stage.get()));
   }
   return stages;
 }
 
+bool Pipeline::measures() const { return std::ranges::any_of(steps, is_change); }
+
+bool Pipeline::reads_doubles_after_verdict() const {
+  // A filter sorts what it leaves anew, from the doubles.
+  return std::ranges::any_of(std::span(steps).subspan(steps_before_verdict()), [](const Step& step) {
+    return step.is(StageKind::kFilter) || step.stage->reads().doubles;
+  });
+}
+
 std::size_t Pipeline::steps_before_verdict() const {
   if (aligns()) return steps.rend() - std::find_if(steps.rbegin(), steps.rend(), registers);
-  return std::ranges::find_if(steps, [](const Step& step) { return measures(step) || is_export(step); }) -
+  return std::ranges::find_if(steps, [](const Step& step) { return is_change(step) || is_export(step); }) -
          steps.begin();
 }
 
@@ -93,18 +102,21 @@ void Pipeline::check(Goal goal) const {
     const Step& step = steps[i];
     try {
       step.stage->check();
-      if (measures(step) && i < steps_before_verdict()) {
+      if (i == steps_before_verdict()) columns.insert({keys::kStable, keys::kHeldOut});
+      if (is_change(step) && i < steps_before_verdict()) {
         throw InputError("it measures change before the scans are aligned. Move it below the last registration stage.");
       }
       if (is_export(step) && i + 1 < steps.size() && !is_export(steps[i + 1])) {
         throw InputError("it would write a result that is not finished. Move it below '{}'.", steps[i + 1].name);
       }
-      if (step.stage->kind() == StageKind::kFilter && columns.contains("region")) {
+      if (step.stage->kind() == StageKind::kFilter && columns.contains(keys::kRegion)) {
         throw InputError("it removes points that the regions are already made of. Move it above 'regions'.");
       }
       const Contract contract = step.stage->contract();
       for (const std::string& column : contract.needs) {
         if (columns.contains(column)) continue;
+        if (column == keys::kStable.name)
+          throw InputError("it needs the stable ground. Move it below the last registration stage.");
         throw InputError("it needs '{}', which no stage before it adds.{}", column, where_to_get(column));
       }
       columns.insert(contract.adds.begin(), contract.adds.end());
@@ -113,7 +125,7 @@ void Pipeline::check(Goal goal) const {
     }
   }
   if (goal == Goal::kAlign && !aligns()) throw InputError("the pipeline has no registration stage, such as 'icp'");
-  if (goal == Goal::kCompare && !columns.contains("status")) {
+  if (goal == Goal::kCompare && !columns.contains(keys::kStatus)) {
     throw InputError(
         "the pipeline measures no change. Add a stage that does (`stillpoint stages` lists them), or use "
         "`stillpoint align`.");

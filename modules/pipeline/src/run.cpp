@@ -2,16 +2,56 @@
 
 #include "stillpoint/core/error.hpp"
 #include "stillpoint/core/stopwatch.hpp"
+#include "stillpoint/registration/verdict.hpp"
 
 namespace stillpoint {
 namespace {
 
-void run_steps(const Pipeline& pipeline, std::span<const Step> steps, Survey& survey, const Progress& progress,
-               Outcome& outcome) {
-  for (const Step& step : steps) {
-    if (progress) progress(step.name, outcome.steps.size(), pipeline.steps.size() + 1);
-    outcome.steps.push_back(run_step(step, survey));
+void tell(const Progress& progress, const Pipeline& pipeline, const std::string& activity, std::size_t step) {
+  if (progress) progress(activity, step, pipeline.steps.size() + 1);
+}
+
+Survey survey_with_settings(PerScan<std::shared_ptr<const Scan>> scans, const Settings& settings, const Frame& units,
+                            const std::optional<Eigen::Vector3d>& origin) {
+  Survey survey(std::move(scans[0]), std::move(scans[1]), units, origin);
+  if (!settings.scanner.empty())
+    survey.reference.scanners = {survey.frame.to_local(Eigen::Vector3d(settings.scanner.data()))};
+  survey.seed = settings.seed;
+  return survey;
+}
+
+/// Those of the whole scans.
+PerScan<double> spacings_of(const Survey& survey) {
+  return {survey.reference.scale().spacing * std::sqrt(survey.shares[0]),
+          survey.current.scale().spacing * std::sqrt(survey.shares[1])};
+}
+
+StepRecord follow(Survey& survey, const Pipeline& pipeline, const Prior& prior) {
+  Stopwatch watch;
+  StepRecord record{"guide"};
+  const auto register_pair = [&](Survey& pair) {
+    for (const Step& step : pipeline.steps) {
+      if (step.is(StageKind::kRegistration)) run_step(step, pair);
+    }
+  };
+  follow_prior(survey, prior, register_pair, record.findings);
+  record.seconds = watch.lap();
+  return record;
+}
+
+/// On a part, lengths in spacings must go on meaning what they do on the whole site.
+StepRecord run_step_on_part(const Pipeline& pipeline, std::size_t number, Survey& part) {
+  const Step& step = pipeline.steps[number];
+  const PerScan<Epoch*> epochs{&part.reference, &part.current};
+  const PerScan<double> before{part.reference.scale().spacing, part.current.scale().spacing};
+  for (Epoch* epoch : epochs) epoch->site.scope = fmt::format("{}/", number);
+  StepRecord record = run_step(step, part);
+  for (int scan = 0; Epoch* epoch : epochs) {
+    const auto own = [&] { return epoch->scale().spacing; };
+    epoch->set_spacing(step.is(StageKind::kFilter) ? epoch->site_wide("spacing", own) : before[scan]);
+    ++scan;
   }
+  return record;
 }
 
 }  // namespace
@@ -21,7 +61,7 @@ StepRecord run_step(const Step& step, Survey& survey) {
   StepRecord record{step.name};
   try {
     step.stage->run(survey, record.findings);
-    if ((survey.reference.size() == 0 || survey.current.size() == 0) && !survey.reference.is_tile()) {
+    if ((survey.reference.size() == 0 || survey.current.size() == 0) && survey.reference.site.is_whole) {
       throw InputError("it leaves no point of the {} scan", survey.reference.size() == 0 ? "reference" : "current");
     }
   } catch (const InputError& error) {
@@ -36,33 +76,98 @@ StepRecord run_step(const Step& step, Survey& survey) {
   return record;
 }
 
-Survey start_survey(std::shared_ptr<const Scan> reference, std::shared_ptr<const Scan> current,
-                    const Settings& settings, const Frame& units, const std::optional<Eigen::Vector3d>& origin) {
-  Survey survey(std::move(reference), std::move(current), units, origin);
-  if (!settings.scanner.empty()) {
-    survey.reference.scanners = {survey.frame.to_local(Eigen::Vector3d(settings.scanner.data()))};
-  }
-  if (settings.tolerance) survey.tolerance = settings.tolerance->in(survey.reference.scale());
-  survey.seed = settings.seed;
+Survey start_survey(Scans scans, const Settings& settings) {
+  Survey survey = survey_with_settings(std::move(scans.both), settings, scans.units, {});
+  survey.conversion = std::move(scans.conversion);
+  survey.shares = scans.shares;
+  survey.tolerance = settings.tolerance.value_or(0).in({survey.frame.metres_per_unit, spacings_of(survey)[0]});
   return survey;
 }
 
-Outcome run_alignment(const Pipeline& pipeline, Survey& survey, const Progress& progress) {
-  Outcome outcome;
-  run_steps(pipeline, pipeline.before_verdict(), survey, progress, outcome);
-  if (progress) progress("verdict", outcome.steps.size(), pipeline.steps.size() + 1);
-  Stopwatch watch;
-  outcome.verdict = judge_pose(survey);
-  outcome.steps.push_back({"verdict", watch.lap()});
-  return outcome;
+Survey start_part(PerScan<std::shared_ptr<const Scan>> scans, const Alignment& alignment, const Settings& settings,
+                  const std::optional<Eigen::Vector3d>& origin) {
+  const double weight = static_cast<double>(alignment.reference_points) / static_cast<double>(scans[0]->points.size());
+  Survey part =
+      survey_with_settings(std::move(scans), settings, alignment.frame, origin.value_or(alignment.frame.origin));
+  part.tolerance = settings.tolerance.value_or(0).in({part.frame.metres_per_unit, alignment.spacing[0]});
+  for (int scan = 0; Epoch* epoch : {&part.reference, &part.current}) {
+    epoch->set_spacing(alignment.spacing[scan]);
+    epoch->site = {.is_whole = false, .weight = weight, .figures_are_settled = alignment.figures.has_value()};
+    if (alignment.figures) epoch->site.figures = (*alignment.figures)[scan];
+    ++scan;
+  }
+  part.reference.site.sides = sides_of(alignment, part);
+  return part;
 }
 
-Outcome run_pipeline(const Pipeline& pipeline, Survey& survey, const Progress& progress, IfUntrusted if_untrusted) {
-  Outcome outcome = run_alignment(pipeline, survey, progress);
-  if (outcome.verdict.trusted() || if_untrusted == IfUntrusted::kGoOn) {
-    run_steps(pipeline, std::span(pipeline.steps).subspan(pipeline.steps_before_verdict()), survey, progress, outcome);
+AlignmentPtr align(Survey& survey, const Pipeline& pipeline, const Prior* prior, const Progress& progress) {
+  const PerScan<double> spacing = spacings_of(survey);
+  const std::span<const Step> steps = pipeline.before_verdict();
+  const auto first_fit = std::ranges::find_if(steps, &Step::fits);
+  if (first_fit == steps.end()) prior = nullptr;
+  std::vector<StepRecord> records;
+  std::vector<std::string> columns;
+  for (const Step& step : steps) {
+    const Contract contract = step.stage->contract();
+    if (prior != nullptr && contract.finds_start) continue;
+    tell(progress, pipeline, step.name, &step - steps.data());
+    if (prior != nullptr && &step == &*first_fit) records.push_back(follow(survey, pipeline, *prior));
+    records.push_back(run_step(step, survey));
+    if (step.is(StageKind::kRegistration)) std::ranges::copy(contract.adds, std::back_inserter(columns));
   }
-  return outcome;
+  tell(progress, pipeline, "verdict", steps.size());
+  Stopwatch watch;
+  const auto alignment = std::make_shared<Alignment>(conclude_alignment(survey, std::move(columns)));
+  alignment->spacing = spacing;
+  alignment->steps = std::move(records);
+  alignment->steps.push_back({"verdict", watch.lap()});
+  survey.steps_done = steps.size();
+  survey.adopt(alignment);
+  return alignment;
+}
+
+std::vector<StepRecord> measure(Survey& part, const Pipeline& pipeline, const AlignmentPtr& alignment,
+                                const Progress& progress) {
+  const std::size_t verdict = pipeline.steps_before_verdict();
+  std::vector<StepRecord> records(pipeline.steps.size());
+  for (std::size_t& k = part.steps_done; k < records.size() && part.reference.size() > 0 && part.current.size() > 0;
+       ++k) {
+    const Step& step = pipeline.steps[k];
+    tell(progress, pipeline, step.name, k + 1);
+    if (k == verdict) {
+      part.adopt(alignment);
+      // The measurement needs the most memory.
+      if (!pipeline.reads_doubles_after_verdict()) part.current.forget_file();
+    }
+    if (step.is(StageKind::kRegistration)) {
+      part.current.place(alignment->pose_in(part.frame));
+    } else if (!step.is(StageKind::kExport)) {
+      records[k] = part.reference.site.is_whole ? run_step(step, part) : run_step_on_part(pipeline, k, part);
+    }
+  }
+  return records;
+}
+
+void drop_working_columns(Columns& columns) {
+  for (const char* name : keys::kWorkingColumns) {
+    if (columns.contains(name)) columns.take(name);
+  }
+}
+
+void Outcome::add_alignment(AlignmentPtr found) {
+  alignment = std::move(found);
+  steps.insert(steps.end(), alignment->steps.begin(), alignment->steps.end());
+}
+
+void Outcome::add_measurement(const Pipeline& pipeline, std::vector<StepRecord> measured) {
+  for (std::size_t k = 0; k < measured.size(); ++k) {
+    if (measured[k].name.empty()) continue;
+    if (k >= pipeline.steps_before_verdict()) {
+      steps.push_back(std::move(measured[k]));
+    } else if (const auto same = std::ranges::find(steps, measured[k].name, &StepRecord::name); same != steps.end()) {
+      same->seconds += measured[k].seconds;
+    }
+  }
 }
 
 }  // namespace stillpoint

@@ -30,7 +30,7 @@ CoherencePolicy::CoherencePolicy(const Probes& probes, Survey& survey, const Sta
       among_(among),
       trust_(trust),
       given_correlated_(correlated),
-      matcher_(probes, survey, among),
+      matcher_(probes, survey, among, options.max_distance),
       classes_(probes.size(), kUnreliable),
       weights_(probes.size(), 0) {}
 
@@ -51,14 +51,13 @@ const Patches& CoherencePolicy::observe(const IcpState& state) {
   }
   observed_at_ = state.pose;
   const Epoch& reference = survey_.reference;
-  const auto anchor = reference.columns.contains("anchor") ? reference.columns.get<std::uint8_t>("anchor")
-                                                           : std::span<const std::uint8_t>();
+  const std::span<const std::uint8_t> anchor = reference.columns.get_or_empty(keys::kAnchor);
+  const std::span<const std::uint8_t> held_out = reference.columns.get(keys::kHeldOut);
   std::vector<std::uint8_t> allowed(probes_.size());
   parallel_for(allowed.size(), [&](std::size_t i) {
     const Match& match = state.matches[i];
     allowed[i] = match.found() && (among_.empty() || among_[i] != 0) &&
-                 (anchor.empty() || anchor[match.target_index] != 0) &&
-                 !is_held_out(match.target_index, reference.size());
+                 (anchor.empty() || anchor[match.target_index] != 0) && held_out[match.target_index] == 0;
   });
   return patches_.emplace(probes_, state.matches, matcher_.fits(), allowed, state.basis, reference.resolution());
 }

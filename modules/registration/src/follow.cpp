@@ -6,6 +6,10 @@
 namespace stillpoint {
 namespace {
 
+/// A series looks for less than a pair does, so it aligns on more probes: that many times more on stable ground.
+constexpr double kMoreProbes = 2;
+constexpr double kLeastStablePart = 0.25;
+
 /// Of two bodies, the one that is where that pose puts it, or null.
 const RigidBody* still_one(const RigidBody& first, const RigidBody& second, const Pose& pose) {
   if (first.misfit_under(pose) < kMuchCloser * second.misfit_under(pose)) return &first;
@@ -15,8 +19,8 @@ const RigidBody* still_one(const RigidBody& first, const RigidBody& second, cons
 /// Two epochs in a row have far more in common than either has with the reference, so they show best what is left of
 /// the anchor.
 void narrow_anchor(Epoch& reference, const Survey& pair, const Verdict& verdict, bool by_majority) {
-  const std::span<const std::uint8_t> stable = pair.reference.columns.get<std::uint8_t>("stable");
-  const std::span<std::uint8_t> anchor = reference.columns.edit<std::uint8_t>("anchor");
+  const std::span<const std::uint8_t> stable = pair.reference.columns.get(keys::kStable);
+  const std::span<std::uint8_t> anchor = reference.columns.edit(keys::kAnchor);
   const std::vector<Index> anchored = indices_where(anchor.size(), [&](Index i) { return anchor[i] != 0; });
   const auto reach = static_cast<float>(2 * pair.reference.scale().spacing);
   const std::vector<Nearest> became =
@@ -33,8 +37,7 @@ void narrow_anchor(Epoch& reference, const Survey& pair, const Verdict& verdict,
   }
 }
 
-}  // namespace
-
+/// Returns the pose that fits the anchor, and sets the survey's start pose.
 Pose follow_stable_ground(Survey& survey, const Pose& last, const std::function<Survey()>& with_predecessor) {
   RigidBodyFinder finder(survey, {});
   survey.start_pose = last;
@@ -46,7 +49,7 @@ Pose follow_stable_ground(Survey& survey, const Pose& last, const std::function<
   if (!body.solution.converged || body.stable_share() < 0.7 || body.difference_under(last, false) > spacing / 2) {
     Survey pair = with_predecessor();
     const Pose chained = pair.current.pose();
-    const Verdict verdict = judge_pose(pair);
+    const Verdict verdict = judge(gather_evidence(pair), pair.frame).verdict;
     if (verdict.trusted()) of_main_body = chained;
     // Unless the scanner has plainly stayed put, which says more than any majority.
     const std::optional<RigidBody> rival = find_rival(finder, body);
@@ -68,9 +71,41 @@ Pose follow_stable_ground(Survey& survey, const Pose& last, const std::function<
   if (still == nullptr && rival && of_main_body && still_one(body, *rival, *of_main_body) == &body) still = &body;
   if (still == nullptr) return body.solution.motion;
   const std::vector<MatchClass> classes = finder.classes_on_reference(*still);
-  const std::span<std::uint8_t> anchor = survey.reference.columns.edit<std::uint8_t>("anchor");
+  const std::span<std::uint8_t> anchor = survey.reference.columns.edit(keys::kAnchor);
   parallel_for(anchor.size(), [&](std::size_t i) { anchor[i] &= classes[i] == kStable ? 1 : 0; });
   return still->solution.motion;
+}
+
+}  // namespace
+
+void follow_prior(Survey& survey, const Prior& prior, const std::function<void(Survey&)>& register_pair,
+                  Findings& findings) {
+  Epoch& reference = survey.reference;
+  std::vector<std::uint8_t> anchor = gather<std::uint8_t>(prior.calm, reference.rows());
+  if (reference.columns.contains(keys::kAnchor))
+    std::ranges::transform(anchor, reference.columns.get(keys::kAnchor), anchor.begin(), std::bit_and());
+  findings.record("points_anchored", static_cast<double>(std::ranges::count(anchor, 1)));
+  reference.columns.set({keys::kAnchor, std::move(anchor)});
+
+  survey.current.move(follow_stable_ground(survey, nearest_rigid(survey.frame.motion_to_local(prior.last_pose)), [&] {
+    Survey pair = survey_like(survey, prior.predecessor(survey.frame), survey.current);
+    register_pair(pair);
+    return pair;
+  }));
+  // Only the probes that land on stable ground count, so the less there is, the more it takes.
+  survey.products.edit<Followed>() = {true, kMoreProbes / std::max(prior.stable_part, kLeastStablePart)};
+}
+
+Survey survey_like(const Survey& model, Epoch reference, Epoch current) {
+  Survey survey;
+  survey.frame = model.frame;
+  survey.tolerance = model.tolerance;
+  survey.seed = model.seed;
+  survey.reference = std::move(reference);
+  // An aligned scan does not keep its stations.
+  if (model.reference.scanners.size() == 1) survey.reference.scanners = model.reference.scanners;
+  survey.current = std::move(current);
+  return survey;
 }
 
 }  // namespace stillpoint

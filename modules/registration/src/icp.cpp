@@ -85,8 +85,8 @@ void IcpPolicy::match(std::span<const Point> source, const Pose& pose, Epoch& ta
                       std::vector<Match>& matches) {
   const float gate = options.max_distance ? static_cast<float>(options.max_distance->in(target.scale())) : kUnbounded;
   match_points(source, pose, target, options.residual, gate, matches);
-  if (!target.columns.contains("anchor")) return;
-  const std::span<const std::uint8_t> anchor = target.columns.get<std::uint8_t>("anchor");
+  if (!target.columns.contains(keys::kAnchor)) return;
+  const std::span<const std::uint8_t> anchor = target.columns.get(keys::kAnchor);
   for (Match& match : matches) {
     if (match.found() && anchor[match.target_index] == 0) match = Match::none(match.source);
   }

@@ -69,14 +69,13 @@ std::vector<Index> constraining_sample(const Epoch& epoch, std::size_t most) {
 
 }  // namespace
 
-std::shared_ptr<Probes> Probes::of(Survey& survey, std::size_t most) {
-  std::shared_ptr<Probes> kept = survey.probes;
+std::shared_ptr<Probes> Probes::of(Survey& survey, std::size_t most, std::shared_ptr<Probes> kept) {
   const std::array<std::size_t, 3> wanted{survey.reference.size(), survey.current.size(), most};
   const Pose motion = kept ? survey.current.pose() * kept->pose_.inverse() : Pose::Identity();
   // From far away, their floats were too coarse to be moved.
   const bool fits =
       kept && kept->drawn_for_ == wanted && motion.translation().norm() < 1e3 * survey.current.scale().spacing;
-  if (!fits) return survey.probes = std::make_shared<Probes>(survey, most);
+  if (!fits) return std::make_shared<Probes>(survey, most);
   std::vector<Point> moved(kept->size());
   for (Index i = 0; i < kept->size(); ++i) {
     moved[i] = (motion * kept->points()[i].cast<double>()).cast<float>();

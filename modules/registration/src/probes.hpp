@@ -18,8 +18,8 @@ struct Probes {
   /// one way, which only their mean shows.
   static constexpr int kPerPatch = 24;
 
-  /// The survey's own, moved with its current scan, unless they are for other points or another number.
-  static std::shared_ptr<Probes> of(Survey& survey, std::size_t most);
+  /// Those that were kept, moved with the current scan, unless they are for other points or another number.
+  static std::shared_ptr<Probes> of(Survey& survey, std::size_t most, std::shared_ptr<Probes> kept);
   Probes(Survey& survey, std::size_t most);
 
   [[nodiscard]] std::span<const Point> points() const { return tree.points(); }

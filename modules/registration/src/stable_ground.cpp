@@ -8,21 +8,51 @@
 
 namespace stillpoint {
 
-bool is_held_out(Index point, Index reference_size) {
+namespace {
+
+/// Shares of the part of the current scan that overlaps the reference.
+constexpr double kLeastStable = 0.1;
+constexpr double kLeastStableIfDoubtful = 0.5;
+constexpr double kFewestStableProbes = 200;
+
+/// What one finder leaves to the next.
+struct SearchState {
+  StableGroundOptions options;
+  std::shared_ptr<Probes> probes;
+  /// With the pose that it gives the current scan.
+  std::optional<RigidBody> remembered;
+  Pose pose = Pose::Identity();
+};
+
+/// One reference point in eight, in small blocks, takes no part in finding stable ground. Whether those points then
+/// raise false alarms is a test that can fail. A small scan has none to spare.
+void hold_out(Epoch& reference) {
   constexpr Index kSmallScan = 10000;
   constexpr Index kBlock = 4 * kLeafSize;
-  return reference_size >= kSmallScan && mix_bits(point / kBlock + 1) % 8 == 0;
+  if (reference.columns.contains(keys::kHeldOut)) return;
+  const std::span<std::uint8_t> held_out = reference.columns.add(keys::kHeldOut, reference.size());
+  if (reference.size() < kSmallScan) return;
+  parallel_for(held_out.size(), [&](std::size_t i) { held_out[i] = mix_bits(i / kBlock + 1) % 8 == 0 ? 1 : 0; });
 }
 
+}  // namespace
+
 std::vector<Index> measured_stable_ground(const Epoch& reference, bool held_out) {
-  if (!reference.columns.contains("stable")) return {};
-  const std::span<const std::uint8_t> stable = reference.columns.get<std::uint8_t>("stable");
-  const std::span<const std::uint8_t> status = reference.columns.get<std::uint8_t>("status");
-  const Column* in_sample = reference.columns.find(kHeldOutColumn);
+  if (!reference.columns.contains(keys::kStable) || !reference.columns.contains(keys::kHeldOut)) return {};
+  const std::span<const std::uint8_t> stable = reference.columns.get(keys::kStable);
+  const std::span<const std::uint8_t> status = reference.columns.get(keys::kStatus);
+  const std::span<const std::uint8_t> is_held_out = reference.columns.get(keys::kHeldOut);
   return indices_where(reference.size(), [&](Index i) {
-    return stable[i] != 0 && is_measured(status[i]) &&
-           (in_sample != nullptr ? in_sample->number(i) != 0 : is_held_out(i, reference.size())) == held_out;
+    return stable[i] != 0 && is_measured(status[i]) && (is_held_out[i] != 0) == held_out;
   });
+}
+
+bool RigidBody::is_substantial() const {
+  // A few patches agree with some pose by chance, whatever share of a small scan they are, and the more so the wider
+  // the allowance for errors.
+  const bool few =
+      share * static_cast<double>(classes.size()) < kFewestStableProbes * (correlated > 0.5 * noise ? 3 : 1);
+  return stable_share() >= (has_peak() && !few ? kLeastStable : kLeastStableIfDoubtful) && free.count() <= 3;
 }
 
 double RigidBody::judged_share() const {
@@ -44,7 +74,33 @@ double RigidBody::difference_under(const Pose& motion, bool body_only) const {
 }
 
 RigidBodyFinder::RigidBodyFinder(Survey& survey, const StableGroundOptions& options)
-    : survey_(survey), options_(options), probes_(Probes::of(survey, options.max_points)) {}
+    : survey_(survey), options_(options) {
+  hold_out(survey.reference);
+  auto& state = survey.products.edit<SearchState>();
+  probes_ = Probes::of(survey, options.max_points, state.probes);
+  if (probes_ != state.probes) state = {.probes = probes_};
+  state.options = options;
+}
+
+RigidBodyFinder::RigidBodyFinder(Survey& survey)
+    : RigidBodyFinder(survey, StableGroundOptions(survey.products.get<SearchState>().options)) {}
+
+void RigidBodyFinder::forget() { survey_.products.edit<SearchState>() = {}; }
+
+void RigidBodyFinder::remember(const RigidBody& body) {
+  auto& state = survey_.products.edit<SearchState>();
+  state.remembered = body;
+  state.remembered->solution.motion = Pose::Identity();
+  state.pose = body.solution.motion * survey_.current.pose();
+}
+
+RigidBody RigidBodyFinder::at_pose() {
+  const auto& state = survey_.products.get<SearchState>();
+  const bool is_there =
+      state.remembered && state.remembered->basis.step(survey_.current.pose() * state.pose.inverse()).norm() <
+                              1e-3 * survey_.reference.resolution();
+  return is_there ? *state.remembered : near(Pose::Identity());
+}
 
 std::span<const Point> RigidBodyFinder::probes() const { return probes_->points(); }
 
@@ -61,8 +117,9 @@ Pose RigidBodyFinder::approach(const Pose& motion, std::span<const std::uint8_t>
   const double radius = MotionBasis::around(source).radius;
   const double narrowest = 3 * reference.scale().spacing;
   Pose pose = motion;
+  const double widest = options_.max_distance ? options_.max_distance->in(reference.scale()) : HUGE_VAL;
   for (const double gate : {0.4 * radius, 0.1 * radius, 0.025 * radius}) {
-    const IcpOptions options{.max_distance = std::max(gate, narrowest),
+    const IcpOptions options{.max_distance = std::min(std::max(gate, narrowest), widest),
                              .max_iterations = 15,
                              .translation_tolerance = 0.01 * std::max(gate, narrowest),
                              .objective_tolerance = 1,
@@ -79,8 +136,9 @@ RigidBody RigidBodyFinder::near(const Pose& motion, std::span<const std::uint8_t
     const IcpOptions options{.loss = correlated ? Loss::kCauchy : Loss::kSquared,
                              .cauchy_constant = 5,
                              .max_iterations = options_.max_iterations,
-                             .translation_tolerance = Length::spacings(0.001),
-                             .objective_tolerance = 1e-3};
+                             .translation_tolerance = options_.translation_tolerance,
+                             .rotation_tolerance = options_.rotation_tolerance,
+                             .objective_tolerance = options_.objective_tolerance};
     RigidBody fitted = policy.describe(run_icp(probes(), survey_.reference, options, policy, start).solution);
     if (among.empty()) probes_->last_matches = policy.take_matches();
     return fitted;
@@ -121,11 +179,12 @@ std::vector<MatchClass> RigidBodyFinder::classes_on_reference(const RigidBody& b
   });
   const KdTree tree(feet);
   std::vector<MatchClass> classes(reference.size(), kUnreliable);
+  const std::span<const std::uint8_t> held_out = reference.columns.get(keys::kHeldOut);
   const auto carry_over = [&](Index i, const Nearest& nearest) {
     const Index k = tree.input_index()[nearest.index];
     const MatchClass verdict = body.classes[judged[k]];
     // Nobody has looked at a block that was held out. It is stable only if the ground all around it is.
-    if (verdict == kStable && beside_change[k] != 0 && is_held_out(i, reference.size())) return kUnreliable;
+    if (verdict == kStable && beside_change[k] != 0 && held_out[i] != 0) return kUnreliable;
     // Wide enough to reach the middle of such a block. But a lone stray's patch is vast, and speaks for nothing.
     const float squared_reach = probes_->squared_reach[judged[k]];
     const bool reached =
@@ -155,8 +214,8 @@ std::vector<MatchClass> RigidBodyFinder::classes_on_reference(const RigidBody& b
     for (std::size_t k = 0; k < single.size(); ++k) classes[single[k]] = carry_over(single[k], nearest[k]);
   });
   // A probe at the anchor's edge says nothing of the ground beyond, which has no probes to speak against it.
-  if (reference.columns.contains("anchor")) {
-    const std::span<const std::uint8_t> anchor = reference.columns.get<std::uint8_t>("anchor");
+  if (reference.columns.contains(keys::kAnchor)) {
+    const std::span<const std::uint8_t> anchor = reference.columns.get(keys::kAnchor);
     parallel_for(classes.size(), [&](std::size_t i) { classes[i] = anchor[i] != 0 ? classes[i] : kUnreliable; });
   }
   return classes;

@@ -2,13 +2,15 @@
 
 namespace stillpoint {
 
-SurfaceMatcher::SurfaceMatcher(const Probes& probes, Survey& survey, std::span<const std::uint8_t> among)
+SurfaceMatcher::SurfaceMatcher(const Probes& probes, Survey& survey, std::span<const std::uint8_t> among,
+                               const std::optional<Length>& max_distance)
     : probes_(probes),
       reference_(survey.reference),
       current_scanners_(survey.current.scanners),
       among_(among),
-      max_distance_(static_cast<float>(
-          std::max(0.2 * MotionBasis::around(reference_.points()).radius, 6 * reference_.scale().spacing))),
+      max_distance_(static_cast<float>(max_distance ? max_distance->in(reference_.scale())
+                                                    : std::max(0.2 * MotionBasis::around(reference_.points()).radius,
+                                                               6 * reference_.scale().spacing))),
       fits_(probes.last_matches.fits),
       planes_(probes.last_matches.planes) {}
 

@@ -9,7 +9,8 @@ namespace stillpoint {
 class SurfaceMatcher {
  public:
   /// Only the probes with a 1 are kept up to date, or all if there are no flags.
-  SurfaceMatcher(const Probes& probes, Survey& survey, std::span<const std::uint8_t> among);
+  SurfaceMatcher(const Probes& probes, Survey& survey, std::span<const std::uint8_t> among,
+                 const std::optional<Length>& max_distance);
 
   /// Refits only where a probe has slid off the place of its last fit, so late iterations are cheap and smooth.
   void match(const Pose& pose, std::vector<Match>& matches);

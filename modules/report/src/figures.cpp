@@ -37,8 +37,8 @@ Chart histogram(std::span<const float> values, std::span<const std::uint8_t> sta
 }
 
 Cut cut_through(const Epoch& reference, Index region, const MapSheet& sheet) {
-  const std::span<const Index> numbers = reference.columns.get<Index>("region");
-  const std::span<const float> displacement = reference.columns.get<float>("displacement");
+  const std::span<const Index> numbers = reference.columns.get(keys::kRegion);
+  const std::span<const float> displacement = reference.columns.get(keys::kDisplacement);
   const std::span<const Point> points = reference.points();
   const std::vector<Index> members = indices_where(reference.size(), [&](Index i) { return numbers[i] == region; });
   Eigen::Vector3d centre = Eigen::Vector3d::Zero();

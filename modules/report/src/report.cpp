@@ -4,6 +4,7 @@
 
 #include "figures.hpp"
 #include "space_view.hpp"
+#include "stillpoint/change/regions.hpp"
 #include "stillpoint/core/statistics.hpp"
 #include "stillpoint/report/page.hpp"
 #include "stillpoint/stage/status.hpp"
@@ -18,7 +19,7 @@ constexpr std::size_t kSections = 3;
 
 /// The residuals on stable ground, over five of their deviations.
 std::string residual_histogram(std::span<const float> residuals, const Survey& survey, const std::string& quantity) {
-  const std::span<const std::uint8_t> stable = survey.reference.columns.get<std::uint8_t>("stable");
+  const std::span<const std::uint8_t> stable = survey.reference.columns.get(keys::kStable);
   const RobustSpread spread =
       robust_spread(sample_of(stable.size(), [&](std::size_t i) { return stable[i] != 0 ? residuals[i] : kUnknown; }));
   if (std::isnan(spread.sigma)) return "";
@@ -37,12 +38,12 @@ Json figures_of_change(Survey& survey, const MapSheet& sheet) {
   const double range = displacement_range(change);
   const ShownUnit unit = ShownUnit::suiting(range, metres);
   const Layer moved = displacement_layer(change, range, unit, Showing::kChangedOnly);
-  const std::span<const float> displacement = change.get<float>("displacement");
+  const std::span<const float> displacement = change.get(keys::kDisplacement);
 
   MapSheet::Overlay overlay;
-  if (change.contains("region")) overlay.regions = change.get<Index>("region");
+  if (change.contains(keys::kRegion)) overlay.regions = change.get(keys::kRegion);
   Json figures{{"sections", Json::array()}};
-  for (Index region = 1; region <= std::min(kSections, survey.regions.rows()); ++region) {
+  for (Index region = 1; region <= std::min(kSections, region_table(survey).rows()); ++region) {
     Cut cut = cut_through(reference, region, sheet);
     if (const Section whole(survey, {&cut, 1}); whole.reference.size() > 1) {  // It ends where the scan does.
       cut.start += whole.reference.front().chainage * cut.along;
@@ -67,8 +68,7 @@ Json figures_of_change(Survey& survey, const MapSheet& sheet) {
                   figures["space"] = space_view_of(reference, sheet, moved);
                 });
   figures["map"] = std::move(map);
-  figures["histogram"] =
-      histogram(displacement, change.get<std::uint8_t>("stable"), false, range, unit, "Displacement").svg();
+  figures["histogram"] = histogram(displacement, change.get(keys::kStable), false, range, unit, "Displacement").svg();
   figures["residuals"] = residual_histogram(displacement, survey, "Displacement of stable ground");
   return figures;
 }
@@ -77,8 +77,8 @@ Json figures_of_change(Survey& survey, const MapSheet& sheet) {
 Json figures_of_pose(Survey& survey, const MapSheet& sheet, double noise) {
   const std::vector<float> gaps = remaining_gaps(survey, sheet.spacings());
   Columns left;
-  left.set({"displacement", gaps});
-  left.add<float>("lod95", gaps.size(), static_cast<float>(noise));
+  left.set({keys::kDisplacement, gaps});
+  left.add(keys::kLod95, gaps.size(), static_cast<float>(noise));
   std::ranges::transform(gaps, add_status(left, gaps.size()).begin(),
                          [](float gap) { return std::isnan(gap) ? kUnobserved : kChanged; });
   const double range = displacement_range(left);

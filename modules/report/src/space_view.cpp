@@ -72,8 +72,8 @@ std::string space_view_of(const Epoch& reference, const MapSheet& sheet, const L
     view.add(reference.points()[i], thinning(reference, sample.size()) * sheet.spacings()[i / kLeafSize],
              layer.code(i));
   }
-  if (reference.columns.contains("region")) {
-    const std::span<const Index> regions = reference.columns.get<Index>("region");
+  if (reference.columns.contains(keys::kRegion)) {
+    const std::span<const Index> regions = reference.columns.get(keys::kRegion);
     std::array<Eigen::Vector4d, kRegionsNumbered + 1> sums;
     sums.fill(Eigen::Vector4d::Zero());
     for (Index i = 0; i < reference.size(); ++i) {

@@ -4,6 +4,7 @@
 
 #include <fmt/ranges.h>
 
+#include "stillpoint/change/regions.hpp"
 #include "stillpoint/core/statistics.hpp"
 #include "stillpoint/core/text.hpp"
 #include "stillpoint/stage/status.hpp"
@@ -35,7 +36,7 @@ class Writer {
                   {"unmeasured", what_was_not_measured()},
                   {"sign", sign()},
                   {"regions", region_rows()},
-                  {"unlisted", survey_.regions.rows() - std::min(survey_.regions.rows(), kRegionsListed)}});
+                  {"unlisted", region_table(survey_).rows() - std::min(region_table(survey_).rows(), kRegionsListed)}});
     return words;
   }
 
@@ -45,7 +46,7 @@ class Writer {
   [[nodiscard]] std::string area(double value) const { return readable_number(value * metres_ * metres_); }
   [[nodiscard]] std::string volume(double value) const { return readable_number(value * std::pow(metres_, 3)); }
   [[nodiscard]] double region(std::size_t row, const char* column) const {
-    const Column* values = survey_.regions.find(column);
+    const Column* values = region_table(survey_).find(column);
     return values != nullptr ? values->number(row) : kUnknown;
   }
   [[nodiscard]] std::size_t count(Status status) const { return record_["status"][kStatusWords[status]]; }
@@ -59,8 +60,9 @@ class Writer {
     if (record_["verdict"] == "refused") return "No result: the scans could not be brought together reliably";
     if (points_ == 0) return "The scans were aligned";
     if (count(kChanged) == 0) return "No movement was found";
-    if (survey_.regions.rows() == 0) return fmt::format("Change was found at {}", counted(count(kChanged), "point"));
-    return fmt::format("Movement was found in {}", counted(survey_.regions.rows(), "region"));
+    if (region_table(survey_).rows() == 0)
+      return fmt::format("Change was found at {}", counted(count(kChanged), "point"));
+    return fmt::format("Movement was found in {}", counted(region_table(survey_).rows(), "region"));
   }
 
   [[nodiscard]] std::string sign_rule() const {
@@ -93,7 +95,7 @@ class Writer {
   }
 
   [[nodiscard]] Lines what_moved() const {
-    const std::size_t regions = survey_.regions.rows();
+    const std::size_t regions = region_table(survey_).rows();
     double total = 0;
     std::array<double, 2> loss_and_gain{};
     std::size_t farthest = 0;
@@ -139,7 +141,7 @@ class Writer {
       if (count(status) == 0) continue;
       lines.push_back(fmt::format("{} ({}): {}.", counted(count(status), "point"), share(count(status)), why));
     }
-    const std::span<const float> lod95 = survey_.reference.columns.get<float>("lod95");
+    const std::span<const float> lod95 = survey_.reference.columns.get(keys::kLod95);
     const double usual = median(sample_of(lod95));
     lines.push_back(fmt::format("Movement below about {} cannot be told from noise.{}", length(usual),
                                 survey_.tolerance > 0
@@ -153,7 +155,7 @@ class Writer {
     Json rows = Json::array();
     const int decimals =
         std::clamp(1 - static_cast<int>(std::floor(std::log10(survey_.reference.scale().spacing) + 1)), 0, 6);
-    for (std::size_t row = 0; row < std::min(survey_.regions.rows(), kRegionsListed); ++row) {
+    for (std::size_t row = 0; row < std::min(region_table(survey_).rows(), kRegionsListed); ++row) {
       const auto value = [&](const char* column) { return region(row, column); };
       const Eigen::Vector3d motion(value("motion_x"), value("motion_y"), value("motion_z"));
       rows.push_back(
@@ -167,7 +169,7 @@ class Writer {
 
   /// The root of the trace of the turn's or the shift's part, at 95 %.
   [[nodiscard]] double pose_uncertainty(int first) const {
-    return kSigmasAt95 * std::sqrt(survey_.pose_covariance.diagonal().segment<3>(first).sum());
+    return kSigmasAt95 * std::sqrt(survey_.alignment().uncertainty.covariance.diagonal().segment<3>(first).sum());
   }
 
   [[nodiscard]] Json statement() const {

@@ -21,7 +21,7 @@ using namespace series;
 /// Long before any date, with room for any number of epochs.
 constexpr double kUndatedStart = -1e9 * kSecondsPerDay;
 
-bool is_stable_area(const Step& step) { return step.entry.name == StableAreaStage::kName; }
+bool is_stable_area(const Step& step) { return step.stage->contract().adds_column(keys::kAnchor); }
 
 std::string free_name(const Store& store, const fs::path& scan) {
   std::string stem = scan.stem().string();
@@ -87,8 +87,7 @@ void copy_scan(const fs::path& scan, const fs::path& copy) {
 Added start_series(Store& store, const Input& input, EpochRecord epoch, Pipeline& pipeline) {
   pipeline.check(Pipeline::Goal::kCompare);
   for (const Step& step : std::span(pipeline.steps).subspan(pipeline.steps_before_verdict())) {
-    const auto* filter = dynamic_cast<const FilterStage*>(step.stage.get());
-    if (filter != nullptr && filter->scans != FilterStage::Scans::kCurrent)
+    if (step.is(StageKind::kFilter) && step.stage->works_on_reference())
       throw InputError("{}: in a series, filters of the reference come before the alignment", step.place);
   }
   epoch.verdict = "reference";

@@ -14,7 +14,8 @@ Columns series::epoch_map(const std::filesystem::path& epoch_folder, std::size_t
   for (const auto& [file, prefix] :
        {std::pair(kHistoryFile, ""), {kCumulativeFile, "pair_"}, {kIncrementFile, "increment_"}}) {
     Columns stored = read_columns(epoch_folder / file, rows);
-    for (const char* name : {"displacement", "lod95", "status", "region", "velocity", "stable"}) {
+    for (const char* name : {keys::kDisplacement.name, keys::kLod95.name, keys::kStatus.name, keys::kRegion.name,
+                             "velocity", keys::kStable.name}) {
       if (!stored.contains(name)) continue;
       Column column = stored.take(name);
       if (column.name == "status") column = status_column(status_codes(column));

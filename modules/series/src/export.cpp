@@ -87,10 +87,9 @@ CsvRows point_table(Watch& watch, std::span<const Eigen::Vector3d> places) {
       const auto value = [&](const char* name) { return brief(map.find(name)->number(k)); };
       const Eigen::Vector3d& at = survey.reference.scan().points[rows[k]];
       table.add({static_cast<double>(k + 1), epoch.name, watch.site.exact(epoch.time), at.x(), at.y(), at.z(),
-                 value("displacement"), value("lod95"),
-                 map.find("status")->words.at(map.get<std::uint8_t>("status")[k]), map.find("region")->number(k),
-                 value("velocity"), value("pair_displacement"), value("pair_lod95"), value("increment_displacement"),
-                 value("increment_lod95")});
+                 value("displacement"), value("lod95"), map.find("status")->words.at(map.get(keys::kStatus)[k]),
+                 map.find("region")->number(k), value("velocity"), value("pair_displacement"), value("pair_lod95"),
+                 value("increment_displacement"), value("increment_lod95")});
     }
   }
   return table;
@@ -102,7 +101,7 @@ Scan cloud_of(Site& site, const EpochRecord& epoch, const std::string& format) {
                      epoch.verdict);
   Epoch reference = site.survey().reference;
   reference.columns = epoch_map(site.store.folder_of(epoch), site.input().points).gather(reference.rows());
-  Columns results = results_by_row(reference);
+  Columns results = reference.by_row(reference.take_columns());
   if (format == "pcd") add_colours(results, displacement_range(results));
   Scan cloud = *site.input().scan;
   add_results(cloud, std::move(results));

@@ -27,7 +27,7 @@ class History {
     tracks_.regions = site.store.select<RegionRecord>("WHERE time = ?", last_.time);
     tracks_.next_number = static_cast<Index>(site.store.number("SELECT max(region) FROM regions")) + 1;
     for (Step& step : site.pipeline().steps) {
-      if (auto* regions = dynamic_cast<RegionStage*>(step.stage.get())) regions_.options = regions->options;
+      if (step.stage->contract().adds_column(keys::kRegion)) regions_ = std::move(step.stage);
     }
   }
 
@@ -41,7 +41,7 @@ class History {
         state_, measured.cumulative, {days, (epoch.time - last_.time) / kSecondsPerDay, days / epoch.rank});
     decide(epoch, measured.cumulative);
     Findings unused;
-    regions_.run(survey_, unused);
+    regions_->run(survey_, unused);
     track_regions(survey_, state_, tracks_, epoch.time);
     record_regions(measured);
     mark_calm();
@@ -60,19 +60,21 @@ class History {
   /// A point has changed if the smoothed map says so, or the pair alone does.
   void decide(const EpochRecord& epoch, const Columns& pair) {
     Columns& map = survey_.reference.columns;
-    const std::span<const std::uint8_t> pair_status = pair.get<std::uint8_t>("status");
+    const std::span<const std::uint8_t> pair_status = pair.get(keys::kStatus);
     const std::span<std::uint8_t> status = add_status(map, pair_status.size());
     std::ranges::copy(pair_status, status.begin());
-    const std::span<float> displacement = map.edit<float>("displacement");
-    const std::span<float> lod95 = map.edit<float>("lod95");
+    const std::span<float> displacement = map.edit(keys::kDisplacement);
+    const std::span<float> lod95 = map.edit(keys::kLod95);
     // The correlated error, with its heavy tails, keeps its share of the whole.
-    survey_.correlated_error = epoch.correlated_error * median(sample_of(lod95)) / epoch.median_lod95;
+    map.add(keys::kSystematic, lod95.size(),
+            static_cast<float>(epoch.correlated_error * median(sample_of(lod95)) / epoch.median_lod95));
     SignificanceStage significance;
     significance.options = {.false_alarm_chance = kFalseAlarmChance, .on_creases = false};
     Findings unused;
     significance.run(survey_, unused);
-    const std::span<const float> pair_displacement = pair.get<float>("displacement");
-    const std::span<const float> pair_lod95 = pair.get<float>("lod95");
+    drop_working_columns(map);
+    const std::span<const float> pair_displacement = pair.get(keys::kDisplacement);
+    const std::span<const float> pair_lod95 = pair.get(keys::kLod95);
     parallel_for(status.size(), [&](std::size_t i) {
       if (pair_status[i] != kChanged || status[i] == kChanged) return;
       status[i] = kChanged;
@@ -98,9 +100,9 @@ class History {
   /// margin also covers the lines that stay at rest between a rise and a fall. What is out of sight stays as it was.
   void mark_calm() {
     Columns& map = survey_.reference.columns;
-    const std::span<const float> displacement = map.get<float>("displacement");
-    const std::span<const float> lod95 = map.get<float>("lod95");
-    const std::span<const std::uint8_t> status = map.get<std::uint8_t>("status");
+    const std::span<const float> displacement = map.get(keys::kDisplacement);
+    const std::span<const float> lod95 = map.get(keys::kLod95);
+    const std::span<const std::uint8_t> status = map.get(keys::kStatus);
     const std::span<std::uint8_t> moved = state_.edit_or_add<std::uint8_t>("moved", status.size());
     std::vector<std::uint8_t> calm(status.size());
     parallel_for(moved.size(), [&](std::size_t i) {
@@ -113,7 +115,7 @@ class History {
       const std::vector<std::uint8_t> before = calm;
       parallel_for(calm.size(), [&](Index i) { graph.for_each(i, [&](Index j) { calm[i] &= before[j]; }); });
     }
-    map.set({"calm", std::move(calm)});
+    map.set({kCalm, std::move(calm)});
   }
 
   Site& site_;
@@ -121,7 +123,7 @@ class History {
   EpochRecord last_;
   Columns state_;
   Tracks tracks_;
-  RegionStage regions_;
+  std::unique_ptr<Stage> regions_ = std::make_unique<RegionStage>();
 };
 
 }  // namespace

@@ -2,7 +2,7 @@
 
 #include "measure.hpp"
 #include "pairs.hpp"
-#include "stillpoint/areas/area_stages.hpp"
+#include "stillpoint/change/regions.hpp"
 #include "stillpoint/core/statistics.hpp"
 #include "stillpoint/geometry/normals.hpp"
 #include "stillpoint/io/write.hpp"
@@ -39,21 +39,19 @@ void measure_increment(Site& site, const EpochRecord& epoch, Epoch current) {
   Survey pair = survey_like(
       main, before.is_reference() ? main.reference : aligned_epoch(site.store, before, main.frame), std::move(current));
   pair.reference.columns = {};
-  const Pipeline pipeline = site.pipeline();
-  const auto run_all = [&]<class Kind>(const Kind* /*kind*/) {
-    for (const Step& step : pipeline.steps) {
-      const bool is_area =
-          step.entry.name == StableAreaStage::kName;  // It may ask for classes, which an aligned scan has not.
-      if (dynamic_cast<const Kind*>(step.stage.get()) != nullptr && !is_area) run_quietly(step, pair);
-    }
-  };
-  run_all(static_cast<SurfaceStage*>(nullptr));
+  // Both are filtered and aligned already. An area may ask for classes, which an aligned scan has not.
+  Pipeline pipeline = site.pipeline();
+  std::erase_if(pipeline.steps, [](const Step& step) {
+    return !step.is(StageKind::kChange) &&
+           (!step.is(StageKind::kSurface) || step.stage->contract().adds_column(keys::kAnchor));
+  });
+  const AlignmentPtr alignment = align(pair, pipeline);
   ensure_normals(main.reference);
-  ensure_normals(pair.reference);
+
   const std::vector<float> none(main.reference.size(), 0);
   const Columns earlier = before.is_reference() ? Columns() : site.read(before, kCumulativeFile);
   const std::vector<Index> became =
-      successors(main.reference, before.is_reference() ? none : earlier.get<float>("displacement"), pair.reference);
+      successors(main.reference, before.is_reference() ? none : earlier.get(keys::kDisplacement), pair.reference);
 
   // Without a scanner, each scan chooses its own positive side.
   const auto agreement = [&](std::size_t i) {
@@ -63,16 +61,18 @@ void measure_increment(Site& site, const EpochRecord& epoch, Epoch current) {
     for (Point& normal : pair.reference.normals) normal = -normal;
   }
   Columns increment;
-  if (judge_pose(pair).trusted()) {
-    run_all(static_cast<ChangeStage*>(nullptr));
+  if (alignment->verdict.trusted()) {
+    measure(pair, pipeline, alignment);
     increment = main_columns(pair.reference.columns).gather(became);
-    if (pair.regions.size() > 0) write_csv(pair.regions, site.store.staging(epoch) / "increment_regions.csv");
+    if (const Columns& regions = region_table(pair); regions.size() > 0)
+      write_csv(regions, site.store.staging(epoch) / "increment_regions.csv");
   } else {  // The two have no ground in common.
-    for (const char* name : {"displacement", "lod95"}) increment.add<float>(name, became.size(), kUnknown);
+    for (const char* name : {keys::kDisplacement.name, keys::kLod95.name})
+      increment.add<float>(name, became.size(), kUnknown);
     std::ranges::fill(add_status(increment, became.size()), kUnobserved);
   }
-  const std::span<float> displacement = increment.edit<float>("displacement");
-  const std::span<std::uint8_t> status = increment.edit<std::uint8_t>("status");
+  const std::span<float> displacement = increment.edit(keys::kDisplacement);
+  const std::span<std::uint8_t> status = increment.edit(keys::kStatus);
   parallel_for(became.size(), [&](std::size_t i) {
     if (became[i] == kNoIndex) status[i] = kUnobserved;
     if (agreement(i) < 0) displacement[i] = -displacement[i];

@@ -2,18 +2,19 @@
 
 #include <fmt/ranges.h>
 
-#include "guide.hpp"
 #include "pairs.hpp"
+#include "prior.hpp"
 #include "stillpoint/core/statistics.hpp"
 #include "stillpoint/io/matrix.hpp"
 #include "stillpoint/io/write.hpp"
+#include "stillpoint/job/in_memory.hpp"
 #include "stillpoint/job/run_record.hpp"
 #include "stillpoint/registration/normal_equations.hpp"
 
 namespace stillpoint::series {
 namespace {
 
-void write_aligned(const Survey& survey, const std::filesystem::path& path) {
+void write_aligned(const Survey& survey, const Scan& scan, const std::filesystem::path& path) {
   // The scan's own doubles, in steps that are far below any noise and still compress.
   const Epoch& current = survey.current;
   Scan aligned{.crs = survey.reference.scan().crs};
@@ -21,7 +22,8 @@ void write_aligned(const Survey& survey, const std::filesystem::path& path) {
   aligned.lattice = {Eigen::Vector3d::Constant(step), Eigen::Vector3d::Zero()};
   aligned.points.resize(current.size());
   parallel_for(aligned.points.size(), [&](std::size_t i) {
-    const Eigen::Vector3d moved = survey.frame.to_file(current.exact(i));
+    const Eigen::Vector3d moved =
+        survey.frame.to_file(current.pose() * survey.frame.to_local(scan.points[current.rows()[i]]));
     aligned.points[i] = step * (moved / step).array().round();
   });
   write_scan(aligned, path);
@@ -29,13 +31,14 @@ void write_aligned(const Survey& survey, const std::filesystem::path& path) {
 
 void take_figures(const RunRecord& record, EpochRecord& epoch) {
   const Survey& survey = record.survey;
-  const std::span<const float> lod95 = survey.reference.columns.get<float>("lod95");
+  const std::span<const float> lod95 = survey.reference.columns.get(keys::kLod95);
   epoch.shift = record.motion.shift.norm();
-  epoch.correlated_error = survey.correlated_error;
+  const std::span<const float> systematic = survey.reference.columns.get_or_empty(keys::kSystematic);
+  epoch.correlated_error = systematic.empty() ? survey.alignment().errors.correlated : median(sample_of(systematic));
   const MotionBasis site = MotionBasis::around(survey.reference.points());
-  const Twist variances = survey.pose_covariance.diagonal();
+  const Twist variances = survey.alignment().uncertainty.covariance.diagonal();
   epoch.common_error =
-      std::sqrt(std::pow(survey.correlated_error, 2) +
+      std::sqrt(std::pow(epoch.correlated_error, 2) +
                 (variances.head<3>().sum() * std::pow(site.radius, 2) + variances.tail<3>().sum()) / 3);
   epoch.median_lod95 = median(sample_of(lod95));
   epoch.measured_share = static_cast<double>(record.statuses[kUnchanged] + record.statuses[kChanged]) /
@@ -47,20 +50,23 @@ void take_figures(const RunRecord& record, EpochRecord& epoch) {
 void measure_epoch(Site& site, const Input& scan, EpochRecord& epoch, const Progress& progress) {
   const std::filesystem::path folder = site.store.staging(epoch);
   Job job{Pipeline::Goal::kCompare, site.input().path, scan.path, folder, site.pipeline()};
-  const EpochRecord predecessor = site.predecessor(epoch.time);
-  add_guide(job.pipeline, site, predecessor);
+  const std::optional<Prior> prior = prior_from(site, site.predecessor(epoch.time));
   for (ExportStage* stage : job.pipeline.exports()) stage->folder = folder;
-  // The reference alone says what the unit is, so that it never changes.
-  Units units = common_units(site.input(), site.input(), job.pipeline.settings.unit);
+  Units units = site.units();
   units.of_current = common_units(site.input(), scan, job.pipeline.settings.unit).of_current;
-  units.of_current.apply(*scan.scan);
-  Survey survey = start_survey(site.input().scan, scan.scan, job.pipeline.settings, units.frame);
-  Outcome outcome = run_pipeline(job.pipeline, survey, progress);
+  convert(*scan.scan, units.of_current);
+  const auto share = [&](const Input& input) {
+    return std::min(1.0, job.pipeline.settings.sample / static_cast<double>(input.points));
+  };
+  Outcome outcome;
+  Survey survey =
+      compare_in_memory({{site.input().scan, scan.scan}, units.frame, units.of_current},
+                        {share(site.input()), share(scan)}, job.pipeline, prior ? &*prior : nullptr, progress, outcome);
 
   Input reference = site.input();
   reference.path = site.reference.source;
   RunRecord record{job, reference, scan, units, survey, SiteMotion(survey), std::move(outcome)};
-  const Verdict& verdict = record.outcome.verdict;
+  const Verdict& verdict = record.outcome.verdict();
   epoch.verdict = verdict.word();
   epoch.reasons = fmt::to_string(fmt::join(verdict.reasons, " "));
   epoch.stable_share = std::get<double>(verdict.figures.at("stable_share"));
@@ -69,10 +75,10 @@ void measure_epoch(Site& site, const Input& scan, EpochRecord& epoch, const Prog
   if (!verdict.trusted()) return write_text(folder / "report.html", report_html(survey, record.facts()));
 
   take_figures(record, epoch);
-  write_matrix(survey.frame.motion_to_file(survey.current.pose()), folder / kTransformFile);
-  write_aligned(survey, folder / kAlignedFile);
+  write_matrix(survey.alignment().transform(), folder / kTransformFile);
+  write_aligned(survey, *scan.scan, folder / kAlignedFile);
   Columns cumulative = main_columns(survey.reference.columns);
-  cumulative.set(*survey.reference.columns.find("stable"));
+  cumulative.set(*survey.reference.columns.find(keys::kStable));
   site.adopt(std::move(survey));
   site.write(cumulative, epoch, kCumulativeFile);
   // From the stored scan, so that it comes out the same if it is ever measured again.

@@ -16,8 +16,8 @@ struct Mean {
 };
 
 Mean mean_over(const Columns& columns, std::span<const Index> points, double common_error) {
-  const std::span<const float> displacement = columns.get<float>("displacement");
-  const std::span<const float> lod95 = columns.get<float>("lod95");
+  const std::span<const float> displacement = columns.get(keys::kDisplacement);
+  const std::span<const float> lod95 = columns.get(keys::kLod95);
   const Eigen::Array3d sums =
       parallel_sum(points.size(), Eigen::Array3d(0, 0, 0), [&](Eigen::Array3d& sum, std::size_t k) {
         const Index i = points[k];

@@ -96,7 +96,7 @@ class Writer {
     const MapSheet sheet(survey.reference, survey.frame);
     words["view"] = sheet.projection().description();
     Json figures{{"map", sheet.svg(displacement_layer(latest, range, unit, Showing::kChangedOnly), "latest",
-                                   {latest.get<Index>("region")})},
+                                   {latest.get(keys::kRegion)})},
                  {"earlier", Json::array()}};
     for (const EpochRecord& epoch : chosen) {
       const Columns map = site_.read(epoch, kHistoryFile);

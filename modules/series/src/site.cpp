@@ -7,6 +7,7 @@
 #include "stillpoint/job/units.hpp"
 #include "stillpoint/pipeline/pipeline_yaml.hpp"
 #include "stillpoint/series/times.hpp"
+#include "stillpoint/tiles/budget.hpp"
 
 namespace stillpoint::series {
 
@@ -26,14 +27,24 @@ const Input& Site::input() {
   return *input_;
 }
 
+Units Site::units() {
+  Units units = common_units(input(), input(), pipeline().settings.unit);
+  if (is_too_wide(*input().scan, units.frame, input().points)) {
+    throw InputError(
+        "{}: it reaches too far from its middle for a series, which would round its points by more than their noise. "
+        "Cut it into stretches of up to 4 km with a series each, or use `compare`, which works in tiles.",
+        reference.source);
+  }
+  return units;
+}
+
 Survey& Site::survey() {
   if (survey_) return *survey_;
   const Pipeline steps = pipeline();
-  const Units units = common_units(input(), input(), steps.settings.unit);
-  Survey prepared = start_survey(input().scan, nullptr, steps.settings, units.frame);
+  Survey prepared = start_survey({{input().scan}, units().frame}, steps.settings);
   for (const Step& step : steps.steps) {
     Findings unused;
-    if (dynamic_cast<const PerScanStage*>(step.stage.get()) != nullptr) step.stage->run(prepared, unused);
+    if (step.is(StageKind::kFilter) || step.is(StageKind::kSurface)) step.stage->run(prepared, unused);
   }
   adopt(std::move(prepared));
   return *survey_;
@@ -42,7 +53,7 @@ Survey& Site::survey() {
 void Site::adopt(Survey measured) {
   measured.current = {};
   measured.reference.columns = {};
-  point_of_row_ = measured.reference.point_of_each_row();
+  measured.reference.site = {};
   survey_ = std::move(measured);
 }
 
@@ -51,8 +62,7 @@ Columns Site::read(const EpochRecord& epoch, const char* name) {
 }
 
 void Site::write(const Columns& columns, const EpochRecord& epoch, const char* name) {
-  survey();
-  write_columns(columns.gather(point_of_row_), store.staging(epoch) / name);
+  write_columns(survey().reference.by_row(columns), store.staging(epoch) / name);
 }
 
 EpochRecord Site::predecessor(double time) const {

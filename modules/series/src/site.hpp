@@ -1,6 +1,6 @@
 #pragma once
 
-#include "stillpoint/job/inputs.hpp"
+#include "stillpoint/job/units.hpp"
 #include "stillpoint/pipeline/catalogue.hpp"
 #include "stillpoint/pipeline/run.hpp"
 #include "store.hpp"
@@ -16,6 +16,9 @@ inline constexpr const char* kIncrementFile = "increment.columns";
 inline constexpr const char* kHistoryFile = "history.columns";
 inline constexpr const char* kStateFile = "state.columns";
 
+/// In the history: 1 on the ground on which the next epoch is aligned.
+inline constexpr ColumnKey<std::uint8_t> kCalm{"calm"};
+
 /// The name of the reference's copy in its folder.
 std::string copy_name(const EpochRecord& reference);
 
@@ -30,6 +33,8 @@ class Site {
   /// A fresh one on each call.
   Pipeline pipeline();
   const Input& input();
+  /// The reference alone says what they are, so that they never change. Throws InputError if it is too wide for floats.
+  Units units();
   /// The reference as the pipeline's filters and normals leave it, with no current scan. It is made on first use,
   /// unless a measurement has handed over its own.
   Survey& survey();
@@ -56,7 +61,6 @@ class Site {
   Catalogue catalogue_;
   std::optional<Input> input_;
   std::optional<Survey> survey_;
-  std::vector<Index> point_of_row_;
 };
 
 /// Drops the digits beyond one part in 65,000, which are noise that would not compress.

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "stillpoint/core/statistics.hpp"
+#include "stillpoint/core/column_keys.hpp"
 
 namespace stillpoint::series {
 namespace {
@@ -79,15 +80,15 @@ void calibrate(std::span<const float> displacement, std::span<float> lod95, std:
 }  // namespace
 
 Columns smooth_epoch(Columns& state, const Columns& measured, const Pace& pace) {
-  const std::span<const float> raw = measured.get<float>("displacement");
-  const std::span<const float> raw_lod95 = measured.get<float>("lod95");
+  const std::span<const float> raw = measured.get(keys::kDisplacement);
+  const std::span<const float> raw_lod95 = measured.get(keys::kLod95);
   std::array<std::span<float>, kStateColumns.size()> stored;
   for (std::size_t k = 0; k < stored.size(); ++k) {
     stored[k] = state.edit_or_add<float>(kStateColumns[k], raw.size(), kUnknown);
   }
   Columns smoothed;
-  const std::span<float> displacement = smoothed.add<float>("displacement", raw.size(), kUnknown);
-  const std::span<float> lod95 = smoothed.add<float>("lod95", raw.size(), kUnknown);
+  const std::span<float> displacement = smoothed.add(keys::kDisplacement, raw.size(), kUnknown);
+  const std::span<float> lod95 = smoothed.add(keys::kLod95, raw.size(), kUnknown);
   const std::span<float> velocity = smoothed.add<float>("velocity", raw.size(), kUnknown);
 
   parallel_for(raw.size(), [&](std::size_t i) {
@@ -115,7 +116,7 @@ Columns smooth_epoch(Columns& state, const Columns& measured, const Pace& pace) 
     numbers = std::bit_cast<Numbers>(filter);
     for (std::size_t k = 0; k < numbers.size(); ++k) stored[k][i] = static_cast<float>(numbers[k]);
   });
-  calibrate(displacement, lod95, measured.get<std::uint8_t>("stable"));
+  calibrate(displacement, lod95, measured.get(keys::kStable));
   return smoothed;
 }
 

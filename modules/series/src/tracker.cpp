@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "stillpoint/change/regions.hpp"
 #include "stillpoint/stage/status.hpp"
 
 namespace stillpoint::series {
@@ -25,13 +26,13 @@ struct Footprint {
 class Tracker {
  public:
   Tracker(Survey& survey, Columns& state, Tracks& tracks, double time)
-      : table_(survey.regions),
+      : table_(region_table(survey)),
         tracks_(tracks),
         time_(time),
-        displacement_(survey.reference.columns.get<float>("displacement")),
-        lod95_(survey.reference.columns.get<float>("lod95")),
-        status_(survey.reference.columns.get<std::uint8_t>("status")),
-        found_(survey.reference.columns.edit<Index>("region")),
+        displacement_(survey.reference.columns.get(keys::kDisplacement)),
+        lod95_(survey.reference.columns.get(keys::kLod95)),
+        status_(survey.reference.columns.get(keys::kStatus)),
+        found_(survey.reference.columns.edit(keys::kRegion)),
         owner_(state.edit_or_add<Index>("owner", found_.size())),
         last_sign_(state.edit_or_add<std::int8_t>("last_sign", found_.size())),
         repeated_(table_.rows() + 1, 0) {

@@ -6,6 +6,7 @@
 #include "duplicates.hpp"
 #include "stillpoint/core/error.hpp"
 #include "stillpoint/core/parallel.hpp"
+#include "stillpoint/stage/status.hpp"
 
 namespace stillpoint {
 namespace {
@@ -13,12 +14,27 @@ namespace {
 /// Beyond this, squared distances overflow a float.
 constexpr double kLargestCoordinate = 1e15;
 
-/// Named as in PCL.
-constexpr std::array<const char*, 3> kNormalColumns{"normal_x", "normal_y", "normal_z"};
-
 }  // namespace
 
-Epoch::Epoch(std::shared_ptr<const Scan> scan, const Frame& frame) : scan_(std::move(scan)), frame_(frame) {
+void add_normals(Columns& columns, std::span<const Point> normals) {
+  for (int axis = 0; axis < 3 && !normals.empty(); ++axis) {
+    const std::span<float> values = columns.add<float>(std::string(kNormalColumns[axis]), normals.size());
+    parallel_for(values.size(), [&](std::size_t i) { values[i] = normals[i][axis]; });
+  }
+}
+
+std::vector<Point> take_normals(Columns& columns) {
+  if (!columns.contains(kNormalColumns[0])) return {};
+  std::vector<Point> normals(columns.rows());
+  for (int axis = 0; axis < 3; ++axis) {
+    const Column values = columns.take(kNormalColumns[axis]);
+    parallel_for(normals.size(), [&](std::size_t i) { normals[i][axis] = static_cast<float>(values.number(i)); });
+  }
+  return normals;
+}
+
+Epoch::Epoch(std::shared_ptr<const Scan> scan, const Frame& frame)
+    : scan_(std::move(scan)), frame_(frame), row_count_(scan_->points.size()) {
   if (scan_->points.size() >= kNoIndex) throw InputError("a scan may have at most {} points", kNoIndex - 1);
   for (const Eigen::Vector3d& scanner : scan_->scanners) scanners.push_back(frame_.to_local(scanner));
   duplicates_ = find_duplicates(scan_->points);
@@ -30,6 +46,8 @@ Epoch::Epoch(std::shared_ptr<const Scan> scan, const Frame& frame) : scan_(std::
 }
 
 std::vector<Point> Epoch::local_points() const {
+  if (scan_->points.size() != row_count_)
+    throw std::runtime_error("it needs the file's coordinates, and its contract does not say so");
   std::vector<Point> local(rows_.size());
   parallel_for(rows_.size(), [&](std::size_t i) {
     const Eigen::Vector3d point = exact(i);
@@ -57,10 +75,29 @@ void Epoch::set_tree(std::span<const Point> points) {
 }
 
 std::vector<Index> Epoch::point_of_each_row() const {
-  std::vector<Index> points(scan_->points.size(), kNoIndex);
+  std::vector<Index> points(row_count_, kNoIndex);
   parallel_for(size(), [&](std::size_t i) { points[rows_[i]] = static_cast<Index>(i); });
   for (const auto& [row, twin] : duplicates_) points[row] = points[twin];
   return points;
+}
+
+Columns Epoch::by_row(Columns of_points) const {
+  Columns of_rows;
+  const std::vector<Index> points = point_of_each_row();
+  for (Column& column : std::move(of_points).release()) of_rows.set(std::exchange(column, {}).gather(points));
+  if (status_of_removed_.empty() || !of_rows.contains(keys::kStatus)) return of_rows;
+  const std::span<std::uint8_t> status = of_rows.edit(keys::kStatus);
+  parallel_for(status.size(), [&](std::size_t row) {
+    if (points[row] == kNoIndex) status[row] = status_of_removed_[row];
+  });
+  for (const auto& [row, twin] : duplicates_) status[row] = status[twin];
+  return of_rows;
+}
+
+void Epoch::forget_file() {
+  Scan outline = scan_->select({});
+  outline.scanner_of_row = scan_->scanner_of_row;
+  scan_ = std::make_shared<const Scan>(std::move(outline));
 }
 
 const NeighbourGraph& Epoch::neighbours(int count) {
@@ -87,6 +124,7 @@ Epoch Epoch::sample(std::size_t most) const {
   thinned.scan_ = scan_;
   thinned.frame_ = frame_;
   thinned.pose_ = pose_;
+  thinned.row_count_ = row_count_;
   const std::vector<Index> chosen = even_sample(size(), most);
   thinned.rows_ = gather<Index>(rows_, chosen);
   thinned.set_tree(gather(points(), chosen));
@@ -100,9 +138,28 @@ void Epoch::keep(std::span<const std::uint8_t> flags) {
   set_tree(local_points());
 }
 
+void Epoch::remove(std::span<const std::uint8_t> statuses) {
+  std::vector<std::uint8_t> stays(size(), 1);
+  for (const Index i : indices_where(size(), [&](Index k) { return statuses[k] != kUnchanged; })) {
+    status_of_removed_.resize(row_count_, kMasked);
+    status_of_removed_[rows_[i]] = statuses[i];
+    stays[i] = 0;
+  }
+  keep(stays);
+}
+
+void Epoch::place(const Pose& pose) {
+  if (pose.matrix() != pose_.matrix()) move_to(pose);
+}
+
 void Epoch::move(const Pose& motion) {
-  if (size() == 0 || motion.matrix() == Eigen::Matrix4d::Identity()) return;
-  pose_ = motion * pose_;
+  if (motion.matrix() != Eigen::Matrix4d::Identity()) move_to(motion * pose_);
+}
+
+void Epoch::move_to(const Pose& pose) {
+  if (size() == 0) return;
+  const Pose motion = pose * pose_.inverse();
+  pose_ = pose;
   for (Eigen::Vector3d& scanner : scanners) scanner = motion * scanner;
   const Eigen::Matrix3f rotation = motion.linear().cast<float>();
   parallel_for(normals.size(), [&](std::size_t i) { normals[i] = (rotation * normals[i]).eval(); });
@@ -118,30 +175,32 @@ void Epoch::move(const Pose& motion) {
 }
 
 double Epoch::site_wide(const std::string& name, const std::function<double()>& measure) const {
-  if (!part) return measure();
-  const std::string key = part->prefix + name;
-  if (const auto known = part->figures.find(key); known != part->figures.end()) return known->second;
-  const double figure = measure();
-  return part->figures[key] = figure;
+  return site_wide_list(name, [&] { return std::vector{measure()}; }).front();
+}
+
+std::vector<double> Epoch::site_wide_list(const std::string& name,
+                                          const std::function<std::vector<double>()>& measure) const {
+  if (site.is_whole) return measure();
+  const std::string key = site.scope + name;
+  if (const auto known = site.figures.find(key); known != site.figures.end()) return known->second;
+  if (site.figures_are_settled) {
+    throw std::runtime_error(fmt::format(
+        "it asks one part of the site for the figure '{}', which it did not measure all over the site. It must call "
+        "site_wide whatever points it is given.",
+        name));
+  }
+  std::vector<double> figure = measure();
+  return site.figures[key] = std::move(figure);
 }
 
 Columns Epoch::take_columns() {
-  for (int axis = 0; axis < 3 && !normals.empty(); ++axis) {
-    const std::span<float> values = columns.add<float>(kNormalColumns[axis], size());
-    parallel_for(size(), [&](std::size_t i) { values[i] = normals[i][axis]; });
-  }
-  normals = {};
+  add_normals(columns, std::exchange(normals, {}));
   return std::exchange(columns, {});
 }
 
 void Epoch::set_columns(Columns given) {
   columns = std::move(given);
-  if (!columns.contains(kNormalColumns[0])) return;
-  normals.resize(size());
-  for (int axis = 0; axis < 3; ++axis) {
-    const Column values = columns.take(kNormalColumns[axis]);
-    parallel_for(size(), [&](std::size_t i) { normals[i][axis] = static_cast<float>(values.number(i)); });
-  }
+  if (columns.contains(kNormalColumns[0])) normals = take_normals(columns);
 }
 
 }  // namespace stillpoint

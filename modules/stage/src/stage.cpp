@@ -17,6 +17,15 @@ void Stage::check() {
   static_cast<void>(contract());
 }
 
+Reads Stage::reads() {
+  if (const std::optional<Reads> stated = contract().reads) return *stated;
+  Reads all{.attributes = {Reads::kEveryAttribute}, .doubles = true};
+  for (const Parameter& parameter : parameters()) {
+    if (const std::optional<Length> length = parameter.length()) all.reach.push_back(*length);
+  }
+  return all;
+}
+
 void PerScanStage::declare(Parameters& parameters) {
   parameters.add("scans", scans, {"both", "reference", "current"}, "The scans to work on.");
 }
@@ -31,7 +40,8 @@ std::vector<std::string> PerScanStage::on_chosen_scans(const std::vector<std::st
 }
 
 void PerScanStage::run(Survey& survey, Findings& findings) {
-  const Scale scale = survey.reference.scale();
+  Scale scale = survey.reference.scale();
+  scale.stretch = 1 / std::sqrt(std::ranges::min(survey.shares));
   const auto apply_to = [&](Epoch& epoch, const std::string& role) {
     if (epoch.size() == 0) return;
     Findings own;

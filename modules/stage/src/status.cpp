@@ -7,7 +7,7 @@
 namespace stillpoint {
 
 Column status_column(Column::Values codes) {
-  return {"status", std::move(codes), {kStatusWords.begin(), kStatusWords.end()}, kMasked};
+  return {keys::kStatus, std::move(codes), {kStatusWords.begin(), kStatusWords.end()}, kMasked};
 }
 
 std::vector<std::uint8_t> status_codes(const Column& column) {
@@ -24,7 +24,7 @@ std::vector<std::uint8_t> status_codes(const Column& column) {
 
 std::span<std::uint8_t> add_status(Columns& columns, std::size_t size) {
   columns.set(status_column(std::vector<std::uint8_t>(size, kUnchanged)));
-  return columns.edit<std::uint8_t>("status");
+  return columns.edit(keys::kStatus);
 }
 
 }  // namespace stillpoint

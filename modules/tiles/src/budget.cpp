@@ -23,6 +23,8 @@ constexpr std::size_t kBytesOfGisLibraries = 40e6;
 /// Each row may have a word of its own.
 constexpr std::size_t kBytesPerWord = 150;
 constexpr std::size_t kBytesPerPoint = 85;
+/// While the scans are aligned, and nothing is measured yet.
+constexpr std::size_t kBytesPerAlignedPoint = 95;
 /// For each column that the pipeline adds. It also stands for what a stage needs to make one.
 constexpr std::size_t kBytesPerColumn = 9;
 
@@ -94,7 +96,8 @@ Budget::Budget(const Pipeline& pipeline, std::span<const ScanOutline> outlines)
   }
   tile_points_ = std::min(points, kLargestTile);
   const auto wanted = static_cast<std::size_t>(pipeline.settings.sample);
-  sample_points_ = holds_the_scans_ ? wanted : std::min(wanted, points / 2);
+  sample_points_ =
+      holds_the_scans_ ? wanted : std::min(wanted, room / (2 * (kBytesPerAlignedPoint + needed_attributes)));
   piece_points_ = std::min(room / (8 * (per_point + all_attributes)), kLargestPiece);
 }
 
@@ -120,9 +123,11 @@ bool is_too_wide(const Scan& scan, const Frame& units, std::size_t points) {
 }
 
 void keep_needed_attributes(Scan& scan, const Pipeline& pipeline) {
-  if (!pipeline.plugins.empty()) return;
+  std::vector<std::string> needed;
+  for (const Step& step : pipeline.steps) std::ranges::copy(step.stage->reads().attributes, std::back_inserter(needed));
+  if (std::ranges::count(needed, Reads::kEveryAttribute) > 0) return;
   for (Column& column : std::exchange(scan.attributes, {}).release()) {
-    if (column.name == "Classification") scan.attributes.set(std::move(column));
+    if (std::ranges::count(needed, column.name) > 0) scan.attributes.set(std::move(column));
   }
 }
 

@@ -10,7 +10,7 @@ namespace {
 PointUse use_of(const Epoch& epoch, std::span<const Index> point_of_row, std::span<const std::uint8_t> roles) {
   PointUse use;
   for (Index row = 0; row < roles.size(); ++row) {
-    if (roles[row] == Part::kHalo || point_of_row[row] == kNoIndex) continue;
+    if (roles[row] == kHalo || point_of_row[row] == kNoIndex) continue;
     ++(epoch.rows()[point_of_row[row]] == row ? use.used : use.duplicates);
   }
   return use;
@@ -18,14 +18,12 @@ PointUse use_of(const Epoch& epoch, std::span<const Index> point_of_row, std::sp
 
 void note_regions(const Survey& survey, std::span<const Index> rows, TileSummary& summary) {
   const Epoch& reference = survey.reference;
-  summary.sums = reference.part->regions;
-  summary.table = survey.regions;
-  if (summary.sums.empty()) return;
-  const std::span<const Index> region = reference.columns.get<Index>("region");
-  for (const Index i :
-       indices_where(region.size(), [&](Index j) { return region[j] != 0 && reference.role(j) != Part::kInner; })) {
-    (reference.role(i) == Part::kHalo ? summary.touched : summary.shared)
-        .emplace_back(rows[reference.rows()[i]], region[i] - 1);
+  summary.regions = survey.products.get<Regions>();
+  if (summary.regions.sums.empty()) return;
+  const Roles roles(reference);
+  const std::span<const Index> region = reference.columns.get(keys::kRegion);
+  for (const Index i : indices_where(region.size(), [&](Index j) { return region[j] != 0 && roles[j] != kInner; })) {
+    (roles[i] == kHalo ? summary.touched : summary.shared).emplace_back(rows[reference.rows()[i]], region[i] - 1);
   }
 }
 
@@ -53,14 +51,14 @@ void measure_tile(const Workspace& workspace, const Pipeline& pipeline, const Pl
   if (workspace.is_measured(tile)) return;
   PerScan<TilePoints> points = load_tile(workspace, tile);
   points[1].rows = std::vector<Index>();
-  Survey survey = plan.guide.start(points[0].scan, points[1].scan, pipeline.settings, plan.origins.at(tile));
+  const AlignmentPtr& alignment = plan.outcome.alignment;
+  Survey survey =
+      start_part({points[0].scan, std::move(points[1].scan)}, *alignment, pipeline.settings, plan.origins.at(tile));
   Epoch& reference = survey.reference;
-  reference.part->role_of_row = points[0].roles;
+  reference.columns.set({keys::kRole, gather<std::uint8_t>(points[0].roles, reference.rows())});
   TileSummary summary;
-  if (reference.size() > 0) {
-    for (const StepRecord& step : measure_part(pipeline, plan.guide, survey)) summary.seconds.push_back(step.seconds);
-  }
-  if (!reference.columns.contains("status"))
+  for (const StepRecord& step : measure(survey, pipeline, alignment)) summary.seconds.push_back(step.seconds);
+  if (!reference.columns.contains(keys::kStatus))
     std::ranges::fill(add_status(reference.columns, reference.size()), kUnobserved);
   summary.uses[1] = use_of(survey.current, survey.current.point_of_each_row(), points[1].roles);
   survey.current = {};
@@ -70,9 +68,10 @@ void measure_tile(const Workspace& workspace, const Pipeline& pipeline, const Pl
   const std::vector<Index> point_of_row = reference.point_of_each_row();
   summary.uses[0] = use_of(reference, point_of_row, points[0].roles);
   note_regions(survey, rows, summary);
-  const Columns columns = reference.take_columns();
-  const std::vector<Index> answered = indices_where(
-      rows.size(), [&](Index row) { return points[0].roles[row] != Part::kHalo && point_of_row[row] != kNoIndex; });
+  drop_working_columns(reference.columns);
+  const Columns columns = reference.by_row(reference.take_columns());
+  const std::vector<Index> answered =
+      indices_where(rows.size(), [&](Index row) { return points[0].roles[row] != kHalo; });
 
   write_whole(workspace.result(tile), [&](const std::filesystem::path& draft) {
     append_record(draft, summary);
@@ -81,7 +80,7 @@ void measure_tile(const Workspace& workspace, const Pipeline& pipeline, const Pl
       const std::size_t count =
           std::ranges::partition_point(rest, [&](Index row) { return rows[row] < piece_end; }) - rest.begin();
       append_record(draft, gather<Index>(rows, rest.first(count)));
-      append_record(draft, columns.gather(gather<Index>(point_of_row, rest.first(count))));
+      append_record(draft, columns.gather(rest.first(count)));
       rest = rest.subspan(count);
     }
   });

@@ -15,7 +15,7 @@ constexpr double kSmallestMosaic = 3e5;
 
 }  // namespace
 
-Partition partition_of(const Survey& sample, const Guide& guide, const PerScan<std::size_t>& points,
+Partition partition_of(const Survey& sample, const Alignment& alignment, const PerScan<std::size_t>& points,
                        const Settings& settings) {
   PerScan<Partition::Sample> samples;
   for (int scan = 0; scan < 2; ++scan) {
@@ -24,35 +24,40 @@ Partition partition_of(const Survey& sample, const Guide& guide, const PerScan<s
     const double share = kMostDots / static_cast<double>(all.size());
     // Not every so many, which would follow the scan lines.
     for (const Index row : indices_where(all.size(), [&](Index i) { return Random(0, i).uniform() < share; }))
-      samples[scan].places.push_back(on_site(guide, scan, all[row]));
+      samples[scan].places.push_back(on_site(alignment, scan, all[row]));
     samples[scan].weight = static_cast<double>(points[scan]) / static_cast<double>(samples[scan].places.size());
   }
-  std::vector<Eigen::Vector3d> wanted = guide.points.points;
-  for (Eigen::Vector3d& place : wanted) place = on_site(guide, 0, place);
+  std::vector<Eigen::Vector3d> wanted = alignment.ground->points;
+  for (Eigen::Vector3d& place : wanted) place = on_site(alignment, 0, place);
   const double size = std::clamp(static_cast<double>(points[0] + points[1]) / 16, kSmallestMosaic, kLargestMosaic);
   return {samples, wanted, std::min(size, 1.6 * settings.sample)};  // What holds both samples then holds it too.
 }
 
 MeasuredMosaic measure_mosaic(const Pipeline& pipeline, const PerScan<std::shared_ptr<const Scan>>& mosaic,
-                              Guide& guide) {
+                              const AlignmentPtr& alignment) {
   if (mosaic[0]->points.empty() || mosaic[1]->points.empty()) throw InputError("the scans have no ground in common");
-  Survey survey = guide.start(mosaic[0], mosaic[1], pipeline.settings);
-  std::vector<StepRecord> steps = measure_part(pipeline, guide, survey);
-  guide.figures = {survey.reference.part->figures, survey.current.part->figures};
+  Survey survey = start_part(mosaic, *alignment, pipeline.settings);
+  std::vector<StepRecord> steps = measure(survey, pipeline, alignment);
+  if (survey.steps_done < pipeline.steps.size()) throw InputError("the filters leave no ground that both scans have");
+  const auto settled = std::make_shared<Alignment>(*alignment);
+  settled->figures = {survey.reference.site.figures, survey.current.site.figures};
+  drop_working_columns(survey.reference.columns);
   constexpr std::size_t kExamples = 50'000;
-  return {std::move(steps), survey.reference.take_columns().gather(even_sample(survey.reference.size(), kExamples))};
+  return {settled, std::move(steps),
+          survey.reference.take_columns().gather(even_sample(survey.reference.size(), kExamples))};
 }
 
-void settle_figures(const Pipeline& pipeline, Survey sample, const PerScan<const Scan*>& scans, Guide& guide) {
+AlignmentPtr settle_figures(const Pipeline& pipeline, Survey sample, const PerScan<const Scan*>& scans,
+                            const AlignmentPtr& alignment) {
   const Partition partition =
-      partition_of(sample, guide, {scans[0]->points.size(), scans[1]->points.size()}, pipeline.settings);
+      partition_of(sample, *alignment, {scans[0]->points.size(), scans[1]->points.size()}, pipeline.settings);
   sample = {};
   const auto mosaic_of = [&](int scan) {
     const std::vector<Eigen::Vector3d>& points = scans[scan]->points;
-    const auto is_in = [&](Index row) { return partition.is_in_mosaic(on_site(guide, scan, points[row])); };
+    const auto is_in = [&](Index row) { return partition.is_in_mosaic(on_site(*alignment, scan, points[row])); };
     return std::make_shared<const Scan>(scans[scan]->select(indices_where(points.size(), is_in)));
   };
-  measure_mosaic(pipeline, {mosaic_of(0), mosaic_of(1)}, guide);
+  return measure_mosaic(pipeline, {mosaic_of(0), mosaic_of(1)}, alignment).alignment;
 }
 
 }  // namespace stillpoint

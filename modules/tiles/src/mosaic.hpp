@@ -5,23 +5,24 @@
 namespace stillpoint {
 
 /// In the site's frame, and aligned.
-inline Eigen::Vector3d on_site(const Guide& guide, int scan, const Eigen::Vector3d& in_file) {
-  const Eigen::Vector3d local = guide.frame.to_local(in_file);
-  return scan == 0 ? local : guide.pose * local;
+inline Eigen::Vector3d on_site(const Alignment& alignment, int scan, const Eigen::Vector3d& in_file) {
+  const Eigen::Vector3d local = alignment.frame.to_local(in_file);
+  return scan == 0 ? local : alignment.pose * local;
 }
 
 /// With its mosaic, and no tiles yet. `points` are those of the whole scans.
-Partition partition_of(const Survey& sample, const Guide& guide, const PerScan<std::size_t>& points,
+Partition partition_of(const Survey& sample, const Alignment& alignment, const PerScan<std::size_t>& points,
                        const Settings& settings);
 
 struct MeasuredMosaic {
+  /// With the figures that all tiles share.
+  AlignmentPtr alignment;
   std::vector<StepRecord> steps;
   /// The result's columns, for some of its points.
   Columns example;
 };
 
-/// Settles the guide's figures.
 MeasuredMosaic measure_mosaic(const Pipeline& pipeline, const PerScan<std::shared_ptr<const Scan>>& mosaic,
-                              Guide& guide);
+                              const AlignmentPtr& alignment);
 
 }  // namespace stillpoint

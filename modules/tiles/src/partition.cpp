@@ -13,7 +13,7 @@ namespace {
 constexpr std::size_t kMostDotsInCell = 128;
 /// In spacings. Normals, fits, smoothing and seeds, one upon the other, reach about 25, and the rest is for a surface
 /// that has moved out of the tile. It is the same for both scans, or ground that only one has there would look new.
-constexpr double kHalo = 48;
+constexpr double kHaloWidth = 48;
 constexpr double kMosaicPatches = 256;
 constexpr double kSmallestPatch = 3000;
 
@@ -25,7 +25,7 @@ Eigen::AlignedBox3d bulk_of_dots(const Dots& dots, double share) {
 }  // namespace
 
 double Partition::halo(double spacing) const {
-  return kHalo * std::max(spacing, limits_.least_spacing) + limits_.reach;
+  return kHaloWidth * std::max(spacing, limits_.least_spacing) + limits_.reach;
 }
 
 double Partition::points_of(const auto& dots) const {
@@ -144,19 +144,19 @@ bool Partition::is_in_mosaic(const Eigen::Vector3d& place) const {
 }
 
 void Partition::enter(const Eigen::Vector3d& place, Index row, std::vector<Entry>& entries) const {
-  Entry home{kNoIndex, row, Part::kInner};
+  Entry home{kNoIndex, row, kInner};
   double to_seam = HUGE_VAL;
   Index node = 0;
   for (;; node = child(node, place)) {
     const Node& at = nodes_[node];
-    if (at.in_mosaic) entries.push_back({mosaic(), row, Part::kInner});
+    if (at.in_mosaic) entries.push_back({mosaic(), row, kInner});
     if (at.tile != kNoIndex) home.tile = at.tile;
     if (at.upper == 0) break;
     if (home.tile == kNoIndex) to_seam = std::min(to_seam, std::abs(place[at.axis] - at.cut));
   }
   if (const double width = halo(nodes_[node].spacing); to_seam <= width) {
     enter_halos(0, place, width, home, entries);
-    home.role = Part::kShared;
+    home.role = kShared;
   }
   entries.push_back(home);
 }
@@ -165,7 +165,7 @@ void Partition::enter_halos(Index node, const Eigen::Vector3d& place, double wid
                             std::vector<Entry>& entries) const {
   const Node& at = nodes_[node];
   if (at.tile != kNoIndex) {
-    if (at.tile != home.tile) entries.push_back({at.tile, home.row, Part::kHalo});
+    if (at.tile != home.tile) entries.push_back({at.tile, home.row, kHalo});
     return;
   }
   if (place[at.axis] - width <= at.cut) enter_halos(node + 1, place, width, home, entries);

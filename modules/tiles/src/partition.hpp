@@ -2,7 +2,8 @@
 
 #include <vector>
 
-#include "stillpoint/tiles/guide.hpp"
+#include "stillpoint/change/regions.hpp"
+#include "stillpoint/tiles/sample.hpp"
 
 namespace stillpoint {
 
@@ -39,7 +40,7 @@ class Partition {
   struct Entry {
     Index tile;
     Index row;
-    Part::Role role;
+    Role role;
   };
   /// Appends one entry for each tile that needs this point.
   void enter(const Eigen::Vector3d& place, Index row, std::vector<Entry>& entries) const;

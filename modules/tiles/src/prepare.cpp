@@ -12,11 +12,9 @@ namespace {
 double reach_of_stages(const Pipeline& pipeline, const Scale& scale) {
   double reach = 0;
   for (const Step& step : pipeline.steps) {
-    const StageKind kind = step.stage->kind();
-    if (kind == StageKind::kRegistration || kind == StageKind::kExport) continue;
+    if (step.is(StageKind::kRegistration) || step.is(StageKind::kExport)) continue;
     double longest = 0;
-    for (const Parameter& parameter : step.stage->parameters())
-      longest = std::max(longest, parameter.length().value_or(0).in(scale));
+    for (const Length& length : step.stage->reads().reach) longest = std::max(longest, length.in(scale));
     reach += 1.5 * longest;
   }
   return reach;
@@ -24,7 +22,7 @@ double reach_of_stages(const Pipeline& pipeline, const Scale& scale) {
 
 Partition::Limits limits_of(const Pipeline& pipeline, const Survey& sample, const Plan& plan, double tile_points,
                             bool is_wide) {
-  const Scale unfiltered{sample.frame.metres_per_unit, plan.guide.spacing[0]};
+  const Scale unfiltered{sample.frame.metres_per_unit, plan.outcome.alignment->spacing[0]};
   const double share =
       static_cast<double>(sample.reference.scan().points.size()) / static_cast<double>(plan.scans[0].points);
   const double filtered = sample.reference.scale().spacing * std::sqrt(share);
@@ -35,13 +33,13 @@ Partition::Limits limits_of(const Pipeline& pipeline, const Survey& sample, cons
           .least_spacing = least_spacing};
 }
 
-void deal_out(const Workspace& workspace, const Partition& partition, const Guide& guide, int scan, const Scan& piece,
-              Index first_row) {
+void deal_out(const Workspace& workspace, const Partition& partition, const Alignment& alignment, int scan,
+              const Scan& piece, Index first_row) {
   constexpr std::size_t kBlock = 1 << 15;
   std::vector<std::vector<Partition::Entry>> blocks(piece.points.size() / kBlock + 1);
   parallel_blocks(piece.points.size(), kBlock, [&](Index begin, Index end) {
     for (Index row = begin; row < end; ++row)
-      partition.enter(on_site(guide, scan, piece.points[row]), row, blocks[begin / kBlock]);
+      partition.enter(on_site(alignment, scan, piece.points[row]), row, blocks[begin / kBlock]);
   });
   std::vector<std::vector<Index>> rows(partition.mosaic() + 1);
   std::vector<std::vector<std::uint8_t>> roles(rows.size());
@@ -86,11 +84,12 @@ void prepare_tiles(const Workspace& workspace, const Pipeline& pipeline, Survey 
                    Plan& plan, const Progress& progress) {
   const bool is_wide = is_too_wide(sample.reference.scan(), sample.frame, plan.scans[0].points);
   Partition partition =
-      partition_of(sample, plan.guide, {plan.scans[0].points, plan.scans[1].points}, pipeline.settings);
+      partition_of(sample, *plan.outcome.alignment, {plan.scans[0].points, plan.scans[1].points}, pipeline.settings);
   partition.cut_tiles(limits_of(pipeline, sample, plan, static_cast<double>(tile_points), is_wide));
   // With the site's own origin, a tile has the very floats that the whole would have.
   for (const Eigen::Vector3d& centre : partition.centres())
-    plan.origins.push_back(is_wide ? plan.guide.frame.to_file(centre) : plan.guide.frame.origin);
+    plan.origins.push_back(is_wide ? plan.outcome.alignment->frame.to_file(centre)
+                                   : plan.outcome.alignment->frame.origin);
   const std::vector<Index> shown =
       gather(sample.current.rows(), even_sample(sample.current.size(), plan.overview_points));
   append_record(workspace.overview_of_current(), sample.current.scan().select(shown));
@@ -106,13 +105,14 @@ void prepare_tiles(const Workspace& workspace, const Pipeline& pipeline, Survey 
       Scan piece;
       RecordReader(file).read(piece);
       std::filesystem::remove(file);
-      deal_out(workspace, partition, plan.guide, scan, piece, row);
+      deal_out(workspace, partition, *plan.outcome.alignment, scan, piece, row);
       row += static_cast<Index>(piece.points.size());
     }
     if (scan == 0) plan.piece_starts.push_back(row);
   }
   const PerScan<TilePoints> mosaic = load_tile(workspace, partition.mosaic());
-  MeasuredMosaic measured = measure_mosaic(pipeline, {mosaic[0].scan, mosaic[1].scan}, plan.guide);
+  MeasuredMosaic measured = measure_mosaic(pipeline, {mosaic[0].scan, mosaic[1].scan}, plan.outcome.alignment);
+  plan.outcome.alignment = measured.alignment;
   plan.steps = std::move(measured.steps);
   plan.example = std::move(measured.example);
 }

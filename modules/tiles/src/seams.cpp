@@ -7,18 +7,21 @@
 namespace stillpoint {
 
 JoinedRegions join_regions(std::size_t tiles, const std::function<TileSummary(std::size_t)>& summary_of,
-                           const RegionOptions& options, const Columns& measured) {
+                           const Columns& measured) {
   // The pieces of all tiles are numbered in one run.
   std::vector<RegionSums> pieces;
   std::vector<Index> first_piece;
   std::vector<Membership> touched;
   std::vector<Scan> tables;
+  RegionOptions options;
   for (std::size_t tile = 0; tile < tiles; ++tile) {
     TileSummary summary = summary_of(tile);
     const Index first = first_piece.emplace_back(pieces.size());
     for (const auto& [row, piece] : summary.touched) touched.emplace_back(row, first + piece);
-    pieces.insert(pieces.end(), summary.sums.begin(), summary.sums.end());
-    tables.push_back({std::vector(summary.sums.size(), Eigen::Vector3d::Zero().eval()), std::move(summary.table)});
+    Regions& own = summary.regions;
+    if (own.table.size() > 0) options = own.rules;
+    pieces.insert(pieces.end(), own.sums.begin(), own.sums.end());
+    tables.push_back({std::vector(own.sums.size(), Eigen::Vector3d::Zero().eval()), std::move(own.table)});
   }
   first_piece.push_back(static_cast<Index>(pieces.size()));
   std::ranges::sort(touched);

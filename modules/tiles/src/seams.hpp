@@ -20,6 +20,6 @@ struct JoinedRegions {
 
 /// Joins the pieces that touch. `summary_of` is called twice for each tile, so that only one's seam need be held.
 JoinedRegions join_regions(std::size_t tiles, const std::function<TileSummary(std::size_t)>& summary_of,
-                           const RegionOptions& options, const Columns& measured);
+                           const Columns& measured);
 
 }  // namespace stillpoint

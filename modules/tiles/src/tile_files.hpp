@@ -1,6 +1,7 @@
 #pragma once
 
 #include "archive.hpp"
+#include "stillpoint/change/regions.hpp"
 #include "stillpoint/tiles/tiles.hpp"
 
 // A tile's points are records of a Scan, its rows in the whole scan and their roles.
@@ -16,8 +17,7 @@ struct TileSummary {
   PerScan<PointUse> uses;
   std::vector<double> seconds;
   /// Its pieces of regions.
-  std::vector<RegionSums> sums;
-  Columns table;
+  Regions regions;
   /// The halo's points that they touch, and their own points that lie in another tile's halo.
   std::vector<Membership> touched;
   std::vector<Membership> shared;
@@ -25,8 +25,9 @@ struct TileSummary {
 
 STILLPOINT_ARCHIVED(RegionSums, it.points, it.area, it.volume, it.place, it.displacement, it.lod95, it.score,
                     it.support, it.bounds.min(), it.bounds.max(), it.peak, it.is_sure)
+STILLPOINT_ARCHIVED(Regions, it.table, it.sums, it.rules.min_points, it.rules.min_area, it.rules.clear_small)
 STILLPOINT_ARCHIVED(PointUse, it.duplicates, it.used)
-STILLPOINT_ARCHIVED(TileSummary, it.uses, it.seconds, it.sums, it.table, it.touched, it.shared)
+STILLPOINT_ARCHIVED(TileSummary, it.uses, it.seconds, it.regions, it.touched, it.shared)
 
 struct TilePoints {
   std::shared_ptr<Scan> scan;

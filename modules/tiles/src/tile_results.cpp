@@ -20,8 +20,8 @@ struct Cursor {
 
 void apply_fates(std::span<const Fate> fates, Columns& columns) {
   if (fates.empty()) return;
-  const std::span<Index> region = columns.edit<Index>("region");
-  const std::span<std::uint8_t> status = columns.edit<std::uint8_t>("status");
+  const std::span<Index> region = columns.edit(keys::kRegion);
+  const std::span<std::uint8_t> status = columns.edit(keys::kStatus);
   for (std::size_t i = 0; i < region.size(); ++i) {
     if (region[i] == 0) continue;
     const Fate& fate = fates[region[i] - 1];
@@ -59,14 +59,13 @@ TileResults::TileResults(const Workspace& workspace, const Pipeline& pipeline, c
 
   state_->regions.fates.resize(tiles);
   for (std::size_t k = pipeline.steps.size(); k-- > 0;) {
-    const auto* stage = dynamic_cast<const RegionStage*>(pipeline.steps[k].stage.get());
-    if (stage == nullptr) continue;
+    if (!pipeline.steps[k].stage->contract().adds_column(keys::kRegion)) continue;
     const auto summary_of = [&](std::size_t tile) {
       TileSummary summary;
       RecordReader(workspace.result(tile)).read(summary);
       return summary;
     };
-    state_->regions = join_regions(tiles, summary_of, stage->options, plan.example);
+    state_->regions = join_regions(tiles, summary_of, plan.example);
     state_->steps[k].findings = {{{"regions", static_cast<double>(regions().rows())}}};
     break;
   }
@@ -81,7 +80,7 @@ const std::vector<StepRecord>& TileResults::steps() const { return state_->steps
 Columns TileResults::next_piece() {
   const Index begin = state_->plan.piece_starts.at(state_->piece);
   const Index end = state_->plan.piece_starts.at(++state_->piece);
-  // A row that no tile answers for was removed by a filter.
+
   std::vector<Column> all = state_->plan.example.gather(std::vector(end - begin, kNoIndex)).release();
   const auto fill_from = [&](std::size_t tile) {
     Cursor& cursor = state_->cursors[tile];

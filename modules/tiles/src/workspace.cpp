@@ -11,14 +11,9 @@ namespace fs = std::filesystem;
 
 STILLPOINT_ARCHIVED(Findings, it.values, it.notes)
 STILLPOINT_ARCHIVED(StepRecord, it.name, it.seconds, it.findings)
-STILLPOINT_ARCHIVED(Outcome, it.verdict.kind, it.verdict.reasons, it.verdict.figures, it.steps)
-STILLPOINT_ARCHIVED(Solution, it.motion.matrix(), it.converged, it.termination, it.iterations, it.is_start, it.is_given)
-STILLPOINT_ARCHIVED(Guide, it.frame.origin, it.frame.height_scale, it.frame.metres_per_unit, it.pose.matrix(),
-                    it.solution, it.pose_covariance, it.pose_pivot, it.correlated_error, it.tolerance, it.spacing,
-                    it.reference_points, it.points, it.figures)
 STILLPOINT_ARCHIVED(ScanFacts, it.extremes, it.points, it.pieces, it.sha256)
-STILLPOINT_ARCHIVED(Plan, it.scans, it.outcome, it.guide, it.memory, it.sample_points, it.piece_points,
-                    it.overview_points, it.origins, it.piece_starts, it.steps, it.example)
+STILLPOINT_ARCHIVED(Plan, it.scans, it.outcome.steps, it.memory, it.sample_points, it.piece_points, it.overview_points,
+                    it.origins, it.piece_starts, it.steps, it.example)
 
 void write_whole(const fs::path& path, const std::function<void(const fs::path&)>& write) {
   // A task that is tried again may meet its first try, still running on another machine.
@@ -36,10 +31,12 @@ std::optional<Plan> Workspace::load_plan(const std::optional<std::string>& job) 
   if (its_version != version() || (job && its_job != job)) return std::nullopt;
   Plan plan;
   file.read(plan);
+  plan.outcome.alignment = read_alignment(alignment());
   return plan;
 }
 
 void Workspace::save_plan(const std::string& job, const Plan& plan) const {
+  write_whole(alignment(), [&](const fs::path& draft) { write_alignment(*plan.outcome.alignment, draft); });
   write_whole(folder_ / "plan", [&](const fs::path& draft) {
     append_record(draft, std::string(version()), job);
     append_record(draft, plan);

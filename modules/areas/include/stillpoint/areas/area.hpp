@@ -22,6 +22,9 @@ struct AreaOptions : BoxOptions {
 
   /// Throws InputError if no condition is given, or they contradict each other.
   void check() const;
+  [[nodiscard]] Reads reads() const {
+    return {.attributes = std::vector<std::string>(classes.empty() ? 0 : 1, "Classification"), .doubles = true};
+  }
 };
 
 /// Sets an area stage's parameters from a command-line value: a vector file, "X0,Y0,X1,Y1", "X0,Y0,Z0,X1,Y1,Z1" or

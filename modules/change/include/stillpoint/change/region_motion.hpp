@@ -21,7 +21,9 @@ class RegionMotionStage : public WithOptions<ChangeStage, RegionMotionOptions> {
   static constexpr auto kName = "region_motion";
   static constexpr auto kSummary = "The 3D motion vector of each region that has enough shape";
 
-  [[nodiscard]] Contract contract() const override { return {{"normals", "region", "displacement", "lod95"}, {}}; }
+  [[nodiscard]] Contract contract() const override {
+    return {{"normals", keys::kRegion, keys::kDisplacement, keys::kLod95}, {}, Reads{}};
+  }
   void run(Survey& survey, Findings& findings) override;
 };
 

@@ -4,8 +4,44 @@
 
 namespace stillpoint {
 
-/// In a tile, 1 on the points that have changed if a seed lies beyond its halo.
-inline constexpr auto kUnseededColumn = "unseeded";
+/// What a point is to a part of a site: the codes of the column `role`, which a whole site does not have.
+enum Role : std::uint8_t {
+  kInner,
+  /// Lies in another part's halo too.
+  kShared,
+  /// Another part answers for it. It is here to be a neighbour.
+  kHalo,
+};
+
+/// The role of each of an epoch's points.
+class Roles {
+ public:
+  explicit Roles(const Epoch& epoch) : codes_(epoch.columns.get_or_empty(keys::kRole)) {}
+  [[nodiscard]] bool has_halo() const { return !codes_.empty(); }
+  Role operator[](Index point) const { return has_halo() ? Role{codes_[point]} : kInner; }
+
+ private:
+  std::span<const std::uint8_t> codes_;
+};
+
+/// What is known of a changed region, in a form that adds up over its pieces. Places are in the files' coordinates.
+struct RegionSums {
+  std::size_t points = 0;
+  double area = 0;
+  double volume = 0;
+  /// Integrals over the area.
+  Eigen::Vector3d place = Eigen::Vector3d::Zero();
+  double displacement = 0;
+  double lod95 = 0;
+  double score = 0;
+  double support = 0;
+  Eigen::AlignedBox3d bounds;
+  float peak = 0;
+  /// False for a piece that has changed only if it goes on into one that has.
+  bool is_sure = false;
+
+  void operator+=(const RegionSums& other);
+};
 
 struct RegionOptions {
   int min_points = 10;
@@ -23,8 +59,19 @@ struct RegionOptions {
   }
 };
 
+/// What the stage `regions` leaves among the survey's products.
+struct Regions {
+  /// One row per region. Later stages may add columns. It has no columns at all if the stage has not run.
+  Columns table;
+  /// The same in a form that can be joined to that of other parts, and the rules for the outcome.
+  std::vector<RegionSums> sums;
+  RegionOptions rules;
+};
+
+inline const Columns& region_table(const Survey& survey) { return survey.products.get<Regions>().table; }
+
 /// Joins neighbouring changed points of one sign. Adds `region`, numbered from 1 by falling area and 0 elsewhere,
-/// and fills the survey's region table. A tile also keeps every group that may go on in another.
+/// and leaves the Regions. A tile also keeps every group that may go on in another.
 class RegionStage : public WithOptions<ChangeStage, RegionOptions> {
  public:
   static constexpr auto kName = "regions";

@@ -35,7 +35,11 @@ class SurfaceDistanceStage : public WithOptions<ChangeStage, SurfaceDistanceOpti
   static constexpr auto kSummary =
       "Signed distance between robust local fits of both scans, with its level of detection";
 
-  [[nodiscard]] Contract contract() const override { return {{"normals"}, {"displacement", "lod95", "status"}}; }
+  [[nodiscard]] Contract contract() const override {
+    return {{"normals", keys::kStable},
+            {keys::kDisplacement, keys::kLod95, keys::kStatus},
+            Reads{{options.max_depth.value_or(0)}}};
+  }
   void run(Survey& survey, Findings& findings) override;
 };
 
@@ -58,7 +62,9 @@ class SignificanceStage : public WithOptions<ChangeStage, SignificanceOptions> {
   static constexpr auto kName = "significance";
   static constexpr auto kSummary = "Decides what changed, with false alarms controlled over the whole map";
 
-  [[nodiscard]] Contract contract() const override { return {{"displacement", "lod95", "status"}, {}}; }
+  [[nodiscard]] Contract contract() const override {
+    return {{keys::kDisplacement, keys::kLod95, keys::kStatus}, {}, Reads{}};
+  }
   void run(Survey& survey, Findings& findings) override;
 };
 

@@ -21,6 +21,8 @@ class CoarseStage : public WithOptions<RegistrationStage, CoarseOptions> {
   static constexpr auto kName = "coarse";
   static constexpr auto kSummary = "Finds a starting pose from any position, by FPFH and RANSAC";
 
+  [[nodiscard]] Contract contract() const override { return {.reads = Reads{}, .finds_start = true}; }
+
  private:
   Solution solve(Survey& survey, Findings& findings) override;
 };

@@ -66,6 +66,15 @@ struct Column {
   [[nodiscard]] Column gather(std::span<const Index> rows) const;
 };
 
+/// The name of a column together with the type of its values, so that no reader can get either wrong.
+template <class T>
+struct ColumnKey {
+  const char* name;
+
+  operator std::string_view() const { return name; }
+  operator std::string() const { return name; }
+};
+
 /// Columns of equal length, in the order of their addition. Spans into a column survive the addition of others.
 class Columns {
  public:
@@ -76,7 +85,7 @@ class Columns {
   std::vector<Column> release() && { return std::move(columns_); }
 
   template <class T>
-  std::span<T> add(std::string name, std::size_t size, T fill = {}) {
+  std::span<T> add(std::string name, std::size_t size, std::type_identity_t<T> fill = {}) {
     return std::get<std::vector<T>>(set({std::move(name), std::vector<T>(size, fill)}).values);
   }
 
@@ -99,6 +108,24 @@ class Columns {
   template <class T>
   [[nodiscard]] std::span<T> edit_or_add(const std::string& name, std::size_t size, T fill = {}) {
     return contains(name) ? edit<T>(name) : add<T>(name, size, fill);
+  }
+
+  template <class T>
+  std::span<T> add(ColumnKey<T> key, std::size_t size, std::type_identity_t<T> fill = {}) {
+    return add<T>(key.name, size, fill);
+  }
+  template <class T>
+  [[nodiscard]] std::span<const T> get(ColumnKey<T> key) const {
+    return get<T>(key.name);
+  }
+  template <class T>
+  [[nodiscard]] std::span<T> edit(ColumnKey<T> key) {
+    return edit<T>(key.name);
+  }
+  /// Empty if there is no such column.
+  template <class T>
+  [[nodiscard]] std::span<const T> get_or_empty(ColumnKey<T> key) const {
+    return contains(key) ? get(key) : std::span<const T>();
   }
 
   [[nodiscard]] Columns gather(std::span<const Index> rows) const;

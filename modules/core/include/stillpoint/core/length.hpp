@@ -10,6 +10,9 @@ struct Scale {
   double metres_per_unit = 1;
   /// The mean distance between neighbouring points, in the data's unit.
   double spacing = 1;
+  /// On a sample of a scan, a radius must be this many times as long to hold as many points. A length in spacings grows
+  /// by itself.
+  double stretch = 1;
 };
 
 /// A length as a user states it: "0.5" in the data's unit, "2mm" in a named one, or "6 spacings".

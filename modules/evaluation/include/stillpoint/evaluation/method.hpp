@@ -33,9 +33,6 @@ struct Method {
   [[nodiscard]] Pipeline instantiate(std::span<const Assignment> assignments = {}) const;
 };
 
-/// Whether any of the steps says which points changed.
-bool measures_change(std::span<const Step> steps);
-
 /// Checks the chain, whether it measures change or only aligns. Throws InputError.
 void check_method(const Pipeline& pipeline);
 

@@ -22,6 +22,8 @@ class VoxelStage : public WithOptions<FilterStage, VoxelOptions> {
   static constexpr auto kSummary = "Thins to one measured point per voxel";
   static constexpr bool kDropsDuplicates = true;
 
+  [[nodiscard]] Contract contract() const override { return {.reads = Reads{{options.size}}}; }
+
  private:
   std::vector<std::uint8_t> select(Epoch& epoch, const Frame& frame, const Scale& scale) override;
 };
@@ -41,6 +43,8 @@ class StatisticalOutlierStage : public WithOptions<FilterStage, StatisticalOutli
   static constexpr auto kName = "statistical_outliers";
   static constexpr auto kSummary = "Removes points that are unusually far from their neighbours";
 
+  [[nodiscard]] Contract contract() const override { return {.reads = Reads{}}; }
+
  private:
   std::vector<std::uint8_t> select(Epoch& epoch, const Frame& frame, const Scale& scale) override;
 };
@@ -59,6 +63,8 @@ class RadiusOutlierStage : public WithOptions<FilterStage, RadiusOutlierOptions>
  public:
   static constexpr auto kName = "radius_outliers";
   static constexpr auto kSummary = "Removes points with too few others within a radius";
+
+  [[nodiscard]] Contract contract() const override { return {.reads = Reads{{options.radius}}}; }
 
  private:
   std::vector<std::uint8_t> select(Epoch& epoch, const Frame& frame, const Scale& scale) override;

@@ -4,9 +4,6 @@
 
 namespace stillpoint {
 
-/// Takes the epoch's columns, for the rows of its scan.
-Columns results_by_row(Epoch& epoch);
-
 /// Adds Red, Green and Blue: the displacement on a diverging scale of that range, for viewers that have none.
 void add_colours(Columns& results, double range);
 

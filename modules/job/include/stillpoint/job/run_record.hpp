@@ -44,14 +44,11 @@ struct RunRecord {
   /// These are the survey's, unless that holds only a sample.
   PerScan<PointUse> uses{PointUse{survey.reference.duplicates(), survey.reference.size()},
                          PointUse{survey.current.duplicates(), survey.current.size()}};
-  PerScan<double> spacings{survey.reference.scale().spacing, survey.current.scale().spacing};
 
   /// Those of the survey, for `require_measurement` too.
   void count_statuses();
   /// Throws InputError if next to nothing was measured.
   void require_measurement() const;
-  /// Takes the current scan's file onto the reference's, with its change of unit. A reprojection must be done first.
-  [[nodiscard]] Eigen::Matrix4d transform() const;
 
   [[nodiscard]] nlohmann::ordered_json json() const;
   /// Of run.json.

@@ -5,19 +5,8 @@
 
 namespace stillpoint {
 
-/// How the current scan's coordinates come to mean what the reference's do.
-struct Conversion {
-  /// Of x and y, if they are not reprojected, and of z.
-  Eigen::Vector3d factors = Eigen::Vector3d::Ones();
-  /// As well-known text. Empty unless x and y are reprojected.
-  std::string from_crs;
-  std::string to_crs;
-  /// What it was in, for people to read. Empty if there is nothing to convert.
-  std::string from;
-
-  /// To the scan, or to any piece of it.
-  void apply(Scan& scan) const;
-};
+/// Converts the current scan, or any piece of it.
+void convert(Scan& scan, const Conversion& conversion);
 
 struct Units {
   Frame frame;

@@ -66,7 +66,7 @@ Columns columns_of(const pcl::PointCloud<PointT>& cloud) {
       }
     });
   }
-  if (columns.contains("status")) columns.set(status_column(columns.take("status").values));
+  if (columns.contains(keys::kStatus)) columns.set(status_column(columns.take(keys::kStatus).values));
   return columns;
 }
 

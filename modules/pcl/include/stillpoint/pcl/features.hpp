@@ -17,14 +17,16 @@
 #include "stillpoint/geometry/normals.hpp"
 #include "stillpoint/pcl/point_types.hpp"
 #include "stillpoint/pcl/shell.hpp"
+#include "stillpoint/registration/verdict.hpp"
 
 namespace stillpoint {
 
 /// A stage that adds columns, as a pcl::Feature. The input cloud is the reference, and each output field takes the
 /// column of its name.
 ///
-/// setKSearch and setRadiusSearch set the stage's `count` and `radius`, where it has them. The stage always searches
-/// with our tree. With a search surface, it runs on that, and an input point takes its nearest surface point's values.
+/// setKSearch and setRadiusSearch set the stage's `count` and `radius`, and are an error if it has none. The stage
+/// always searches with our tree. With a search surface, it runs on that, and an input point takes its nearest surface
+/// point's values.
 template <class PointInT, class PointOutT, class StageT>
 class PclFeature : public pcl::Feature<PointInT, PointOutT>, public StageShell<StageT> {
  public:
@@ -32,6 +34,9 @@ class PclFeature : public pcl::Feature<PointInT, PointOutT>, public StageShell<S
 
   /// The later scan, already aligned, for a stage that compares.
   void setCurrentCloud(const typename pcl::PointCloud<PointInT>::ConstPtr& cloud) { current_ = cloud; }
+  /// That of the registration which moved the current cloud. Without it, a stage that needs the stable ground and the
+  /// uncertainty of the pose finds them from the two clouds.
+  void setAlignment(AlignmentPtr alignment) { alignment_ = std::move(alignment); }
   /// What earlier stages computed, one point for each of the reference's: normals, or the last stage's output.
   template <class PointT>
   void setInputFields(const pcl::PointCloud<PointT>& cloud) {
@@ -49,11 +54,6 @@ class PclFeature : public pcl::Feature<PointInT, PointOutT>, public StageShell<S
   /// The base class would build a FLANN tree, and insist on a count or a radius.
   bool initCompute() override {
     if (!pcl::PCLBase<PointInT>::initCompute()) throw InputError("{} has no input cloud", StageT::kName);
-    auto& stage_options = this->options();
-    if constexpr (requires { stage_options.count, stage_options.radius; }) {
-      if (this->k_ > 0) stage_options.count = this->k_, stage_options.radius.reset();
-      if (this->search_radius_ > 0) stage_options.radius = this->search_radius_;
-    }
     return true;
   }
 
@@ -69,17 +69,24 @@ class PclFeature : public pcl::Feature<PointInT, PointOutT>, public StageShell<S
                        surface.size());
     }
     survey.reference.set_columns(fields_.gather(gather<Index>(reference.cloud_index, survey.reference.rows())));
-    require_contract(survey);
-    this->run_stage(survey);
+    StageT stage = this->stage_with({{"setKSearch", "count", this->k_ != 0, static_cast<double>(this->k_)},
+                                     {"setRadiusSearch", "radius", this->search_radius_ != 0, this->search_radius_}});
+    if constexpr (requires { stage.options.count, stage.options.radius; }) {
+      if (this->k_ != 0 && this->search_radius_ == 0) stage.options.radius.reset();
+    }
+    const Contract contract = stage.contract();
+    if (contract.needs_column(keys::kStable)) adopt_for_aligned_clouds(survey, alignment_);
+    require_contract(contract, survey);
+    this->run_stage(stage, survey);
 
-    regions_ = survey.regions;
+    regions_ = region_table(survey);
     const std::vector<Index> points = point_of_each_output(survey, reference, surface);
     fill_fields(output, survey.reference.take_columns(), points);
     output.is_dense = false;  // Whatever could not be computed is NaN.
   }
 
-  void require_contract(const Survey& survey) const {
-    for (const std::string& need : this->stage_.contract().needs) {
+  static void require_contract(const Contract& contract, const Survey& survey) {
+    for (const std::string& need : contract.needs) {
       if (need == "normals" ? !survey.reference.normals.empty() : survey.reference.columns.contains(need)) continue;
       throw InputError("{} needs '{}'. Pass the output of the stage before it to setInputFields.", StageT::kName, need);
     }
@@ -103,6 +110,7 @@ class PclFeature : public pcl::Feature<PointInT, PointOutT>, public StageShell<S
   }
 
   typename pcl::PointCloud<PointInT>::ConstPtr current_;
+  AlignmentPtr alignment_;
   Columns fields_;
   Columns regions_;
   std::optional<Eigen::Vector3d> scanner_;

@@ -22,7 +22,7 @@ class PclFilter : public pcl::FilterIndices<PointT>, public StageShell<StageT> {
   void applyFilter(pcl::Indices& kept) override {
     const ScanOfCloud input(*this->input_, this->indices_.get());
     Survey survey(input.scan, nullptr);
-    this->run_stage(survey);
+    this->run_stage(this->stage_, survey);
 
     const std::vector<Index> points = survey.reference.point_of_each_row();
     std::vector<std::uint8_t> stays(this->input_->size(), 0);

@@ -14,6 +14,7 @@ struct Change {
   float normal_z = kUnknown;
   float displacement = kUnknown;
   float lod95 = kUnknown;
+  float systematic = kUnknown;
   float residual = kUnknown;
   float confidence = kUnknown;
   float score = kUnknown;
@@ -28,6 +29,7 @@ struct Change {
   /// Set to 1 on ground that stood still, for the stages that measure their errors there.
   std::uint8_t stable = 0;
   std::uint8_t anchor = 0;
+  std::uint8_t held_out = 0;
 };
 
 /// The columns of the shape stage, for up to four scales.
@@ -49,12 +51,12 @@ struct MatchFeatures {
 // clang-format off
 POINT_CLOUD_REGISTER_POINT_STRUCT(stillpoint::Change,
     (float, normal_x, normal_x)(float, normal_y, normal_y)(float, normal_z, normal_z)
-    (float, displacement, displacement)(float, lod95, lod95)
+    (float, displacement, displacement)(float, lod95, lod95)(float, systematic, systematic)
     (float, residual, residual)(float, confidence, confidence)(float, score, score)
     (float, threshold, threshold)(float, support, support)
     (std::uint32_t, region, region)(std::uint8_t, status, status)(std::uint8_t, candidate, candidate)
     (float, p_stable, p_stable)(float, p_deformed, p_deformed)(float, p_unreliable, p_unreliable)
-    (std::uint8_t, stable, stable)(std::uint8_t, anchor, anchor))
+    (std::uint8_t, stable, stable)(std::uint8_t, anchor, anchor)(std::uint8_t, held_out, held_out))
 
 POINT_CLOUD_REGISTER_POINT_STRUCT(stillpoint::MatchFeatures, (float[16], feature, feature))
 

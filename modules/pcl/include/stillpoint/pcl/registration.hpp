@@ -11,17 +11,17 @@
 #include "stillpoint/coarse/given_pose.hpp"
 #include "stillpoint/pcl/shell.hpp"
 #include "stillpoint/registration/icp.hpp"
+#include "stillpoint/registration/stable_icp.hpp"
+#include "stillpoint/registration/three_class_icp.hpp"
 #include "stillpoint/registration/verdict.hpp"
-#include "stillpoint/reliability/stable_icp.hpp"
-#include "stillpoint/reliability/three_class_icp.hpp"
 #include "stillpoint/search/pcl_search.hpp"
 
 namespace stillpoint {
 
 /// A registration stage as a pcl::Registration. The target is the reference, and the source the current scan.
 ///
-/// setMaximumIterations, setMaxCorrespondenceDistance and setTransformationEpsilon (a squared length, as in PCL's ICP)
-/// set the stage's parameters, where it has them. hasConverged is false if the iterations ran out.
+/// The setters of the base class set the stage's parameters, with the meanings that they have in PCL's ICP. One that
+/// the stage cannot follow makes `align` throw. hasConverged is false if the iterations ran out.
 template <class PointSource, class PointTarget, class StageT, class Scalar = float>
 class PclAlignment : public pcl::Registration<PointSource, PointTarget, Scalar>, public StageShell<StageT> {
   using Base = pcl::Registration<PointSource, PointTarget, Scalar>;
@@ -33,6 +33,7 @@ class PclAlignment : public pcl::Registration<PointSource, PointTarget, Scalar>,
     this->setSearchMethodTarget(pcl::make_shared<PclSearch<PointTarget>>());
     this->max_iterations_ = 0;
     this->corr_dist_threshold_ = 0;
+    this->inlier_threshold_ = 0;
   }
 
   // PCL would print an error and keep the cloud from before.
@@ -51,10 +52,12 @@ class PclAlignment : public pcl::Registration<PointSource, PointTarget, Scalar>,
   /// It is on for StableIcp.
   void setJudged(bool judged) { judged_ = judged; }
   [[nodiscard]] const std::optional<Verdict>& verdict() const { return verdict_; }
+  /// Of the last run if that was judged, and otherwise null. The classes that measure take it through setAlignment.
+  [[nodiscard]] const AlignmentPtr& alignment() const { return alignment_; }
 
  protected:
   void computeTransformation(typename Base::PointCloudSource& output, const typename Base::Matrix4& guess) override {
-    take_base_settings();
+    StageT stage = stage_with_base_settings();
     // Not from `output`, which lacks the sensor's origin.
     const ScanOfCloud source(*this->input_, this->indices_.get());
     Survey survey(ScanOfCloud(*this->target_).required("target"), source.required("source"));
@@ -63,11 +66,12 @@ class PclAlignment : public pcl::Registration<PointSource, PointTarget, Scalar>,
     // Made rigid first: far from the origin, the rounding of a float matrix would otherwise turn into a shift.
     survey.start_pose = Pose(survey.frame.motion_to_local(nearest_rigid(start).matrix()));
     survey.current.move(survey.start_pose);
-    this->run_stage(survey);
+    this->run_stage(stage, survey);
 
     solution_ = *survey.solution;
-    verdict_ = judged_ ? std::optional(judge_pose(survey)) : std::nullopt;
-    const Eigen::Matrix4d pose = survey.frame.motion_to_file(survey.current.pose());
+    alignment_ = judged_ ? std::make_shared<const Alignment>(conclude_alignment(survey)) : nullptr;
+    verdict_ = judged_ ? std::optional(alignment_->verdict) : std::nullopt;
+    const Eigen::Matrix4d pose = survey.frame.motion_to_file(judged_ ? alignment_->pose : survey.current.pose());
     this->final_transformation_ = pose.cast<Scalar>();
     this->converged_ = verdict_ ? verdict_->trusted() : solution_.converged;
     this->nr_iterations_ = solution_.iterations;
@@ -79,19 +83,34 @@ class PclAlignment : public pcl::Registration<PointSource, PointTarget, Scalar>,
   }
 
  private:
-  void take_base_settings() {
-    if (!this->correspondence_rejectors_.empty())
-      throw InputError("{} weighs its matches itself, and takes no correspondence rejector", StageT::kName);
-    const Parameters parameters = this->stage_.parameters();
-    const auto take = [&](const char* name, double value) {
-      if (value > 0 && std::ranges::count(parameters, name, &Parameter::name) > 0)
-        parameters.set(name, fmt::to_string(value));
-    };
-    take("max_iterations", this->max_iterations_);
-    take("max_distance", this->corr_dist_threshold_);
-    take("translation_tolerance", std::sqrt(this->transformation_epsilon_));
+  StageT stage_with_base_settings() const {
+    // The largest rotation is given as its cosine, and the largest shift as its square.
+    const double turn = std::acos(this->transformation_rotation_epsilon_) / kRadiansPerDegree;
+    return this->stage_with(
+        {{"setMaximumIterations", "max_iterations", this->max_iterations_ != 0,
+          static_cast<double>(this->max_iterations_)},
+         {"setMaxCorrespondenceDistance", "max_distance", this->corr_dist_threshold_ != 0, this->corr_dist_threshold_},
+         {"setTransformationEpsilon", "translation_tolerance", this->transformation_epsilon_ != 0,
+          std::sqrt(this->transformation_epsilon_)},
+         {"setTransformationRotationEpsilon", "rotation_tolerance", this->transformation_rotation_epsilon_ != 0, turn},
+         {"setEuclideanFitnessEpsilon", "objective_tolerance", this->euclidean_fitness_epsilon_ > 0,
+          this->euclidean_fitness_epsilon_},
+         {"setRANSACIterations", nullptr, this->ransac_iterations_ != 0},
+         {"setRANSACOutlierRejectionThreshold", nullptr, this->inlier_threshold_ != 0},
+         {"a correspondence rejector", nullptr, !this->correspondence_rejectors_.empty()},
+         {"setTransformationEstimation", nullptr, this->transformation_estimation_ != nullptr},
+         {"setCorrespondenceEstimation", nullptr, this->correspondence_estimation_ != nullptr},
+         {"setPointRepresentation", nullptr, has_point_representation()},
+         {"registerVisualizationCallback", nullptr, static_cast<bool>(this->update_visualizer_)}});
   }
 
+  /// The base class keeps it to itself, and hands it to the tree.
+  [[nodiscard]] bool has_point_representation() const {
+    const auto& representation = *this->tree_->getPointRepresentation();
+    return typeid(representation) != typeid(pcl::DefaultPointRepresentation<PointTarget>);
+  }
+
+  AlignmentPtr alignment_;
   Solution solution_;
   bool judged_ = std::is_same_v<StageT, StableIcpStage>;
   std::optional<Verdict> verdict_;

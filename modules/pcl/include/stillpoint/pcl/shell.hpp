@@ -20,10 +20,33 @@ class StageShell {
   [[nodiscard]] const Findings& findings() const { return findings_; }
 
  protected:
-  void run_stage(Survey& survey) {
-    stage_.check();
+  /// What the setters of the PCL base class ask for: parameters by name, and nothing where the value is PCL's default.
+  struct BaseSetting {
+    const char* setter;
+    /// Null if no stage has such a parameter.
+    const char* parameter;
+    bool is_set;
+    double value = 0;
+  };
+
+  /// A copy of the stage with those settings, so that one which is taken back leaves no trace. Throws InputError for
+  /// one that the stage cannot follow.
+  StageT stage_with(std::initializer_list<BaseSetting> settings) const {
+    StageT stage = stage_;
+    const Parameters parameters = stage.parameters();
+    for (const BaseSetting& setting : settings) {
+      if (!setting.is_set) continue;
+      if (setting.parameter == nullptr || std::ranges::count(parameters, setting.parameter, &Parameter::name) == 0)
+        throw InputError("{} has no use for {}. Leave that call out.", StageT::kName, setting.setter);
+      at_place(setting.setter, [&] { parameters.set(setting.parameter, fmt::to_string(setting.value)); });
+    }
+    return stage;
+  }
+
+  void run_stage(StageT& stage, Survey& survey) {
+    stage.check();
     findings_ = {};
-    stage_.run(survey, findings_);
+    stage.run(survey, findings_);
   }
 
   StageT stage_;

@@ -54,6 +54,9 @@ struct Step {
 
   /// "stage 'icp'", with the plugin's file if it came from one.
   [[nodiscard]] std::string description() const;
+  [[nodiscard]] bool is(StageKind kind) const { return stage->kind() == kind; }
+  /// Whether it is a registration that does more than find a start.
+  [[nodiscard]] bool fits() const { return is(StageKind::kRegistration) && !stage->contract().finds_start; }
 };
 
 struct Pipeline {
@@ -81,6 +84,9 @@ struct Pipeline {
   [[nodiscard]] std::span<const Step> before_verdict() const { return std::span(steps).first(steps_before_verdict()); }
   [[nodiscard]] bool aligns() const;
   [[nodiscard]] std::vector<ExportStage*> exports() const;
+  [[nodiscard]] bool measures() const;
+  /// Those of the current scan's file.
+  [[nodiscard]] bool reads_doubles_after_verdict() const;
 };
 
 }  // namespace stillpoint

@@ -6,12 +6,32 @@
 
 namespace stillpoint {
 
-/// For the next epoch of a series: finds the reference's `anchor`, the ground that has stood still so far, in the
-/// current scan, which must not have been moved yet. Returns the pose that fits it, and sets the survey's start pose.
-///
-/// `last` is the pose of the epoch before. `with_predecessor` returns this scan aligned on that epoch, from which it
-/// differs far less than from the reference; it is called only if `last` does not do. The anchor loses what these two
-/// show to have gone, or to have begun to move.
-Pose follow_stable_ground(Survey& survey, const Pose& last, const std::function<Survey()>& with_predecessor);
+/// What a series knows before it aligns its next epoch.
+struct Prior {
+  /// Of the epoch before, in the files' coordinates and without a change of unit.
+  Eigen::Matrix4d last_pose;
+  /// Per row of the reference: 1 on the ground that has stood still so far.
+  std::vector<std::uint8_t> calm;
+  /// The share of the reference on which the epoch before was aligned.
+  double stable_part = 1;
+  /// That epoch, aligned. The next one differs far less from it than from the reference.
+  std::function<Epoch(const Frame&)> predecessor;
+};
+
+/// Among a survey's products: what following a prior leaves for the stage that fits.
+struct Followed {
+  bool has_start = false;
+  double more_probes = 1;
+};
+
+/// Takes the place of the search for a start, which could prefer a large part that moved. It anchors the reference on
+/// the calm ground, and moves the current scan so that this fits. `register_pair` runs the pipeline's registration
+/// stages on the predecessor and the current scan; it is called only if the last pose does not do. The anchor loses
+/// what those two show to have gone, or to have begun to move.
+void follow_prior(Survey& survey, const Prior& prior, const std::function<void(Survey&)>& register_pair,
+                  Findings& findings);
+
+/// Two epochs in the frame and with the settings of another survey.
+Survey survey_like(const Survey& model, Epoch reference, Epoch current);
 
 }  // namespace stillpoint

@@ -10,6 +10,18 @@ namespace stillpoint {
 
 enum class Loss { kSquared, kTrimmed, kCauchy };
 
+/// For any options that have these four members.
+template <class Options>
+void declare_convergence(Parameters& p, Options& options) {
+  p.add("max_iterations", options.max_iterations, "Reaching this many is a failure, not convergence.", Range::from(1));
+  p.add("translation_tolerance", options.translation_tolerance,
+        "Convergence needs a smaller shift of the scan's centre.");
+  p.add("rotation_tolerance", options.rotation_tolerance, "auto",
+        "Convergence needs a smaller turn, in degrees. Auto: translation_tolerance at the scan's radius.");
+  p.add("objective_tolerance", options.objective_tolerance,
+        "Convergence needs a smaller relative change of the objective.", Range::above(0));
+}
+
 struct IcpOptions {
   Residual residual = Residual::kPlane;
   Loss loss = Loss::kCauchy;
@@ -40,12 +52,7 @@ struct IcpOptions {
   void declare_iteration(Parameters& p) {
     p.add("max_distance", max_distance, "none", "Points farther from the reference have no match.");
     p.add("max_points", max_points, "none", "Align on an even sample of this many current points.", Range::from(6));
-    p.add("max_iterations", max_iterations, "Reaching this many is a failure, not convergence.", Range::from(1));
-    p.add("translation_tolerance", translation_tolerance, "Convergence needs a smaller shift of the scan's centre.");
-    p.add("rotation_tolerance", rotation_tolerance, "auto",
-          "Convergence needs a smaller turn, in degrees. Auto: translation_tolerance at the scan's radius.");
-    p.add("objective_tolerance", objective_tolerance, "Convergence needs a smaller relative change of the objective.",
-          Range::above(0));
+    declare_convergence(p, *this);
     p.add("max_condition", max_condition, "A normal matrix with a larger condition number is damped, and degenerate.",
           Range::above(1));
   }
@@ -102,6 +109,8 @@ class IcpStage : public WithOptions<RegistrationStage, IcpOptions> {
  public:
   static constexpr auto kName = "icp";
   static constexpr auto kSummary = "Point-to-point or point-to-plane ICP, with a squared, trimmed or Cauchy loss";
+
+  [[nodiscard]] Contract contract() const override { return {.reads = Reads{}}; }
 
  private:
   Solution solve(Survey& survey, Findings& findings) override;

@@ -3,7 +3,7 @@
 #include <span>
 
 #include "stillpoint/core/rigid.hpp"
-#include "stillpoint/registration/matching.hpp"
+#include "stillpoint/geometry/matching.hpp"
 
 namespace stillpoint {
 

@@ -2,13 +2,15 @@
 
 #include <memory>
 
-#include "stillpoint/registration/class_scores.hpp"
 #include "stillpoint/registration/free_directions.hpp"
-#include "stillpoint/stage/stage.hpp"
+#include "stillpoint/registration/icp.hpp"
+#include "stillpoint/reliability/class_scores.hpp"
 
 // Finding what stood still. docs/method.md explains the steps.
 
 namespace stillpoint {
+
+struct Probes;
 
 /// The error that does not average out may be this many times the noise of the points. Beyond that, it is movement.
 inline constexpr double kMostCorrelated = 3;
@@ -17,14 +19,20 @@ struct StableGroundOptions {
   int max_points = 30000;
   double seed_sigmas = 4;
   double grow_sigmas = 1.5;
+  std::optional<Length> max_distance;
   int max_iterations = 60;
+  Length translation_tolerance = Length::spacings(0.001);
+  std::optional<double> rotation_tolerance;
+  double objective_tolerance = 1e-3;
 
   void declare(Parameters& p) {
     p.add("max_points", max_points, "Align on a sample of about this many current points.", Range::from(100));
     p.add("seed_sigmas", seed_sigmas, "A patch that is this many deviations off starts a changed area.",
           Range::above(0));
     p.add("grow_sigmas", grow_sigmas, "The area grows over the patches that are this many off.", Range::above(0));
-    p.add("max_iterations", max_iterations, "Reaching this many is a failure, not convergence.", Range::from(1));
+    p.add("max_distance", max_distance, "auto",
+          "Points farther from the reference have no match. Auto: a fifth of its radius, and twice that at first.");
+    declare_convergence(p, *this);
   }
 };
 
@@ -65,6 +73,8 @@ struct RigidBody {
   /// Whether the residuals have a peak of their own. If not, the allowance for errors is at its bound, and some share
   /// of any surface would fit by chance.
   [[nodiscard]] bool has_peak() const { return correlated < 0.95 * most_correlated; }
+  /// Whether it is too large to agree with some pose by chance.
+  [[nodiscard]] bool is_substantial() const;
   /// How far another motion than the solution's puts this body off its surface: the root mean square along the normals.
   [[nodiscard]] double misfit_under(const Pose& motion) const { return difference_under(motion, true); }
   /// The same over all that has a match, or over this body alone.
@@ -75,7 +85,10 @@ struct RigidBody {
 /// If the reference has the column `anchor`, only the points with a 1 in it count.
 class RigidBodyFinder {
  public:
+  /// The probes stay with the survey until `forget`. Without options, it takes those of the finder before it.
   RigidBodyFinder(Survey& survey, const StableGroundOptions& options);
+  explicit RigidBodyFinder(Survey& survey);
+  void forget();
 
   [[nodiscard]] std::span<const Point> probes() const;
 
@@ -83,6 +96,10 @@ class RigidBodyFinder {
   RigidBody largest(std::span<const float> trust = {});
   /// The largest body near the given motion, among the probes with a 1, or among all if there are no flags.
   RigidBody near(const Pose& motion, std::span<const std::uint8_t> among = {}, std::span<const float> trust = {});
+  /// Notes the body that the current scan is about to be moved by.
+  void remember(const RigidBody& body);
+  /// The largest body near the current scan's pose. It is the one that was remembered, if the scan was moved by that.
+  RigidBody at_pose();
   /// What agrees with the current scan's pose as it is, within the noise and that correlated error.
   RigidBody in_place(double correlated);
   /// A robust ICP of the same probes, to get near.
@@ -96,12 +113,6 @@ class RigidBodyFinder {
   StableGroundOptions options_;
   std::shared_ptr<Probes> probes_;
 };
-
-/// One reference point in eight, in small blocks, takes no part in finding stable ground. Whether those points then
-/// raise false alarms is a test that can fail. A small scan has none to spare.
-bool is_held_out(Index point, Index reference_size);
-/// Where a sample was aligned in the scan's place, this column has the answer of the sample's nearest point.
-inline constexpr auto kHeldOutColumn = "held_out";
 
 /// The measured points that the verdict's column `stable` marks: those that were held out, or the others.
 std::vector<Index> measured_stable_ground(const Epoch& reference, bool held_out);

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "stillpoint/registration/matching.hpp"
+#include "stillpoint/geometry/matching.hpp"
 
 namespace stillpoint {
 

@@ -4,7 +4,7 @@
 #include <memory>
 
 #include "stillpoint/core/parameters.hpp"
-#include "stillpoint/registration/class_scores.hpp"
+#include "stillpoint/reliability/class_scores.hpp"
 #include "stillpoint/reliability/classifier.hpp"
 
 namespace stillpoint {

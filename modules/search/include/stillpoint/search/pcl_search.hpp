@@ -27,7 +27,8 @@ class PclSearch : public pcl::search::KdTree<PointT> {
   using Base::radiusSearch;
   using typename Base::PointCloud;
 
-  PclSearch() : Base("stillpoint::PclSearch", true) {}
+  /// The base class's own tree stays empty. Its methods that cannot be overridden go to that without looking.
+  PclSearch() : Base("stillpoint::PclSearch", true) { this->tree_ = pcl::make_shared<pcl::KdTreeFLANN<PointT>>(); }
 
   void setSortedResults(bool /*sorted*/) override {}
 

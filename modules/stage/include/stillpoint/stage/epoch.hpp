@@ -6,13 +6,20 @@
 #include <span>
 #include <vector>
 
+#include "stillpoint/core/column_keys.hpp"
 #include "stillpoint/core/length.hpp"
 #include "stillpoint/core/scan.hpp"
 #include "stillpoint/search/neighbour_graph.hpp"
 #include "stillpoint/stage/frame.hpp"
-#include "stillpoint/stage/part.hpp"
+#include "stillpoint/stage/site_context.hpp"
 
 namespace stillpoint {
+
+/// Named as in PCL.
+inline constexpr std::array<std::string_view, 3> kNormalColumns{"normal_x", "normal_y", "normal_z"};
+/// Between normals and those three columns.
+void add_normals(Columns& columns, std::span<const Point> normals);
+std::vector<Point> take_normals(Columns& columns);
 
 /// A scan made ready for computation: its distinct points, as floats in the survey's frame and in tree order,
 /// with whatever the stages have found out about them.
@@ -39,6 +46,10 @@ class Epoch {
   }
   /// The point of each of the scan's rows. A duplicate has its twin's, and a row that was filtered out has kNoIndex.
   [[nodiscard]] std::vector<Index> point_of_each_row() const;
+  /// Columns of its points, for the scan's rows. A row that was filtered out has the status that the filter gave it.
+  [[nodiscard]] Columns by_row(Columns of_points) const;
+  /// Lets go of the file's doubles and attributes. The epoch can then be neither moved nor filtered.
+  void forget_file();
 
   /// Each point's `count` nearest points. Searched on first use and then shared, until points are removed.
   const NeighbourGraph& neighbours(int count);
@@ -51,8 +62,13 @@ class Epoch {
   [[nodiscard]] Epoch sample(std::size_t most) const;
   /// Removes the points whose flag is 0. The order of the others changes, and their values follow them.
   void keep(std::span<const std::uint8_t> flags);
+  /// The same, with a Status per point: `unchanged` to keep it, and otherwise the one that its row gets in place of
+  /// `masked`.
+  void remove(std::span<const std::uint8_t> statuses);
   /// Applies a further rigid motion, to the file's doubles, so that no rounding accumulates. The order may change.
   void move(const Pose& motion);
+  /// Moves it so that this is the sum of all motions.
+  void place(const Pose& pose);
   /// All motions so far.
   [[nodiscard]] const Pose& pose() const { return pose_; }
 
@@ -61,13 +77,11 @@ class Epoch {
     return scanners.size() > 1 ? scan_->scanner_of_row[rows_[point]] : 0;
   }
 
-  /// A figure that must be the same all over the site, such as a threshold. A tile gets the site's, and does not call
-  /// `measure`. The name must be unique within the stage.
+  /// A figure that must be the same all over the site, such as a threshold. A part gets the site's, and does not call
+  /// `measure`. The name must be unique within the stage. Throws std::runtime_error if the site has no such figure.
   double site_wide(const std::string& name, const std::function<double()>& measure) const;
-  [[nodiscard]] bool is_tile() const { return part && !part->role_of_row.empty(); }
-  [[nodiscard]] std::uint8_t role(Index point) const {
-    return is_tile() ? part->role_of_row[rows_[point]] : std::uint8_t{Part::kInner};
-  }
+  std::vector<double> site_wide_list(const std::string& name,
+                                     const std::function<std::vector<double>()>& measure) const;
   /// For a part, whose lengths must mean what they do on the whole site.
   void set_spacing(double spacing) { spacing_ = spacing; }
 
@@ -81,11 +95,12 @@ class Epoch {
   Columns columns;
   /// As in the scan, but in the local frame. A single one is that of all points.
   std::vector<Eigen::Vector3d> scanners;
-  /// Null if the epoch is a whole scan that is aligned by itself.
-  std::shared_ptr<Part> part;
+  /// Stages that only read the epoch may add to its figures.
+  mutable SiteContext site;
 
  private:
   [[nodiscard]] std::vector<Point> local_points() const;
+  void move_to(const Pose& pose);
   /// Keeps the chosen points, in that order.
   void select(std::span<const Index> chosen);
   /// From one point per row, which it then puts into tree order.
@@ -95,7 +110,10 @@ class Epoch {
   Frame frame_;
   Pose pose_ = Pose::Identity();
   std::vector<Index> rows_;
+  std::size_t row_count_ = 0;
   std::vector<std::pair<Index, Index>> duplicates_;
+  /// Per row. Empty until `remove` gives one.
+  std::vector<std::uint8_t> status_of_removed_;
   KdTree tree_;
   double spacing_ = 0;
   std::map<int, NeighbourGraph> graphs_;

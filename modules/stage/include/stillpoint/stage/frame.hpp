@@ -1,6 +1,7 @@
 #pragma once
 
 #include <span>
+#include <string>
 #include <vector>
 
 #include "stillpoint/core/columns.hpp"
@@ -26,6 +27,17 @@ struct Frame {
   /// The same motion as it acts on the files' coordinates, and the reverse.
   [[nodiscard]] Eigen::Matrix4d motion_to_file(const Pose& local) const;
   [[nodiscard]] Eigen::Matrix4d motion_to_local(const Eigen::Matrix4d& in_file) const;
+};
+
+/// How the current scan's coordinates come to mean what the reference's do.
+struct Conversion {
+  /// Of x and y, if they are not reprojected, and of z.
+  Eigen::Vector3d factors = Eigen::Vector3d::Ones();
+  /// As well-known text. Empty unless x and y are reprojected.
+  std::string from_crs;
+  std::string to_crs;
+  /// What it was in, for people to read. Empty if there is nothing to convert.
+  std::string from;
 };
 
 /// The rows of about that share of the points, which choose themselves by their coordinates: neither their order nor

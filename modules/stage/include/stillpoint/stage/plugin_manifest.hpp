@@ -25,7 +25,7 @@ struct StillpointManifest {
 namespace stillpoint {
 
 /// Rises with every change to a type that plugins see.
-inline constexpr std::uint32_t kPluginInterface = 1;
+inline constexpr std::uint32_t kPluginInterface = 2;
 
 /// The manifest of whatever includes this header, as it is being compiled.
 template <class... Stages>

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <filesystem>
 #include <string>
 #include <vector>
@@ -9,14 +10,37 @@
 
 namespace stillpoint {
 
-/// Which PCL base class a stage has. That of an export is pcl::Feature.
-enum class StageKind { kFilter, kFeature, kRegistration, kExport };
+/// A filter is a pcl::Filter and a registration a pcl::Registration. The others are each a pcl::Feature.
+enum class StageKind { kFilter, kSurface, kRegistration, kChange, kExport };
 
-/// The columns that a stage reads and writes, so that a chain can be checked before any scan is read.
-/// A plain name is the reference's column, "current.NAME" the current scan's. "normals" stands for oriented normals.
+/// What a stage reads beyond the columns and the floats of the points nearest to each.
+struct Reads {
+  /// Among the attributes, this stands for all of them.
+  static constexpr auto kEveryAttribute = "*";
+
+  /// How far from a point it looks, across or along the surface. The longest of these counts.
+  std::vector<Length> reach;
+  /// Of the scans' files.
+  std::vector<std::string> attributes;
+  /// The doubles of the current scan's file.
+  bool doubles = false;
+};
+
+/// All that a runner knows of a stage, so that a chain can be checked and planned before any scan is read.
 struct Contract {
+  /// Columns. A plain name is the reference's, "current.NAME" the current scan's. "normals" stands for oriented
+  /// normals, and whatever needs the Alignment needs `stable`.
   std::vector<std::string> needs;
   std::vector<std::string> adds;
+  /// A stage that does not say gets all of the files, and is taken to reach as far as its lengths.
+  std::optional<Reads> reads;
+  /// Of a registration: it only finds a start for the next one. A series has a better one.
+  bool finds_start = false;
+  /// Of an export: its one file is the current scan, moved, which can also be written piece by piece.
+  bool writes_moved_scan = false;
+
+  [[nodiscard]] bool needs_column(std::string_view name) const { return std::ranges::count(needs, name) > 0; }
+  [[nodiscard]] bool adds_column(std::string_view name) const { return std::ranges::count(adds, name) > 0; }
 };
 
 /// One step of a pipeline. A concrete stage also has an `options` member, and the constants `kName` and `kSummary`.
@@ -29,11 +53,15 @@ class Stage {
   /// Throws InputError if the parameters contradict each other.
   [[nodiscard]] virtual Contract contract() const { return {}; }
   virtual void run(Survey& survey, Findings& findings) = 0;
+  /// Whether it may remove points of the reference, or give them columns.
+  [[nodiscard]] virtual bool works_on_reference() const { return true; }
 
   /// The declared parameters, bound to this object.
   Parameters parameters();
   /// Throws InputError if a parameter is out of range or contradicts another.
   void check();
+  /// The contract's, or all that it could read if that does not say.
+  Reads reads();
 };
 
 /// The usual way to have options: `class Crop : public WithOptions<FilterStage, CropOptions>`.
@@ -56,6 +84,7 @@ class PerScanStage : public Stage {
 
   void declare(Parameters& parameters) override;
   void run(Survey& survey, Findings& findings) override;
+  [[nodiscard]] bool works_on_reference() const final { return scans != Scans::kCurrent; }
 
  protected:
   /// The names of a contract for these columns on each of the chosen scans.
@@ -81,13 +110,13 @@ class FilterStage : public PerScanStage {
 class SurfaceStage : public PerScanStage {
  public:
   SurfaceStage() { scans = Scans::kReference; }
-  [[nodiscard]] StageKind kind() const final { return StageKind::kFeature; }
+  [[nodiscard]] StageKind kind() const final { return StageKind::kSurface; }
 };
 
 /// Adds columns about what became of each reference point.
 class ChangeStage : public Stage {
  public:
-  [[nodiscard]] StageKind kind() const final { return StageKind::kFeature; }
+  [[nodiscard]] StageKind kind() const final { return StageKind::kChange; }
 };
 
 /// Writes files from the finished result.

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <span>
 
-#include "stillpoint/core/columns.hpp"
+#include "stillpoint/core/column_keys.hpp"
 
 namespace stillpoint {
 
@@ -18,9 +18,12 @@ enum Status : std::uint8_t {
   kSparse = 3,
   /// A filter removed the point, or the user excluded it.
   kMasked = 4,
+  /// The point lies on a plant, and not on hard surface.
+  kVegetation = 5,
 };
 
-inline constexpr std::array<const char*, 5> kStatusWords{"unchanged", "changed", "unobserved", "sparse", "masked"};
+inline constexpr std::array<const char*, 6> kStatusWords{"unchanged", "changed", "unobserved",
+                                                         "sparse",    "masked",  "vegetation"};
 
 inline bool is_measured(std::uint8_t status) { return status == kUnchanged || status == kChanged; }
 

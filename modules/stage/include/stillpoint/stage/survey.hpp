@@ -1,50 +1,37 @@
 #pragma once
 
+#include <any>
+#include <map>
 #include <memory>
 #include <optional>
-#include <string>
-#include <utility>
-#include <variant>
-#include <vector>
+#include <typeindex>
 
+#include "stillpoint/stage/alignment.hpp"
 #include "stillpoint/stage/epoch.hpp"
 
 namespace stillpoint {
 
-struct Probes;
+/// What stages hand on that is no column: one value of each type, which only those who know the type can read.
+class Products {
+ public:
+  /// A default one if no stage has made it.
+  template <class T>
+  [[nodiscard]] const T& get() const {
+    static const T kNone{};
+    const auto found = values_.find(typeid(T));
+    return found == values_.end() ? kNone : std::any_cast<const T&>(found->second);
+  }
+  template <class T>
+  T& edit() {
+    return std::any_cast<T&>(values_.try_emplace(typeid(T), T{}).first->second);
+  }
 
-/// What a stage found out, beyond its columns.
-struct Findings {
-  using Value = std::variant<double, std::string, std::vector<double>, std::vector<std::string>>;
-
-  /// For the run record. Lengths are in the data's unit, and "group/name" nests.
-  std::vector<std::pair<std::string, Value>> values;
-  /// Sentences that the user should read.
-  std::vector<std::string> notes;
-
-  void record(std::string name, Value value);
-  /// Throws std::out_of_range if nothing has that name.
-  [[nodiscard]] const Value& at(std::string_view name) const;
+ private:
+  std::map<std::type_index, std::any> values_;
 };
 
-/// What a registration stage returns.
-struct Solution {
-  /// Takes the current scan from where the stage found it onto the reference.
-  Pose motion = Pose::Identity();
-  bool converged = false;
-  /// Why the solver stopped, as a clause: "it ran out of iterations".
-  std::string termination;
-  int iterations = 0;
-  /// The pose is a starting point for later stages, as a given matrix or a coarse search is, and not a fit.
-  bool is_start = false;
-  /// The user vouches for the pose, so the verdict takes it as it takes scans that are not aligned at all.
-  bool is_given = false;
-};
-
-/// The termination of a solver that reached its limit, which is never convergence.
-std::string ran_out_of_iterations(int limit);
-
-/// Two epochs of one object, and everything that the stages of a pipeline pass on to each other.
+/// Two epochs of one object, on which the stages of a pipeline work. What they find out about the pose ends up in an
+/// Alignment, and not here.
 struct Survey {
   Survey() = default;
   /// Without an origin, it is placed amid the reference. A stage that works on one scan needs no current one.
@@ -54,31 +41,40 @@ struct Survey {
   /// Throws InputError if there is no current scan.
   void require_current() const;
 
+  /// Moves the current scan to the alignment's pose. If that was found on another survey, each reference point also
+  /// takes the columns of the nearest point of its ground.
+  void adopt(AlignmentPtr found);
+  /// The one that was adopted. Throws InputError if there is none.
+  [[nodiscard]] const Alignment& alignment() const;
+
   Frame frame;
+  /// What has been done to the current scan's file.
+  Conversion conversion;
   Epoch reference;
   Epoch current;
+  /// How much of each whole scan these are an even sample of.
+  PerScan<double> shares{1, 1};
 
   /// The smallest displacement that matters, in the data's unit.
   double tolerance = 0;
   std::uint64_t seed = 0;
 
-  /// The last registration stage's.
+  /// The last registration stage's, for the next one and for the verdict.
   std::optional<Solution> solution;
   /// Where the current scan stays along directions that the geometry cannot fix.
   Pose start_pose = Pose::Identity();
+  /// How many of the pipeline's steps have been run on it.
+  std::size_t steps_done = 0;
 
-  /// The sample on which a stage looked for stable ground, kept so that the verdict need not draw and match it again.
-  std::shared_ptr<Probes> probes;
+  Products products;
 
-  /// Of the pose, from the verdict: a turn about the pivot in radians, then a shift. Zero if the pose was given.
-  Matrix6d pose_covariance = Matrix6d::Zero();
-  Eigen::Vector3d pose_pivot = Eigen::Vector3d::Zero();
-  /// The deviation of the error that does not average out, on stable ground: first the verdict's, then that of the
-  /// stage that measures.
-  double correlated_error = 0;
-
-  /// One row per changed region.
-  Columns regions;
+ private:
+  AlignmentPtr alignment_;
 };
+
+/// The normals of the alignment's ground in and around the survey's reference.
+std::shared_ptr<const Sides> sides_of(const Alignment& alignment, const Survey& survey);
+/// An even sample of the reference, with its normals and those of these columns that it has.
+Scan ground_of(const Epoch& reference, std::span<const std::string> columns);
 
 }  // namespace stillpoint

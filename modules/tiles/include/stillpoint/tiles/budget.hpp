@@ -37,7 +37,7 @@ double reach_of_floats(const Scale& scale);
 /// Whether more than a few strays of a scan of that many points lie beyond that. A sample of it will do.
 bool is_too_wide(const Scan& scan, const Frame& units, std::size_t points);
 
-/// Leaves only the attributes that the pipeline's stages may ask for.
+/// Leaves only the attributes that the pipeline's stages read.
 void keep_needed_attributes(Scan& scan, const Pipeline& pipeline);
 
 }  // namespace stillpoint

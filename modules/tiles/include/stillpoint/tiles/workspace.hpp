@@ -3,7 +3,7 @@
 #include <filesystem>
 #include <optional>
 
-#include "stillpoint/tiles/guide.hpp"
+#include "stillpoint/tiles/sample.hpp"
 
 namespace stillpoint {
 
@@ -24,7 +24,7 @@ struct Plan {
   PerScan<ScanFacts> scans;
   /// Up to the verdict.
   Outcome outcome;
-  Guide guide;
+
   std::size_t memory = 0;
   std::size_t sample_points = 0;
   std::size_t piece_points = 0;
@@ -55,6 +55,7 @@ class Workspace {
 
   [[nodiscard]] const std::filesystem::path& folder() const { return folder_; }
   [[nodiscard]] std::filesystem::path pipeline() const { return folder_ / "pipeline.yaml"; }
+  [[nodiscard]] std::filesystem::path alignment() const { return folder_ / "alignment"; }
   [[nodiscard]] std::filesystem::path overview_of_current() const { return folder_ / "overview"; }
   [[nodiscard]] std::filesystem::path uncut(int scan) const { return folder_ / (scan == 0 ? "reference" : "current"); }
   [[nodiscard]] std::filesystem::path points(std::size_t tile, int scan) const;

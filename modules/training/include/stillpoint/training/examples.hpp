@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "stillpoint/registration/class_scores.hpp"
+#include "stillpoint/reliability/class_scores.hpp"
 #include "stillpoint/reliability/features.hpp"
 #include "stillpoint/simulation/scenes.hpp"
 

@@ -1,5 +1,6 @@
-#include "stillpoint/reliability/stable_icp.hpp"
+#include "stillpoint/registration/stable_icp.hpp"
 
+#include "stillpoint/registration/follow.hpp"
 #include "stillpoint/reliability/model.hpp"
 
 namespace stillpoint {
@@ -25,12 +26,18 @@ std::vector<float> learned_trust(Survey& survey, std::span<const Point> probes, 
 
 Contract StableIcpStage::contract() const {
   if (!options.model.empty()) load_model(options.model);
-  return options.scores ? Contract{{}, {kClassColumns.begin(), kClassColumns.end()}} : Contract{};
+  Contract contract{.reads = Reads{}};
+  if (options.scores) contract.adds = {kClassColumns.begin(), kClassColumns.end()};
+  return contract;
 }
 
 Solution StableIcpStage::solve(Survey& survey, Findings& findings) {
-  RigidBodyFinder finder(survey, options.ground);
-  RigidBody body = options.from_afar ? finder.largest() : finder.near(Pose::Identity());
+  const Followed& followed = survey.products.get<Followed>();
+  StableGroundOptions ground = options.ground;
+  ground.max_points = static_cast<int>(std::min(followed.more_probes * ground.max_points, 1e9));
+  RigidBodyFinder finder(survey, ground);
+  // From afar, a face that has moved may fit one that has gone better than the little ground that is left does.
+  RigidBody body = options.from_afar && !followed.has_start ? finder.largest() : finder.near(Pose::Identity());
   if (!options.model.empty()) {
     body = finder.near(body.solution.motion, {},
                        learned_trust(survey, finder.probes(), body.solution.motion, options.model));
@@ -41,6 +48,7 @@ Solution StableIcpStage::solve(Survey& survey, Findings& findings) {
     add_class_columns(survey.reference.columns, scores);
   }
   findings.record("probes", static_cast<double>(finder.probes().size()));
+  finder.remember(body);
   return body.solution;
 }
 

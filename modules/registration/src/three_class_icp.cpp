@@ -1,4 +1,4 @@
-#include "stillpoint/reliability/three_class_icp.hpp"
+#include "stillpoint/registration/three_class_icp.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -53,7 +53,7 @@ class LearnedWeights : public IcpPolicy {
 
 Contract ThreeClassIcpStage::contract() const {
   options.classifier.check();
-  return {};
+  return {.reads = Reads{}};
 }
 
 Solution ThreeClassIcpStage::solve(Survey& survey, Findings& findings) {

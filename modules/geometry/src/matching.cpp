@@ -1,4 +1,4 @@
-#include "stillpoint/registration/matching.hpp"
+#include "stillpoint/geometry/matching.hpp"
 
 #include <algorithm>
 
