@@ -269,7 +269,10 @@ def test_a_scar_without_side_walls_is_found_on_a_slope(tmp_path, depth):
     def scar(x, y):
         return -depth * ((np.abs(x - 1) < 0.16) & (np.abs(y - 1) < 0.16))
 
+    # The scar goes straight down, so along its rim the reference's normals pass beside its floor.
+    gradient = np.array([slope(1.16, 1) - slope(0.84, 1), slope(1, 1.16) - slope(1, 0.84)]) / 0.32
+    reached = np.prod(1 - depth * np.abs(gradient) / (1 + gradient @ gradient) / 0.32)
     for seed in range(3):
         rng = np.random.default_rng(seed)
         result = compare(tmp_path, scan(rng, None, 12_000, surface=slope), scan(rng, scar, 12_000, surface=slope))
-        assert result.regions["volume"].sum() < -0.3 * depth * 0.32**2
+        assert 0.75 * reached < result.regions["volume"].sum() / (-depth * 0.32**2) < 1.1

@@ -40,7 +40,7 @@ def test_200_unchanged_epochs_confirm_nothing_and_the_pose_does_not_drift(tmp_pa
     series = Series(tmp_path, count=5000)
     series.run("add", *(series.write(day) for day in range(201)))
     tables = series.export("--epoch", name_on(200), "--format", "csv")
-    assert {row["verdict"] for row in tables["epochs"][1:]} <= {"accepted", "caution"}
+    assert {row["verdict"] for row in tables["epochs"][1:]} == {"accepted"}
     assert [row for row in tables["regions"] if row["state"] == "confirmed"] == []
     points = scan(series.rng)
     errors = [pose_error(series.pose(name), pose, points) for name, pose in series.poses.items()]
