@@ -39,14 +39,16 @@ TEST_CASE("the bunny's scans find Stanford's poses") {
 }
 
 TEST_CASE("400 points of the bunny are enough") {
-  CHECK(pose_error(coarsely_aligned("formats/pcl/bun0.pcd", "formats/pcl/bun4.pcd"), stanford_pose("bun045")) < 0.002);
+  const Survey survey = coarsely_aligned("formats/pcl/bun0.pcd", "formats/pcl/bun4.pcd");
+  CHECK(pose_error(survey, stanford_pose("bun045")) < 0.002);
 }
 
 TEST_CASE("scans from two stations are aligned, though the dense floor below the scanner fits where it lies") {
   const auto [reference, current, pose] = GENERATE(
       std::array{"pcl-room/room_scan1.pcd", "pcl-room/room_scan2.pcd", "pcl-room/ESTIMATED_T_scan2_to_scan1.txt"},
       std::array{"eth-gazebo/Hokuyo_10.ply", "eth-gazebo/Hokuyo_12.ply", "eth-gazebo/ESTIMATED_T_12_to_10.txt"});
-  CHECK(pose_error(coarsely_aligned(reference, current), Pose(read_matrix(public_data(pose)))) < 0.1);
+  const Survey survey = coarsely_aligned(reference, current);
+  CHECK(pose_error(survey, Pose(read_matrix(public_data(pose)))) < 0.1);
 }
 
 TEST_CASE("kitchen fragments that overlap by half are aligned") {

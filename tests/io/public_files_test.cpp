@@ -66,7 +66,8 @@ TEST_CASE("a LAZ file equals its LAS twin, read at the same time") {
 }
 
 TEST_CASE("GeoTIFF keys become a coordinate system") {
-  CHECK(describe_crs(read_scan(public_data("formats/pdal/epsg_4326.las")).crs).geographic);
+  const Scan scan = read_scan(public_data("formats/pdal/epsg_4326.las"));
+  CHECK(describe_crs(scan.crs).geographic);
 }
 
 TEST_CASE("public binary files are refused when cut or miscounted") {

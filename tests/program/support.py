@@ -31,8 +31,14 @@ def tool(name, *arguments, given=None):
     return subprocess.run(command, input=given, capture_output=True, text=True, check=True).stdout
 
 
+def lacking(what):
+    """Skips a test that needs a program from outside the environment. CI has them all, so there it fails."""
+    end = pytest.fail if os.environ.get("STILLPOINT_TEST_ALL") else pytest.skip
+    end(f"{what}. On Debian: apt install xvfb xdotool libgl1-mesa-dri libglx-mesa0 chromium chromium-driver")
+
+
 def installed(name):
-    return shutil.which(name) or pytest.skip(f"{name} is not installed")
+    return shutil.which(name) or lacking(f"{name} is not installed")
 
 
 def public_data(name):
@@ -46,6 +52,14 @@ def write_ply(path, points):
     header = f"ply\nformat binary_little_endian 1.0\nelement vertex {len(points)}\n"
     header += "property double x\nproperty double y\nproperty double z\nend_header\n"
     path.write_bytes(header.encode() + np.asarray(points, "<f8").tobytes())
+    return path
+
+
+def write_box(path, box):
+    """A GeoJSON polygon from X0, Y0, X1, Y1."""
+    x0, y0, x1, y1 = box
+    geometry = {"type": "Polygon", "coordinates": [[[x0, y0], [x1, y0], [x1, y1], [x0, y1], [x0, y0]]]}
+    path.write_text(json.dumps({"type": "Feature", "properties": {}, "geometry": geometry}) + "\n")
     return path
 
 

@@ -1,6 +1,7 @@
 """report.html, as a browser draws it."""
 
 import base64
+import contextlib
 import io
 import os
 import re
@@ -11,12 +12,13 @@ from monitoring import growing
 from pictures import blue, centre, pixels, place_within, red, shades_of
 from PIL import Image
 from selenium import webdriver
+from selenium.common.exceptions import WebDriverException
 from selenium.webdriver.support.wait import WebDriverWait
-from support import MM, UTM, bump, bump_pair, compare, installed, scan, two_blocks, wall_pair, write_ply
+from support import MM, UTM, bump, bump_pair, compare, installed, lacking, scan, two_blocks, wall_pair, write_ply
 
 
 @pytest.fixture(scope="module")
-def browser():
+def browser(tmp_path_factory):
     options = webdriver.ChromeOptions()
     options.binary_location = installed("chromium")
     for flag in ("headless", "disable-gpu", "disable-quic", "no-first-run", "disable-background-networking"):
@@ -26,7 +28,17 @@ def browser():
     if os.geteuid() == 0:
         options.add_argument("--no-sandbox")
     options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
-    with webdriver.Chrome(options, webdriver.ChromeService(installed("chromedriver"))) as driver:
+    try:
+        driver = webdriver.Chrome(options, webdriver.ChromeService(installed("chromedriver")))
+    except WebDriverException as error:  # A driver of another version, or a container that forbids the sandbox
+        lacking(f"Chromium does not start: {error.msg}")
+    with driver:
+        probe = tmp_path_factory.mktemp("probe") / "page.html"
+        probe.write_text("<title>read</title>")
+        with contextlib.suppress(WebDriverException):
+            driver.get(probe.as_uri())
+        if driver.title != "read":
+            lacking(f"Chromium cannot read {probe}, as happens if it is a snap")
         yield driver
 
 

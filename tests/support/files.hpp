@@ -24,7 +24,8 @@ class ScratchFolder {
 
 std::string read_file(const std::filesystem::path& path);
 
-/// A file of the public test data. Skips the running test if STILLPOINT_TEST_DATA is not set.
+/// A file of the public test data. Skips the running test if STILLPOINT_TEST_DATA is not set, so call it before
+/// any assertion that uses the file: Catch2 counts a skip within one as a failure.
 std::filesystem::path public_data(std::string_view name);
 
 }  // namespace stillpoint::test
