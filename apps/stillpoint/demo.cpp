@@ -2,6 +2,7 @@
 
 #include "commands.hpp"
 #include "stillpoint/io/write.hpp"
+#include "stillpoint/job/result_folder.hpp"
 #include "stillpoint/job/stored_result.hpp"
 #include "stillpoint/simulation/scenes.hpp"
 
@@ -23,6 +24,14 @@ void check_against_truth(const ScanPair& pair, const Scan& change) {
   if (!(right > 0.9)) throw std::runtime_error("this installation does not measure correctly");
 }
 
+void write_scans(const ScanPair& pair, const CompareArguments& arguments) {
+  ResultFolder scans(arguments.folder, {}, {});
+  write_scan(pair.reference, scans.stage(arguments.reference.filename()));
+  write_scan(pair.current, scans.stage(arguments.current.filename()));
+  scans.commit();
+  fmt::print("{}", scans.note_on_kept_files());
+}
+
 }  // namespace
 
 ExitStatus demo(const std::filesystem::path& folder) {
@@ -33,10 +42,7 @@ ExitStatus demo(const std::filesystem::path& folder) {
                                    .current = folder / "demo-after.laz",
                                    .folder = folder,
                                    .how = {.assignments = {{"", "unit=m"}, {"", "scanner=" + scanner}}}};
-  std::error_code reported_by_the_writer;
-  std::filesystem::create_directories(folder, reported_by_the_writer);
-  write_scan(pair.reference, arguments.reference);
-  write_scan(pair.current, arguments.current);
+  write_scans(pair, arguments);
   fmt::print(
       "A retaining wall was scanned twice, from places 0.9 m apart, so its buttresses and a pier cast other shadows.\n"
       "In between, two of its three bays bulged by up to 30 mm, and the ground before the third sank by 15 mm.\n\n"

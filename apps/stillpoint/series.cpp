@@ -1,8 +1,6 @@
 #include <algorithm>
 #include <chrono>
 
-#include <fmt/ranges.h>
-
 #include "commands.hpp"
 #include "progress_bar.hpp"
 #include "series_commands.hpp"
@@ -73,10 +71,7 @@ ExitStatus series_add(const SeriesArguments& arguments) {
       worst = kBadInput;
     }
   }
-  // Or a later command without the option would find no rules, and say that all is well.
-  const fs::path usual = arguments.series.folder / kAlarmFile;
-  if (fs::is_regular_file(arguments.series.alarms) && !fs::exists(fs::symlink_status(usual)))
-    fs::create_symlink(fs::absolute(arguments.series.alarms), usual);
+  link_alarms(arguments.series);
   const SeriesStatus status = series_status(arguments.series, now);
   for (const std::string& alarm : status.alarms) fmt::print(lines, "{}\n", alarm);
   if (arguments.as_json) fmt::print("{}", status.json);
@@ -84,10 +79,8 @@ ExitStatus series_add(const SeriesArguments& arguments) {
 }
 
 ExitStatus series_remove(const SeriesArguments& arguments) {
-  for (const std::string& epoch : arguments.epochs) {
-    remove_from_series(arguments.series.folder, epoch);
-    fmt::print("{}: removed.\n", epoch);
-  }
+  for (const std::string& epoch : arguments.epochs)
+    fmt::print("{}", remove_from_series(arguments.series.folder, epoch));
   return kResult;
 }
 
@@ -110,7 +103,7 @@ ExitStatus series_export(const SeriesArguments& arguments) {
     if (numbers.size() != 3 || !is_list_of_numbers(place)) throw InputError("--at {}: it must be X,Y,Z", place);
     wanted.places.emplace_back(parse_number(numbers[0]), parse_number(numbers[1]), parse_number(numbers[2]));
   }
-  fmt::print("Wrote into {}: {}\n", wanted.folder.string(), fmt::join(export_series(arguments.series, wanted), ", "));
+  fmt::print("{}", export_series(arguments.series, wanted));
   return kResult;
 }
 

@@ -90,6 +90,7 @@ ExitStatus simulate(const SimulateArguments& arguments) {
                                 {"seed", arguments.seed}, {"unit", "m"},
                                 {"peak", pair.peak},      {"changed_above", pair.changed_above}};
   for (const Parameter& parameter : parameters_of(scene)) record["settings"][parameter.name] = parameter.get();
+  record["command"] = "simulate";
   const std::filesystem::path record_file = folder.stage("run.json");
   record["outputs"] = folder.staged();
   write_text(record_file, json_text(record));
@@ -97,6 +98,7 @@ ExitStatus simulate(const SimulateArguments& arguments) {
   fmt::print("{}: {} points\n{}: {} points\nThe truth is in their true_ columns and in true_transform.txt.\n",
              (arguments.folder / reference).string(), pair.reference.points.size(),
              (arguments.folder / current).string(), pair.current.points.size());
+  fmt::print("{}", folder.note_on_kept_files());
   return kResult;
 }
 

@@ -63,6 +63,7 @@ ExitStatus train(const TrainArguments& arguments) {
   }
   folder.stage_text(name, trained.model.to_text());
   folder.commit();
+  fmt::print("{}", folder.note_on_kept_files());
   fmt::print("\nUse it with -c three-class --set three_class_icp.model={0} --set deformation_score.model={0}{1}\n",
              arguments.model.string(), calibrates ? " --set deformation_score.threshold=3" : "");
   return kResult;

@@ -26,12 +26,13 @@ install(TARGETS stillpoint_io_backend LIBRARY DESTINATION lib)
 
 stillpoint_module(io
   SOURCES backend.cpp column_file.cpp extremes.cpp gis.cpp input_file.cpp matrix.cpp output_file.cpp polygons.cpp
-          read.cpp scan_files.cpp table.cpp write.cpp
+          outputs.cpp paths.cpp read.cpp scan_files.cpp table.cpp write.cpp
           formats/csv.cpp formats/delimited.cpp formats/depth_image.cpp formats/e57_guard.cpp formats/pcd_read.cpp
           formats/pcd_write.cpp formats/ply.cpp formats/ptx.cpp
           las/las_read.cpp las/las_write.cpp las/laz_chunks.cpp mesh/obj_stl.cpp mesh/read_mesh.cpp mesh/triangulate.cpp
           text/cells.cpp text/headings.cpp text/preamble.cpp text/rows.cpp
   PUBLIC stillpoint::core
-  PRIVATE stillpoint_io_records FastFloat::fast_float LAZPERF::lazperf liblzf::liblzf PNG::PNG ${BLOSC_LIBRARY})
+  PRIVATE stillpoint_io_records FastFloat::fast_float LAZPERF::lazperf liblzf::liblzf PNG::PNG ${BLOSC_LIBRARY}
+          nlohmann_json::nlohmann_json)
 target_compile_definitions(stillpoint_io PRIVATE STILLPOINT_IO_BACKEND="$<TARGET_FILE_NAME:stillpoint_io_backend>")
 add_dependencies(stillpoint_io stillpoint_io_backend)

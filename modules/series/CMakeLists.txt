@@ -1,7 +1,7 @@
 find_package(SQLiteCpp REQUIRED)
 
 stillpoint_module(series
-  SOURCES add.cpp alarms.cpp epoch_maps.cpp export.cpp guide.cpp history.cpp increment.cpp manifest.cpp measure.cpp
+  SOURCES add.cpp alarms.cpp area_copies.cpp epoch_maps.cpp export.cpp guide.cpp history.cpp increment.cpp manifest.cpp measure.cpp
           motion.cpp report.cpp rules.cpp site.cpp smoother.cpp status.cpp store.cpp times.cpp tracker.cpp watch.cpp
   PUBLIC stillpoint::job
   PRIVATE stillpoint::areas stillpoint::coarse stillpoint::io Boost::headers SQLiteCpp)

@@ -1,6 +1,7 @@
 """`evaluate`: the shipped experiments, a user's own, and mistakes in one."""
 
 import csv
+import json
 import os
 import struct
 import zlib
@@ -61,8 +62,10 @@ def test_the_summary_is_that_of_the_trials(quick):
 
 def test_threads_change_nothing_but_the_times(quick, tmp_path):
     stillpoint("evaluate", "quick", "-o", tmp_path, "--threads", 1)
-    for name in {path.name for path in quick.iterdir()} - {"trials.csv"}:
+    for name in {path.name for path in quick.iterdir()} - {"trials.csv", "run.json"}:
         assert (tmp_path / name).read_bytes() == (quick / name).read_bytes()
+    one, many = (json.loads((folder / "run.json").read_text()) | {"output_sha256": {}} for folder in (tmp_path, quick))
+    assert one == many
     one, many = ([row | {"seconds": ""} for row in rows(folder / "trials.csv")] for folder in (tmp_path, quick))
     assert one == many
 

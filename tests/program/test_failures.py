@@ -63,7 +63,7 @@ def test_a_failed_run_neither_loses_nor_passes_off_the_result_before_it(tmp_path
 def test_a_new_result_replaces_the_last_one_but_not_a_file_of_the_users(tmp_path):
     out = compare(tmp_path, REFERENCE, CURRENT).folder
     (out / "change.ply").write_text("mine")
-    compare(tmp_path, REFERENCE, CURRENT, command="align")
+    compare(tmp_path, REFERENCE, CURRENT, "--format", "pcd")
     assert not (out / "change.csv").exists()
     assert [path.read_text() for path in (out / "previous").iterdir()] == ["mine"]
 

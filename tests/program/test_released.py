@@ -6,12 +6,16 @@ Stored values are held to what that release read from them. Whatever is measured
 import csv
 import json
 import shutil
+import subprocess
 
 import numpy as np
 import pytest
 from monitoring import Series, name_on, numbers
-from released_site import CREST, PLACEHOLDER, RISE_PER_DAY, rise, true_pose, write_scan
-from support import MM, ROOT, Result, pose_error, read_csv, scan, stillpoint, xyz
+from pictures import pixels, red
+from PIL import Image
+from released_site import CREST, PLACEHOLDER, POINTS, RISE_PER_DAY, rise, true_pose, write_scan
+from screen import virtual_display
+from support import MM, PROGRAM, ROOT, Result, pose_error, read_csv, scan, stillpoint, xyz
 
 FIXTURES = ROOT / "tests/fixtures/0.1.0"
 PLACES = ("--at", "1.3,0.8,0", "--at", "0.4,1.5,0")
@@ -155,3 +159,53 @@ def test_the_model_finds_the_rise(project):
     lift = rise(1, *xyz(change).T[:2])
     assert np.nanmean(change["p_deformed"][lift == RISE_PER_DAY]) > 0.5
     assert np.nanmean(change["p_stable"][lift == 0]) > 0.5
+
+
+def test_results_without_hashes_are_replaced_but_not_removed(project):
+    out = project / "result"
+    released = {path.name: path.read_bytes() for path in out.iterdir()}
+    assert str(out / "previous") in stillpoint("compare", *scans_of(project, 3), "-o", out)
+    stillpoint("compare", *scans_of(project, 4), "-o", out)
+    assert {path.name: path.read_bytes() for path in (out / "previous").iterdir()} == released
+
+
+def test_an_epoch_without_hashes_is_taken_out_but_only_its_arrays_are_removed(project):
+    folder = project / "series/epochs" / name_on(2)
+    released = {path.name: path.read_bytes() for path in folder.iterdir() if path.suffix != ".columns"}
+    (folder / "notes.txt").write_text("It rained.")
+    Series(project).run("remove", name_on(2))
+    assert [path.name for path in folder.iterdir()] == ["notes.txt"]
+    assert {path.name: path.read_bytes() for path in (project / "series/previous" / name_on(2)).iterdir()} == released
+
+
+def test_a_scan_beside_a_result_is_read_alone(project):
+    shutil.copy(scans_of(project, 2)[1], project / "result")
+    stillpoint("align", scans_of(project, 2)[0], project / "result", "-o", project / "out")
+    assert Result(project / "out", "").record["inputs"]["current"]["points"] == POINTS
+
+
+def test_the_series_takes_copies_of_its_areas_and_then_moves_anywhere(project):
+    assert_continues(project, 5)
+    for name in ("stable", "shed"):
+        (project / f"areas/{name}.geojson").unlink()
+    (project.parent / "archive").mkdir()
+    assert_continues(project.rename(project.parent / "archive/2024"), 6)
+
+
+@pytest.mark.parametrize("place", ["renamed", "archive/project"])
+def test_absolute_paths_follow_a_project_that_was_renamed_or_moved(project, place):
+    (project.parent / "archive").mkdir()
+    project = project.rename(project.parent / place)
+    assert "crest moves" in Series(project).run("status", status=4)
+    assert_continues(project, 5)
+    out = project / "again"
+    stillpoint("compare", *scans_of(project, 3), "-o", out, "-c", project / "result/pipeline.yaml", "--format", "csv")
+    assert_measures_the_truth(Result(out, ""), 3)
+
+
+def test_the_viewer_shows_the_result_and_the_series(project):
+    with virtual_display() as display:
+        for name in ("result", "series"):
+            command = [PROGRAM, "view", project / name, "--screenshot", project / "shot.png", "--size", "1000x640"]
+            subprocess.run(command, env={"DISPLAY": display}, check=True)
+            assert red(pixels(Image.open(project / "shot.png"))[:, 210:]).sum() > 500  # Clear of the legend

@@ -111,7 +111,7 @@ def test_a_newer_format_and_a_folder_without_a_series_are_errors(started):
     series, _ = started
     assert "no series" in stillpoint("series", "status", series.home, status=2)
     with contextlib.closing(sqlite3.connect(series.folder / "series.sqlite")) as database:
-        database.execute("PRAGMA user_version = 2")
+        database.execute("PRAGMA user_version = 99")
     assert "newer version" in series.run("status", status=2)
 
 

@@ -81,6 +81,7 @@ std::string run_record(Experiment& experiment, const std::vector<std::string>& o
   }
   for (Method& method : experiment.methods) record["methods"][method.name] = resolved_yaml(method.pipeline);
   record["skipped"] = experiment.skipped;
+  record["command"] = "evaluate";
   record["outputs"] = outputs;
   return json_text(record);
 }
@@ -217,7 +218,7 @@ std::string evaluate_into(const fs::path& folder, Experiment& experiment, const 
   const fs::path record = files.stage("run.json");
   write_text(record, run_record(experiment, files.staged()));
   files.commit();
-  return text;
+  return text + files.note_on_kept_files();
 }
 
 }  // namespace stillpoint

@@ -1,9 +1,11 @@
 #include <algorithm>
+#include <map>
 
 #include <glob.h>
 
 #include "records/names.hpp"
 #include "stillpoint/core/error.hpp"
+#include "stillpoint/io/outputs.hpp"
 #include "stillpoint/io/read.hpp"
 
 namespace stillpoint {
@@ -11,8 +13,22 @@ namespace {
 
 namespace fs = std::filesystem;
 
+/// Leaves out what a run has written beside the scans: a change map has the points of another epoch, and would hide all
+/// change. What `simulate` writes are scans.
+std::vector<fs::path> without_results(std::vector<fs::path> files) {
+  std::map<fs::path, Outputs> of_folder;
+  std::erase_if(files, [&](const fs::path& file) {
+    const auto [known, is_new] = of_folder.try_emplace(file.parent_path());
+    Outputs& outputs = known->second;
+    if (is_new) outputs = outputs_in(file.parent_path());
+    return !outputs.command.empty() && outputs.command != "simulate" && outputs.hashes.contains(file.filename());
+  });
+  return files;
+}
+
 /// Text is taken only if there is nothing else, since beside a scan it is usually a log or a list of targets.
 std::vector<fs::path> scans_in(const fs::path& folder) {
+  std::vector<fs::path> results;
   for (const char* extensions : {".las .laz .copc .e57 .ply .pcd .pts .ptx .xyz", ".txt .csv .asc .tsv"}) {
     std::vector<fs::path> files;
     std::error_code error;
@@ -21,8 +37,14 @@ std::vector<fs::path> scans_in(const fs::path& folder) {
       if (!hidden && io::is_among(io::lower_case(file.extension().string()), extensions)) files.push_back(file);
     }
     if (error) throw InputError("{}: the folder cannot be read: {}", folder.string(), error.message());
-    if (!files.empty()) return files;
+    if (std::vector<fs::path> scans = without_results(files); !scans.empty()) return scans;
+    results.insert(results.end(), files.begin(), files.end());
   }
+  // What `align` writes is one scan, moved.
+  const auto aligned = std::ranges::find(results, "aligned", &fs::path::stem);
+  if (aligned != results.end() && outputs_in(folder).command == "align") return {*aligned};
+  if (!results.empty())
+    throw InputError("{}: the folder has results, and no scan. To read a result, name its file.", folder.string());
   throw InputError("{}: it is a folder without a point cloud. Name depth images one by one.", folder.string());
 }
 
@@ -32,7 +54,10 @@ std::vector<fs::path> matches_of(const fs::path& pattern) {
   std::vector<fs::path> files(found.gl_pathv, found.gl_pathv + found.gl_pathc);
   globfree(&found);
   if (files.empty()) throw InputError("{}: no local file matches this pattern", pattern.string());
-  return files;
+  // A pattern that spells the names out, or that matches nothing else, means the results.
+  if (pattern.filename().native().find_first_of("*?[") == std::string::npos) return files;
+  const std::vector<fs::path> scans = without_results(files);
+  return scans.empty() ? files : scans;
 }
 
 }  // namespace

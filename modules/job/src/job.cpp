@@ -85,6 +85,7 @@ JobResult run_job(Job& job, const Progress& progress) {
   try {
     JobResult result = run_into(folder, job, inputs, progress);
     if (!result.verdict.trusted() || job.prepares_only) result.summary += earlier;
+    if (result.verdict.trusted() && !job.prepares_only) result.summary += folder.note_on_kept_files();
     return result;
   } catch (const InputError& error) {
     if (earlier.empty()) throw;

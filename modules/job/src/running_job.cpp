@@ -65,7 +65,7 @@ JobResult RunningJob::conclude(RunRecord& record) const {
   } else {
     folder.keep_earlier_results();
   }
-  folder.stage_text("pipeline.yaml", resolved_yaml(job.pipeline));
+  folder.stage_text("pipeline.yaml", resolved_yaml(job.pipeline, job.folder));
   const std::filesystem::path record_file =
       folder.stage("run.json");  // Last, so that a folder with a record is complete.
   record.outputs = folder.staged();

@@ -3,6 +3,7 @@
 #include <fstream>
 
 #include "stillpoint/core/error.hpp"
+#include "stillpoint/io/paths.hpp"
 #include "stillpoint/io/read.hpp"
 #include "stillpoint/io/write.hpp"
 #include "stillpoint/job/run_record.hpp"
@@ -89,7 +90,8 @@ std::optional<Scan> StoredResult::change_map() const {
 }
 
 Scan StoredResult::Source::read() const {
-  for (const fs::path& place : {path, result_folder / path.filename(), result_folder / ".." / path.filename()}) {
+  for (const fs::path& place :
+       {follow_move(path, result_folder), result_folder / path.filename(), result_folder / ".." / path.filename()}) {
     try {
       const Input input = read_input(place, reading);
       if (input.sha256 != sha256) continue;

@@ -1,23 +1,36 @@
 #include "stillpoint/pipeline/pipeline_yaml.hpp"
 
 #include <algorithm>
+#include <map>
 
 #include "stillpoint/core/installation.hpp"
 #include "stillpoint/core/text.hpp"
+#include "stillpoint/io/paths.hpp"
 
 namespace stillpoint {
 namespace {
 
 namespace fs = std::filesystem;
 
-void emit(YAML::Emitter& out, const Parameters& parameters) {
+/// How a file in that folder spells its paths. Without a folder, they are absolute.
+struct PathSpelling {
+  fs::path folder;
+  std::map<std::string, std::string> last_seen;
+
+  std::string operator()(const fs::path& file) {
+    if (folder.empty()) return full_path(file);
+    return last_seen.emplace(path_from(folder, file), full_path(file)).first->first;
+  }
+};
+
+void emit(YAML::Emitter& out, const Parameters& parameters, PathSpelling& spelling) {
   for (const Parameter& parameter : parameters) {
     const std::string value = parameter.get();
     out << YAML::Key << parameter.name << YAML::Value;
     if (parameter.form == Parameter::Form::kList && value.starts_with('[')) {
       out << YAML::Flow << split_list(value);
     } else if (parameter.form == Parameter::Form::kPath && fs::path(value) != fs::path(value).stem()) {
-      out << fs::absolute(value).lexically_normal().string();
+      out << spelling(value);
     } else {
       out << value;
     }
@@ -66,6 +79,8 @@ Pipeline load_pipeline(const fs::path& name_or_path, Catalogue& catalogue) {
         pipeline.plugins.push_back(file.path(item));
         file.at(item, [&] { catalogue.load_plugin(pipeline.plugins.back()); });
       }
+    } else if (entry.key == kLastSeen) {
+      continue;  // The file's paths have been read with it.
     } else if (entry.key == "version") {
       if (file.text(entry.value) == std::to_string(Pipeline::kFormatVersion)) continue;
       throw InputError("{}: this program reads pipelines of version {} only", file.place(entry.value),
@@ -79,23 +94,26 @@ Pipeline load_pipeline(const fs::path& name_or_path, Catalogue& catalogue) {
   return pipeline;
 }
 
-std::string resolved_yaml(Pipeline& pipeline) {
+std::string resolved_yaml(Pipeline& pipeline, const fs::path& folder) {
+  PathSpelling spelling{folder, {}};
   YAML::Emitter out;
   out << YAML::BeginMap << YAML::Key << "version" << YAML::Value << Pipeline::kFormatVersion;
-  emit(out, pipeline.settings.parameters());
+  emit(out, pipeline.settings.parameters(), spelling);
   if (!pipeline.plugins.empty()) {
     out << YAML::Key << "plugins" << YAML::Value << YAML::BeginSeq;
-    for (const fs::path& plugin : pipeline.plugins) out << fs::absolute(plugin).lexically_normal().string();
+    for (const fs::path& plugin : pipeline.plugins) out << spelling(plugin);
     out << YAML::EndSeq;
   }
   out << YAML::Key << "stages" << YAML::Value << YAML::BeginSeq;
   for (const Step& step : pipeline.steps) {
     out << YAML::BeginMap << YAML::Key << step.entry.name << YAML::Value << YAML::BeginMap;
     if (step.name != step.entry.name) out << YAML::Key << "name" << YAML::Value << step.name;
-    emit(out, step.stage->parameters());
+    emit(out, step.stage->parameters(), spelling);
     out << YAML::EndMap << YAML::EndMap;
   }
-  out << YAML::EndSeq << YAML::EndMap << YAML::Newline;
+  out << YAML::EndSeq;
+  if (!spelling.last_seen.empty()) out << YAML::Key << kLastSeen << YAML::Value << spelling.last_seen;
+  out << YAML::EndMap << YAML::Newline;
   return out.c_str();
 }
 

@@ -78,6 +78,10 @@ std::string pipeline_schema(const StageTable& stages) {
   schema.update(mapping_of(
       settings.parameters(),
       {{"version", {{"const", Pipeline::kFormatVersion}}},
+       {"last_seen",
+        {{"type", {"object", "null"}},
+         {"additionalProperties", {{"type", "string"}}},
+         {"description", "Where each relative path led when this file was written."}}},
        {"plugins",
         {{"type", {"array", "null"}}, {"items", {{"type", "string"}}}, {"description", "Plugin files to load."}}},
        {"stages", {{"type", "array"}, {"minItems", 1}, {"items", {{"anyOf", bare}}}}}}));

@@ -7,6 +7,7 @@
 #include <yaml-cpp/depthguard.h>
 
 #include "stillpoint/core/text.hpp"
+#include "stillpoint/io/paths.hpp"
 
 namespace stillpoint {
 namespace {
@@ -78,7 +79,18 @@ std::string YamlFile::text(const YAML::Node& node) const {
   return fmt::format("[{}]", fmt::join(values, ", "));
 }
 
-std::filesystem::path YamlFile::path(const YAML::Node& node) const { return path_.parent_path() / text(node); }
+std::filesystem::path YamlFile::path(const YAML::Node& node) const {
+  std::filesystem::path file = follow_move(path_.parent_path() / text(node), path_.parent_path());
+  std::error_code unreadable;
+  if (std::filesystem::exists(file, unreadable) || !root_.IsMap() || !root_[kLastSeen]) return file;
+  // This file may have been moved without the others.
+  for (const Entry& entry : entries(root_[kLastSeen], kLastSeen)) {
+    if (entry.key != text(node)) continue;
+    std::filesystem::path seen = follow_move(text(entry.value), path_.parent_path());
+    if (std::filesystem::exists(seen, unreadable)) return seen;
+  }
+  return file;
+}
 
 void YamlFile::set(const Parameters& parameters, const Entry& entry, std::vector<std::string> other_keys) const {
   const auto parameter = std::ranges::find(parameters, entry.key, &Parameter::name);

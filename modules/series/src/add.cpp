@@ -2,6 +2,7 @@
 
 #include <regex>
 
+#include "area_copies.hpp"
 #include "history.hpp"
 #include "measure.hpp"
 #include "stillpoint/areas/area_stages.hpp"
@@ -9,6 +10,7 @@
 #include "stillpoint/core/text.hpp"
 #include "stillpoint/io/matrix.hpp"
 #include "stillpoint/io/write.hpp"
+#include "stillpoint/job/own_files.hpp"
 #include "stillpoint/pipeline/pipeline_yaml.hpp"
 #include "stillpoint/series/series.hpp"
 
@@ -84,6 +86,19 @@ void copy_scan(const fs::path& scan, const fs::path& copy) {
     fs::copy_file(file, copy / fmt::format("{:05}{}", number++, file.extension().string()));
 }
 
+/// Its paths start at the reference's folder, so they lead to the copies of areas while those are staged too.
+void store_pipeline(Store& store, const EpochRecord& reference, Pipeline& pipeline) {
+  write_text(store.staging(reference) / kPipelineFile, resolved_yaml(pipeline, store.folder_of(reference)));
+}
+
+/// A series of format version 1 names the user's own files, and so may a pipeline that they have edited.
+void take_copies_of_areas(Site& site) {
+  Pipeline stored = site.pipeline();
+  if (!copy_areas(site.store, site.reference, stored)) return;
+  store_pipeline(site.store, site.reference, stored);
+  site.store.commit();
+}
+
 Added start_series(Store& store, const Input& input, EpochRecord epoch, Pipeline& pipeline) {
   pipeline.check(Pipeline::Goal::kCompare);
   for (const Step& step : std::span(pipeline.steps).subspan(pipeline.steps_before_verdict())) {
@@ -95,7 +110,8 @@ Added start_series(Store& store, const Input& input, EpochRecord epoch, Pipeline
   epoch.rank = 0;
   const fs::path folder = store.staging(epoch);
   copy_scan(input.path, folder / copy_name(epoch));
-  write_text(folder / kPipelineFile, resolved_yaml(pipeline));
+  copy_areas(store, epoch, pipeline);
+  store_pipeline(store, epoch, pipeline);
   write_matrix(Eigen::Matrix4d::Identity(), folder / kTransformFile);
   store.put(epoch);
   Site site(store);
@@ -111,6 +127,7 @@ Added start_series(Store& store, const Input& input, EpochRecord epoch, Pipeline
 /// A later choice may name other stable areas. Anything else would make the epochs measure different things.
 void reconcile(Site& site, Pipeline& chosen) {
   Pipeline stored = site.pipeline();
+  copy_areas(site.store, site.reference, chosen);
   const auto without_areas = [](Pipeline& pipeline, std::vector<Step>& areas) {
     const auto rest = std::ranges::stable_partition(pipeline.steps, is_stable_area);
     areas.assign(std::move_iterator(pipeline.steps.begin()), std::move_iterator(rest.begin()));
@@ -130,7 +147,7 @@ void reconcile(Site& site, Pipeline& chosen) {
   }
   if (new_areas.empty()) return;
   stored.steps.insert(stored.steps.begin(), std::move_iterator(new_areas.begin()), std::move_iterator(new_areas.end()));
-  write_text(site.store.staging(site.reference) / kPipelineFile, resolved_yaml(stored));
+  store_pipeline(site.store, site.reference, stored);
 }
 
 /// After the epoch at that time has come or gone.
@@ -176,6 +193,7 @@ Added add_to_series(const fs::path& folder, const TimedScan& scan, Pipeline& pip
   }
 
   Site site(store);
+  take_copies_of_areas(site);
   if (is_chosen) reconcile(site, pipeline);
   epoch.time = time_of(site, scan, *input.scan);
   measure_epoch(site, input, epoch, progress);
@@ -186,7 +204,7 @@ Added add_to_series(const fs::path& folder, const TimedScan& scan, Pipeline& pip
   return {epoch.is_refused(), summary_of(site, epoch)};
 }
 
-void remove_from_series(const fs::path& folder, const std::string& name) {
+std::string remove_from_series(const fs::path& folder, const std::string& name) {
   Store store(folder);
   Site site(store);
   const EpochRecord epoch = site.epoch_called(name);
@@ -197,8 +215,18 @@ void remove_from_series(const fs::path& folder, const std::string& name) {
   for (const char* table : {"epochs", "zones"})
     store.change(fmt::format("DELETE FROM {} WHERE time = ?", table), epoch.time);
   if (!epoch.is_refused() && !epoch.is_reference()) mend_later_epochs(site, epoch.time);
-  store.discard(epoch);
+  store.discard_listed(epoch);
+  // The arrays are in no list, and a series of format version 1 has none at all.
+  for (const char* file : {kCumulativeFile, kIncrementFile, kHistoryFile, kStateFile, kPipelineFile, kTransformFile,
+                           kAlignedFile, "run.json", "report.html", "increment_regions.csv"})
+    store.discard(epoch, file);
+  if (epoch.is_reference()) store.discard(epoch, copy_name(epoch));
   store.commit();
+  std::string summary = fmt::format("{}: removed.\n", name);
+  for (const fs::path& place : {store.folder_of(epoch), folder / kPreviousFolder / epoch.name}) {
+    if (fs::exists(place)) summary += fmt::format("Files that may be yours are kept in {}\n", place.string());
+  }
+  return summary;
 }
 
 }  // namespace stillpoint

@@ -4,12 +4,35 @@
 
 #include <boost/algorithm/string.hpp>
 
+#include "area_copies.hpp"
 #include "stillpoint/core/text.hpp"
-#include "stillpoint/job/inputs.hpp"
+#include "stillpoint/io/paths.hpp"
+#include "stillpoint/job/own_files.hpp"
 #include "stillpoint/pipeline/yaml_file.hpp"
 
 namespace stillpoint::series {
 namespace {
+
+namespace fs = std::filesystem;
+
+/// Beside the relative link to the rules, an absolute one.
+constexpr const char* kAlarmsLastSeen = ".alarms-last-seen";
+
+/// Where the series' link to its rules leads.
+fs::path linked_alarms(const fs::path& folder) {
+  fs::path path = follow_move(folder / fs::read_symlink(folder / kAlarmFile), folder);
+  if (fs::exists(path) || !fs::is_symlink(folder / kAlarmsLastSeen)) return path;
+  const fs::path seen = fs::read_symlink(folder / kAlarmsLastSeen);
+  return seen.filename() == path.filename() && fs::exists(seen) ? seen : path;
+}
+
+/// At no moment is there none.
+void put_link(const fs::path& target, const fs::path& link) {
+  if (fs::is_symlink(link) && fs::read_symlink(link) == target) return;
+  const fs::path draft = link.parent_path() / ".unfinished-link";
+  fs::create_symlink(target, draft);
+  fs::rename(draft, link);
+}
 
 Zone read_zone(const YamlFile& file, const YamlFile::Entry& entry) {
   Zone zone{entry.key};
@@ -20,8 +43,9 @@ Zone read_zone(const YamlFile& file, const YamlFile::Entry& entry) {
     zone.area.check();
     for (const Parameter& parameter : parameters) zone.definition += parameter.get() + ";";
     if (zone.area.file.empty()) return;
-    if (!std::filesystem::exists(zone.area.file)) throw InputError("there is no file {}", zone.area.file.string());
-    if (std::filesystem::is_regular_file(zone.area.file)) zone.definition += sha256(zone.area.file);
+    if (!fs::exists(zone.area.file)) throw InputError("there is no file {}", zone.area.file.string());
+    if (fs::is_regular_file(zone.area.file) || fs::is_directory(zone.area.file))
+      zone.definition += hash_of_area(zone.area.file);
   });
   return zone;
 }
@@ -104,10 +128,9 @@ Rule read_rule(const YamlFile& file, const YAML::Node& item, const AlarmFile& so
 }  // namespace
 
 AlarmFile::AlarmFile(const WatchedSeries& series) {
-  namespace fs = std::filesystem;
   fs::path path = series.alarms.empty() ? series.folder / kAlarmFile : series.alarms;
   if (series.alarms.empty() && fs::is_symlink(path)) {
-    path = series.folder / fs::read_symlink(path);
+    path = linked_alarms(series.folder);
   } else if (series.alarms.empty() && !fs::exists(path)) {
     // Rules that silently do nothing would be the worst of faults.
     std::error_code no_folder;
@@ -135,3 +158,19 @@ AlarmFile::AlarmFile(const WatchedSeries& series) {
 }
 
 }  // namespace stillpoint::series
+
+namespace stillpoint {
+
+void link_alarms(const WatchedSeries& series) {
+  using namespace series;
+  const Store lock(series.folder);
+  const fs::path link = series.folder / kAlarmFile;
+  if (is_taken(link) && !fs::is_symlink(link)) return;
+  fs::path rules = fs::is_symlink(link) ? linked_alarms(series.folder) : series.alarms;
+  if (!fs::is_regular_file(rules)) rules = series.alarms;
+  if (!fs::is_regular_file(rules)) return;
+  put_link(full_path(rules), series.folder / kAlarmsLastSeen);
+  put_link(path_from(series.folder, rules), link);
+}
+
+}  // namespace stillpoint

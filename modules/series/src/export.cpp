@@ -1,5 +1,6 @@
 #include <map>
 
+#include <fmt/ranges.h>
 #include <nlohmann/json.hpp>
 
 #include "epoch_maps.hpp"
@@ -111,7 +112,7 @@ Scan cloud_of(Site& site, const EpochRecord& epoch, const std::string& format) {
 
 }  // namespace
 
-std::vector<std::string> export_series(const WatchedSeries& series, const SeriesExport& wanted) {
+std::string export_series(const WatchedSeries& series, const SeriesExport& wanted) {
   if (is_series(wanted.folder))
     throw InputError("{}: it holds a series. Export into another folder, which may lie inside it.",
                      wanted.folder.string());
@@ -128,7 +129,7 @@ std::vector<std::string> export_series(const WatchedSeries& series, const Series
     if (std::ranges::count(folder.staged(), file) == 0)
       write_scan(cloud_of(watch.site, epoch, wanted.format), folder.stage(file));
   }
-  std::vector<std::string> files = folder.staged();
+  const std::vector<std::string> files = folder.staged();
   const std::filesystem::path record = folder.stage("run.json");
   const nlohmann::json about{{"command", "series export"},
                              {"unit", unit_name(watch.site.metres_per_unit())},
@@ -136,7 +137,8 @@ std::vector<std::string> export_series(const WatchedSeries& series, const Series
                              {"outputs", folder.staged()}};
   write_text(record, json_text(about));
   folder.commit();
-  return files;
+  return fmt::format("Wrote into {}: {}\n{}", wanted.folder.string(), fmt::join(files, ", "),
+                     folder.note_on_kept_files());
 }
 
 }  // namespace stillpoint

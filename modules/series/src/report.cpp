@@ -192,10 +192,7 @@ class Writer {
 
 void write_series_report(const WatchedSeries& series, double now) {
   Watch watch(series, Watch::Past::kAll);
-  const std::string page = Writer(watch).page(now);
-  const std::filesystem::path unfinished = series.folder / ".unfinished-report";
-  write_text(unfinished, page);
-  std::filesystem::rename(unfinished, series.folder / "report.html");
+  watch.store.publish("report.html", Writer(watch).page(now));
 }
 
 }  // namespace stillpoint

@@ -8,14 +8,17 @@
 #include <unistd.h>
 
 #include "stillpoint/core/error.hpp"
+#include "stillpoint/io/write.hpp"
+#include "stillpoint/job/inputs.hpp"
+#include "stillpoint/job/own_files.hpp"
 
 namespace stillpoint::series {
 namespace {
 
 namespace fs = std::filesystem;
 
-/// Of the database and of the epochs' files.
-constexpr int kFormatVersion = 1;
+/// Of the database and of the epochs' files. Version 1 has no hashes of files, and no copies of its areas.
+constexpr int kFormatVersion = 2;
 constexpr std::string_view kUnfinished = ".unfinished-";
 
 [[noreturn]] void fail(const char* action, const fs::path& path) {
@@ -38,14 +41,17 @@ std::string table_for(const char* key) {
   return fmt::format("CREATE TABLE {} ({}PRIMARY KEY ({}));", kTable<Record>, columns, key);
 }
 
+/// The arrays are the database's other half: nothing else writes them, and they are made anew from the scans.
+bool is_internal(const fs::path& file) { return file.extension() == ".columns"; }
+
+/// That of version 1, which `upgrade` goes on from.
 std::string schema() {
   return table_for<EpochRecord>("time") + table_for<RegionRecord>("time, region") +
          table_for<ZoneRecord>("definition, time") +
          "CREATE UNIQUE INDEX epochs_by_name ON epochs (name); CREATE UNIQUE INDEX epochs_by_content ON epochs "
          "(sha256);"
          "CREATE INDEX regions_by_number ON regions (region, time); CREATE TABLE moves (source TEXT, target TEXT);"
-         "CREATE TABLE site (metres_per_unit REAL);" +
-         fmt::format("PRAGMA user_version = {};", kFormatVersion);
+         "CREATE TABLE site (metres_per_unit REAL);";
 }
 
 }  // namespace
@@ -93,6 +99,7 @@ void Store::open(IfNone if_none) {
   if (version == 0 && if_none == IfNone::kCreate) {
     SQLite::Transaction creation(*database_);
     database_->exec(schema());
+    upgrade();
     creation.commit();
   } else if (version == 0) {
     throw none();
@@ -108,6 +115,24 @@ Store::~Store() {
 
 void Store::begin() {
   if (!transaction_) transaction_.emplace(*database_, SQLite::TransactionBehavior::IMMEDIATE);
+}
+
+/// Only a change to the files needs this, so a series that is merely read stays as its version left it.
+void Store::upgrade() {
+  if (number("PRAGMA user_version") == kFormatVersion) return;
+  if (!database_->tableExists("files"))
+    database_->exec("CREATE TABLE files (name TEXT PRIMARY KEY, sha256 TEXT); ALTER TABLE moves ADD replaces TEXT");
+  database_->exec(fmt::format("PRAGMA user_version = {}", kFormatVersion));
+}
+
+std::string Store::exchange_hash(const fs::path& name, const std::string& hash) {
+  SQLite::Statement query(*database_, "SELECT sha256 FROM files WHERE name = ?");
+  query.bind(1, name.string());
+  std::string before = query.executeStep() ? query.getColumn(0).getString() : "";
+  query.reset();
+  change("DELETE FROM files WHERE name = ?", name.string());
+  if (!hash.empty()) change("INSERT INTO files VALUES (?, ?)", name.string(), hash);
+  return before;
 }
 
 fs::path Store::file(const EpochRecord& epoch, const std::string& name) const {
@@ -128,24 +153,51 @@ fs::path Store::staging(const EpochRecord& epoch) {
 
 void Store::discard(const EpochRecord& epoch, const std::string& name) {
   begin();
-  discarded_.push_back(name.empty() ? fs::path(epoch.name) : fs::path(epoch.name) / name);
+  discarded_.push_back(fs::path(epoch.name) / name);
+}
+
+void Store::discard_listed(const EpochRecord& epoch) {
+  begin();
+  upgrade();
+  const std::string folder = fmt::format("epochs/{}/", epoch.name);
+  SQLite::Statement files(*database_, "SELECT name FROM files WHERE instr(name, ?) = 1");
+  for (files.bind(1, folder); files.executeStep();)
+    discard(epoch, files.getColumn(0).getString().substr(folder.size()));
+}
+
+void Store::publish(const std::string& name, std::string_view text) {
+  begin();
+  upgrade();
+  const fs::path draft = folder_ / (std::string(kUnfinished) + name);
+  write_text(draft, text);
+  const std::string replaces = exchange_hash(name, sha256_of_text(text));
+  if (is_taken(folder_ / name) && !is_unchanged(folder_ / name, replaces))
+    move_aside(folder_ / name, folder_ / kPreviousFolder);
+  fs::rename(draft, folder_ / name);
+  commit();
+}
+
+void Store::list_moves() {
+  upgrade();
+  change("DELETE FROM moves");
+  for (const fs::path& path : discarded_) {
+    if (staging_.empty() || !fs::exists(staging_ / path))
+      change("INSERT INTO moves VALUES (NULL, ?, ?)", path.string(), exchange_hash("epochs" / path, ""));
+  }
+  if (staging_.empty()) return;
+  for (const fs::path& file : fs::recursive_directory_iterator(staging_)) {
+    flush(file);
+    if (fs::is_directory(file)) continue;
+    const fs::path target = file.lexically_relative(staging_);
+    change("INSERT INTO moves VALUES (?, ?, ?)", (staging_.filename() / target).string(), target.string(),
+           exchange_hash("epochs" / target, is_internal(file) ? "" : sha256(file)));
+  }
+  flush(staging_);
+  flush(folder_);
 }
 
 void Store::commit() {
-  if (!staging_.empty() || !discarded_.empty()) change("DELETE FROM moves");
-  for (const fs::path& path : discarded_) {
-    if (staging_.empty() || !fs::exists(staging_ / path)) change("INSERT INTO moves VALUES (NULL, ?)", path.string());
-  }
-  if (!staging_.empty()) {
-    for (const fs::directory_entry& entry : fs::recursive_directory_iterator(staging_)) {
-      flush(entry.path());
-      if (entry.is_directory()) continue;
-      change("INSERT INTO moves VALUES (?, ?)", entry.path().lexically_relative(staging_.parent_path()).string(),
-             entry.path().lexically_relative(staging_).string());
-    }
-    flush(staging_);
-    flush(folder_);
-  }
+  if (!staging_.empty() || !discarded_.empty()) list_moves();
   // From here on the files are the series', whether or not this process lives to move them. If the commit fails, the
   // next to open the series finds no moves for them, and removes them.
   staging_.clear();
@@ -163,9 +215,10 @@ void Store::commit() {
 
 void Store::finish_moves() {
   std::set<fs::path> touched;
-  for (SQLite::Statement moves(*database_, "SELECT source, target FROM moves"); moves.executeStep();) {
+  for (SQLite::Statement moves(*database_, "SELECT * FROM moves ORDER BY rowid"); moves.executeStep();) {
     const fs::path source = moves.getColumn(0).getString();
     const fs::path relative = moves.getColumn(1).getString();
+    const std::string replaces = moves.getColumnCount() > 2 ? moves.getColumn(2).getString() : "";
     // The database may have come from anywhere.
     const auto is_inside = [](const fs::path& path) {
       return path.is_relative() && std::ranges::count(path, "..") == 0;
@@ -174,15 +227,21 @@ void Store::finish_moves() {
       throw InputError("{}: its list of moves is damaged", (folder_ / kDatabase).string());
     const fs::path target = folder_ / "epochs" / relative;
     if (!fs::exists(source.empty() ? target : folder_ / source)) continue;
+    const bool is_ours = is_internal(target) ? fs::is_regular_file(target) : is_unchanged(target, replaces);
+    if (!is_ours && is_taken(target)) move_aside(target, folder_ / kPreviousFolder / relative.parent_path());
     if (source.empty()) {
-      fs::remove_all(target);
+      fs::remove(target);
+      for (fs::path above = relative.parent_path(); !above.empty(); above = above.parent_path())
+        rmdir((folder_ / "epochs" / above).c_str());  // Only an empty one goes.
     } else {
       fs::create_directories(target.parent_path());
       fs::rename(folder_ / source, target);
     }
     touched.insert({target.parent_path(), folder_ / "epochs"});
   }
-  for (const fs::path& folder : touched) flush(folder);
+  for (const fs::path& folder : touched) {
+    if (fs::exists(folder)) flush(folder);
+  }
   for (const fs::directory_entry& entry : fs::directory_iterator(folder_)) {
     std::error_code read_only;
     if (entry.path().filename().string().starts_with(kUnfinished)) fs::remove_all(entry.path(), read_only);

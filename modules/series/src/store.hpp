@@ -20,6 +20,7 @@ inline constexpr const char* kTable =
 ///
 /// New files wait in a folder of their own. The transaction that changes the database also lists where they go, and
 /// they are moved after it. Whoever opens the series next finishes those moves, so a kill at any moment loses nothing.
+/// The database has each file's hash. One that is to go and no longer has it, or never had one, goes to `previous/`.
 class Store {
  public:
   static constexpr const char* kDatabase = "series.sqlite";
@@ -83,10 +84,14 @@ class Store {
   }
   /// The folder into which to write an epoch's new files.
   std::filesystem::path staging(const EpochRecord& epoch);
-  /// One of its files, or its whole folder. A file that this transaction has written anew stays.
-  void discard(const EpochRecord& epoch, const std::string& name = "");
+  /// One of its files. A file that this transaction has written anew stays.
+  void discard(const EpochRecord& epoch, const std::string& name);
+  /// All that were written for it, as far as the database lists them. Its folder goes with the last file in it.
+  void discard_listed(const EpochRecord& epoch);
 
   void commit();
+  /// Writes a file into the series' own folder, and commits.
+  void publish(const std::string& name, std::string_view text);
 
  private:
   static void read(const SQLite::Column& column, std::string& text) { text = column.getString(); }
@@ -94,6 +99,10 @@ class Store {
 
   void open(IfNone if_none);
   void begin();
+  void upgrade();
+  /// Lists a file's new hash, and returns the one that it had. Empty is none.
+  std::string exchange_hash(const std::filesystem::path& name, const std::string& hash);
+  void list_moves();
   void finish_moves();
 
   std::filesystem::path folder_;

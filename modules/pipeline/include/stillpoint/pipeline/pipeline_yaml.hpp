@@ -16,6 +16,9 @@ Step read_step(const YamlFile& file, const YAML::Node& item, Catalogue& catalogu
 Pipeline load_pipeline(const std::filesystem::path& name_or_path, Catalogue& catalogue);
 
 /// The pipeline with every setting and parameter spelt out. Loading it gives the same pipeline, from any folder.
-std::string resolved_yaml(Pipeline& pipeline);
+///
+/// For a file that is to lie in `folder`, its paths start there, so that they move with a project. It then also says
+/// where they led, for the case that it is moved alone.
+std::string resolved_yaml(Pipeline& pipeline, const std::filesystem::path& folder = {});
 
 }  // namespace stillpoint

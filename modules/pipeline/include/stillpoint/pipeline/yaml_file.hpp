@@ -14,6 +14,9 @@ namespace stillpoint {
 /// Whether the text is a path, as opposed to a word such as none or a shipped file's name.
 inline bool names_file(const std::filesystem::path& text) { return text.has_parent_path() || text.has_extension(); }
 
+/// The key under which a file that we wrote says where each of its relative paths led.
+inline constexpr const char* kLastSeen = "last_seen";
+
 /// A YAML file that a user wrote. Every complaint about it is an InputError that starts with its file and line.
 class YamlFile {
  public:

@@ -30,7 +30,8 @@ struct Added {
 Added add_to_series(const std::filesystem::path& folder, const TimedScan& scan, Pipeline& pipeline, bool is_chosen,
                     const Progress& progress = {});
 
-void remove_from_series(const std::filesystem::path& folder, const std::string& name);
+/// Returns a line or a few for the user, which say where the files are that were not the series' to remove.
+std::string remove_from_series(const std::filesystem::path& folder, const std::string& name);
 
 inline constexpr const char* kAlarmFile = "alarms.yaml";
 
@@ -39,6 +40,10 @@ struct WatchedSeries {
   std::filesystem::path folder;
   std::filesystem::path alarms;
 };
+
+/// Leaves a link to the rules in a series that has none, so that a later command without them does not say that all is
+/// well. The link holds when the project's folder is renamed, and when the series is moved alone.
+void link_alarms(const WatchedSeries& series);
 
 struct SeriesStatus {
   std::string json;
@@ -63,8 +68,8 @@ struct SeriesExport {
   std::string format = "laz";
 };
 
-/// Returns the names of the files.
-std::vector<std::string> export_series(const WatchedSeries& series, const SeriesExport& wanted);
+/// Returns a line or two for the user.
+std::string export_series(const WatchedSeries& series, const SeriesExport& wanted);
 
 /// The measured epochs of a series as columns on its reference, for a viewer. It does not hold the series.
 struct EpochMaps {
