@@ -108,6 +108,13 @@ def test_results_beside_a_scan_are_no_part_of_it(tmp_path, suffix, name):
     assert (tmp_path / "out/regions.csv").read_bytes() == (tmp_path / "june/regions.csv").read_bytes()
 
 
+def test_a_change_map_that_has_lost_its_record_is_no_part_of_a_scan(tmp_path):
+    out = compare(tmp_path, REFERENCE, CURRENT, "--format", "laz").folder
+    (out / "run.json").unlink()
+    write_ply(out / "b.ply", CURRENT)
+    assert compare(tmp_path / "again", REFERENCE, out).record["inputs"]["current"]["points"] == len(CURRENT)
+
+
 def test_a_folder_of_results_alone_is_a_scan_only_after_align(tmp_path):
     assert "has results, and no scan" in stillpoint("info", compare(tmp_path, REFERENCE, CURRENT).folder, status=2)
     aligned = compare(tmp_path / "aligned", REFERENCE, CURRENT, command="align").folder

@@ -21,7 +21,9 @@ std::vector<fs::path> without_results(std::vector<fs::path> files) {
     const auto [known, is_new] = of_folder.try_emplace(file.parent_path());
     Outputs& outputs = known->second;
     if (is_new) outputs = outputs_in(file.parent_path());
-    return !outputs.command.empty() && outputs.command != "simulate" && outputs.hashes.contains(file.filename());
+    // The record comes last, so a run that was killed has none. The report comes first.
+    if (outputs.command.empty()) return file.stem() == "change" && fs::exists(file.parent_path() / "report.html");
+    return outputs.command != "simulate" && outputs.hashes.contains(file.filename());
   });
   return files;
 }
