@@ -49,10 +49,29 @@ void assign(Pipeline& pipeline, const PipelineArguments& arguments, bool of_stag
   }
 }
 
+/// The pipeline, which lists the plugins of --plugin too, so that tiles, later epochs and reruns find them.
+Pipeline load_with_plugins(const PipelineArguments& arguments, Catalogue& catalogue) {
+  for (const std::filesystem::path& plugin : arguments.plugins) catalogue.load_plugin(plugin);
+  Pipeline pipeline = load_pipeline(arguments.pipeline, catalogue);
+  for (const std::filesystem::path& plugin : arguments.plugins) {
+    const auto is_this = [&](const std::filesystem::path& other) {
+      std::error_code built_in;
+      return std::filesystem::equivalent(other, plugin, built_in);
+    };
+    if (std::ranges::none_of(pipeline.steps, is_this, [](const Step& step) { return step.entry.plugin; })) {
+      fmt::print(stderr, "stillpoint: the pipeline names no stage of {}, so none runs. Give one that does with -c.\n",
+                 plugin.string());
+    } else if (std::ranges::none_of(pipeline.plugins, is_this)) {
+      pipeline.plugins.push_back(plugin);
+    }
+  }
+  return pipeline;
+}
+
 }  // namespace
 
 Pipeline chosen_pipeline(const PipelineArguments& arguments, Catalogue& catalogue) {
-  Pipeline pipeline = load_pipeline(arguments.pipeline, catalogue);
+  Pipeline pipeline = load_with_plugins(arguments, catalogue);
   assign(pipeline, arguments, false);
   add_exports(pipeline, catalogue, arguments);
   assign(pipeline, arguments, true);

@@ -12,6 +12,7 @@ namespace stillpoint::cli {
 /// The options that say how to measure.
 struct PipelineArguments {
   std::filesystem::path pipeline = "default";
+  std::vector<std::filesystem::path> plugins;
   bool no_align = false;
   /// The values of --stable and --exclude.
   std::vector<std::string> stable_areas;

@@ -44,10 +44,15 @@ void add_memory(CLI::App& command, PipelineArguments& how) {
                  "Such as 4GB; three quarters of the machine's by default. Past it, the work is done in tiles.");
 }
 
+void add_plugins(CLI::App& command, std::vector<Path>& plugins, const char* help) {
+  command.add_option("--plugin", plugins, help)->type_name("FILE")->allow_extra_args(false);
+}
+
 void add_pipeline_options(CLI::App& command, PipelineArguments& how, bool align_only) {
   command.add_option("-c,--config", how.pipeline, "A YAML pipeline, or the name of a shipped one")
       ->type_name("PIPELINE")
       ->capture_default_str();
+  add_plugins(command, how.plugins, "Load this plugin, so that the pipeline can name its stages; may be repeated");
   add_assignment(command, how, "--set", "", "STAGE.KEY=VALUE", "Change one parameter of the pipeline; may be repeated");
   add_assignment(command, how, "--unit", "unit=", "UNIT",
                  "The unit of the coordinates (m, mm, ft, ...), if the files name none");
@@ -259,9 +264,7 @@ class CommandLine {
     const auto arguments = std::make_shared<StagesArguments>();
     CLI::App& command = add("stages", "List the stages, or one stage's parameters", [=] { return stages(*arguments); });
     CLI::Option* name = command.add_option("STAGE", arguments->name, "A stage")->type_name("");
-    command.add_option("--plugin", arguments->plugins, "Load this plugin too")
-        ->type_name("FILE")
-        ->allow_extra_args(false);
+    add_plugins(command, arguments->plugins, "Load this plugin too");
     command.add_flag("--markdown", arguments->as_markdown, "Print the reference page");
     command.add_flag("--schema", arguments->as_schema, "Print a JSON Schema of pipelines, for editors")->excludes(name);
     add_examples(command, {"stages stable_icp", "stages --schema --plugin mine.so > pipeline.schema.json"});

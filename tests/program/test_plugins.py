@@ -4,7 +4,7 @@ import os
 
 import numpy as np
 import pytest
-from support import BUILD, MM, ROOT, UTM, compare, motion, move, pose_error, scan, stillpoint
+from support import BUILD, MM, ROOT, UTM, compare, motion, move, pose_error, scan, stillpoint, write_ply
 
 RNG = np.random.default_rng(0)
 REFERENCE = scan(RNG, count=6000, noise=0.2 * MM)
@@ -33,6 +33,32 @@ def test_a_pcl_baseline_aligns_alike_anywhere_in_any_unit_on_any_threads(tmp_pat
 @pytest.mark.parametrize("stage", ["pcl_icp", "pcl_gicp", "pcl_ndt"])
 def test_a_pcl_baseline_that_runs_out_of_iterations_is_refused(tmp_path, stage):
     assert "ran out" in align_with(tmp_path, f"{{{stage}: {{max_iterations: 1}}}}", status=3).printed
+
+
+def termination(result):
+    return next(stage["termination"] for stage in result.record["stages"] if "termination" in stage)
+
+
+def test_ndt_that_finds_nothing_to_match_is_refused(tmp_path):
+    apart = (REFERENCE, CURRENT + np.array([0, 0, 5]))
+    assert termination(align_with(tmp_path, "pcl_ndt", scans=apart, status=3)) == "PCL reports a failure"
+
+
+FEW = scan(np.random.default_rng(1), count=200, noise=0)
+TURN = motion(40, (0.3, 0.2, -0.1), (1, 1, 0), axis=(0.1, 0.2, 3))
+
+
+@pytest.mark.parametrize("stage", ["fpcs", "kfpcs", "sac_ia", "prerejective"])
+def test_a_pcl_sampler_finds_a_pose_from_far_off(tmp_path, stage):
+    current = move(np.linalg.inv(TURN), FEW)
+    result = align_with(tmp_path, f"{{normals: {{scans: both}}}}, {stage}", "samplers.so", scans=(FEW, current))
+    assert pose_error(result.pose, TURN, current) < 1 * MM
+
+
+def test_a_pcl_sampler_that_accepts_no_pose_is_refused(tmp_path):
+    other = np.random.default_rng(2).random((200, 3)) * 5
+    result = align_with(tmp_path, "prerejective", "samplers.so", scans=(FEW, other), status=3)
+    assert termination(result) == "PCL reports a failure"
 
 
 @pytest.mark.parametrize(
@@ -69,6 +95,32 @@ def test_a_plugin_that_fails_is_named(tmp_path, fault, cause):
 def test_the_resolved_pipeline_finds_its_plugin_from_anywhere(tmp_path):
     first = align_with(tmp_path / "first", "misbehaving", "misbehaving.so", scans=(REFERENCE, REFERENCE))
     compare(tmp_path, REFERENCE, REFERENCE, "-c", first.folder / "pipeline.yaml", command="align")
+
+
+@pytest.mark.parametrize("command", ["compare", "align"])
+def test_a_plugin_is_given_on_the_command_line(tmp_path, command):
+    (tmp_path / "chain.yaml").write_text("stages: [normals, misbehaving, surface_distance, significance]\n")
+    options = ("-c", tmp_path / "chain.yaml", "--set", "misbehaving.lift=0.001")
+    scans = (REFERENCE, REFERENCE - np.array([0, 0, MM]))
+    assert "no stage 'misbehaving'" in compare(tmp_path, *scans, *options, status=2, command=command).printed
+    first = compare(tmp_path, *scans, *options, "--plugin", BUILD / "tests/plugins/misbehaving.so", command=command)
+    again = compare(tmp_path / "again", *scans, "-c", first.folder / "pipeline.yaml", command=command)
+    assert first.pose[2, 3] == again.pose[2, 3] == pytest.approx(MM)
+
+
+def test_a_series_keeps_the_plugin_of_its_first_command(tmp_path):
+    (tmp_path / "chain.yaml").write_text("stages: [normals, misbehaving, surface_distance, significance, regions]\n")
+    first, second = write_ply(tmp_path / "2024-01-01.ply", REFERENCE), write_ply(tmp_path / "2024-02-01.ply", CURRENT)
+    options = ("-c", "chain.yaml", "--set", "misbehaving.fault=throw")
+    plugin = os.path.relpath(BUILD / "tests/plugins/misbehaving.so", tmp_path)
+    stillpoint("series", "add", "site", first, *options, "--plugin", plugin, cwd=tmp_path)
+    assert "out of cheese" in stillpoint("series", "add", tmp_path / "site", second, status=1)
+
+
+def test_a_plugin_that_the_pipeline_does_not_use_draws_a_warning(tmp_path):
+    result = compare(tmp_path, REFERENCE, CURRENT, "--plugin", BUILD / "tests/plugins/misbehaving.so")
+    assert "names no stage of" in result.printed
+    assert "misbehaving" not in (result.folder / "pipeline.yaml").read_text()
 
 
 def test_stages_lists_plugins_and_their_parameters():
