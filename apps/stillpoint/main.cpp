@@ -285,7 +285,8 @@ class CommandLine {
     CLI::App& command =
         add("simulate", "Write a generated pair of scans and its truth", [=] { return simulate(*arguments); });
     command
-        .add_option("SCENE", arguments->scene, "ribbed_panel, cylinder, box_beam, corner_frame, dent or retaining_wall")
+        .add_option("SCENE", arguments->scene,
+                    "ribbed_panel, cylinder, box_beam, corner_frame, dent, retaining_wall or cliff")
         ->type_name("");
     command.add_option("-o,--output", arguments->folder, "The folder to write into")->type_name("DIR");
     add_set(command, arguments->assignments, "Change one of the scene's parameters");

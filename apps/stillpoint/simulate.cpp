@@ -27,12 +27,11 @@ void print_scene(const std::string& heading, Scene scene) {
 
 void print_scenes(const std::string& chosen) {
   if (!chosen.empty()) return print_scene(chosen, generated_scene(chosen));
-  std::vector<std::string> structures = generated_scene_names();
-  std::erase(structures, "dent");
-  std::erase(structures, "retaining_wall");
-  print_scene(fmt::to_string(fmt::join(structures, ", ")), StructureScene{});
-  print_scene("\ndent", DentScene{});
-  print_scene("\nretaining_wall", RetainingWallScene{});
+  std::vector<std::string> names = generated_scene_names();
+  const auto others = std::ranges::stable_partition(
+      names, [](const std::string& name) { return std::holds_alternative<StructureScene>(generated_scene(name)); });
+  print_scene(fmt::to_string(fmt::join(names.begin(), others.begin(), ", ")), StructureScene{});
+  for (const std::string& name : others) print_scene("\n" + name, generated_scene(name));
 }
 
 std::vector<std::string> result_names() {
@@ -90,6 +89,10 @@ ExitStatus simulate(const SimulateArguments& arguments) {
                                 {"seed", arguments.seed}, {"unit", "m"},
                                 {"peak", pair.peak},      {"changed_above", pair.changed_above}};
   for (const Parameter& parameter : parameters_of(scene)) record["settings"][parameter.name] = parameter.get();
+  for (const Eigen::Vector3d& at : pair.reference.scanners)
+    record["stations"]["reference"].push_back({at.x(), at.y(), at.z()});
+  for (const Eigen::Vector3d& at : pair.current.scanners)
+    record["stations"]["current"].push_back({at.x(), at.y(), at.z()});
   const std::filesystem::path record_file = folder.stage("run.json");
   record["outputs"] = folder.staged();
   write_text(record_file, json_text(record));

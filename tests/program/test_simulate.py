@@ -60,9 +60,34 @@ def test_the_parameters_are_listed():
         (("cylindre",), "Did you mean 'cylinder'"),
         (("dent", "--set", "peek=1mm"), "Did you mean 'peak'"),
         (("box_beam", "--set", "overlap=2"), "--set overlap=2"),
+        (("cliff", "--set", "block=6"), "at most 5 m"),
         (("dent", "--format", "obj"), "obj"),
     ],
 )
 def test_a_mistake_is_named_and_nothing_is_written(tmp_path, arguments, cause):
     assert cause in stillpoint("simulate", *arguments, "-o", tmp_path / "out", status=2)
     assert not (tmp_path / "out").exists()
+
+
+def test_the_cliff_loses_its_block_and_the_van_casts_a_shadow(tmp_path):
+    simulate(tmp_path, "cliff", "points=30000", "noise=0", "van=current", "bushes=3")
+    before, after = read_csv_with_words(tmp_path / "reference.csv"), read_csv_with_words(tmp_path / "current.csv")
+    assert len(before) == pytest.approx(30000, rel=0.2)
+    assert set(before["true_object"]) == {"rock", "bush", "mixed"}
+    assert set(after["true_object"]) == {"rock", "block", "bush", "van", "mixed"}
+
+    face = before[(before["z"] > 3) & (before["true_object"] == "rock")]
+    from_scar = np.maximum(np.abs(face["x"] - 15), np.abs(face["z"] - 7))
+    assert np.median(face["true_displacement"][from_scar < 0.7]) == pytest.approx(-1, abs=0.1)
+    assert np.all(face["true_displacement"][from_scar > 1.3] == 0)
+
+    # Nothing is seen in the directions of the van but the van.
+    station = json.loads((tmp_path / "run.json").read_text())["stations"]["current"][0]
+    x, y, z = (after[axis] - at for axis, at in zip("xyz", station, strict=True))
+    angles = np.c_[np.arctan2(x, y), np.arctan2(z, np.hypot(x, y))]
+    low, high = np.quantile(angles[after["true_object"] == "van"], [0.2, 0.8], axis=0)
+    assert set(after["true_object"][((angles > low) & (angles < high)).all(1)]) == {"van"}
+
+
+def read_csv_with_words(path):
+    return np.genfromtxt(path, delimiter=",", names=True, dtype=None, encoding="utf-8")

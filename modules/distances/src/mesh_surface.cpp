@@ -26,6 +26,12 @@ std::vector<Index> weld(std::span<const Vector3d> vertices) {
   return welded;
 }
 
+/// The faces of a node's first or second child.
+template <class Face>
+std::span<Face> half_of(std::span<Face> faces, std::size_t child) {
+  return child == 0 ? faces.first(faces.size() / 2) : faces.subspan(faces.size() / 2);
+}
+
 }  // namespace
 
 MeshSurface::MeshSurface(std::span<const Vector3d> vertices, std::span<const std::array<Index, 3>> triangles)
@@ -138,12 +144,11 @@ struct MeshSurface::Search {
       for (const Face& face : faces) try_face(face);
       return;
     }
-    const std::array halves{faces.first(faces.size() / 2), faces.subspan(faces.size() / 2)};
     const std::array gaps{mesh.boxes_[2 * node + 1].squaredExteriorDistance(place),
                           mesh.boxes_[2 * node + 2].squaredExteriorDistance(place)};
     const std::size_t nearer = gaps[1] < gaps[0] ? 1 : 0;
     for (const std::size_t child : {nearer, 1 - nearer}) {
-      if (gaps[child] < least) descend(2 * node + 1 + child, halves[child]);
+      if (gaps[child] < least) descend(2 * node + 1 + child, half_of(faces, child));
     }
   }
 };
@@ -154,6 +159,60 @@ MeshSurface::Foot MeshSurface::nearest(const Vector3d& place) const {
   const double side = search.offset.dot(search.found.normal) < 0 ? -1 : 1;
   return {place - search.offset, search.found.normal.normalized(), side * std::sqrt(search.least),
           search.found.on_border};
+}
+
+struct MeshSurface::Ray {
+  const MeshSurface& mesh;
+  const Vector3d& from;
+  const Vector3d& direction;
+  double reach;
+  const Face* found = nullptr;
+  /// Finite, because a ray in the plane of a box's side would otherwise give zero times infinity.
+  Vector3d per_length = direction.cwiseInverse().cwiseMin(1e100).cwiseMax(-1e100);
+
+  /// The range at which it enters the box, or infinity.
+  [[nodiscard]] double entry(const Eigen::AlignedBox3d& box) const {
+    constexpr double kRounding = 1e-12;  // Relative. Without it, rays slip between the boxes of neighbouring faces.
+    const Eigen::Array3d low = box.min() - from;
+    const Eigen::Array3d high = box.max() - from;
+    const double margin = kRounding * (low.abs() + high.abs()).sum();
+    const Eigen::Array3d to_low = (low - margin) * per_length.array();
+    const Eigen::Array3d to_high = (high + margin) * per_length.array();
+    const double enters = std::max(0.0, to_low.min(to_high).maxCoeff());
+    return enters <= to_low.max(to_high).minCoeff() ? enters : HUGE_VAL;
+  }
+
+  /// It meets the face if it passes all three edges on the same hand. Two faces that share an edge compute the same
+  /// figure for it, so no ray slips between them.
+  void try_face(const Face& face) {
+    const auto corner = [&](Index k) -> Vector3d { return mesh.vertices_[face.corners[k % 3]] - from; };
+    const double range = face.normal.dot(corner(0)) / face.normal.dot(direction);
+    if (!(range > 0 && range < reach)) return;
+    Eigen::Array3d hands;
+    for (Index k = 0; k < 3; ++k) hands[k] = corner(k).cross(corner(k + 1)).dot(direction);
+    if (hands.minCoeff() < 0 && hands.maxCoeff() > 0) return;
+    reach = range;
+    found = &face;
+  }
+
+  void descend(std::size_t node, std::span<const Face> faces) {
+    if (faces.size() <= kFacesPerLeaf) {
+      for (const Face& face : faces) try_face(face);
+      return;
+    }
+    const std::array entries{entry(mesh.boxes_[2 * node + 1]), entry(mesh.boxes_[2 * node + 2])};
+    const std::size_t nearer = entries[1] < entries[0] ? 1 : 0;
+    for (const std::size_t child : {nearer, 1 - nearer}) {
+      if (entries[child] < reach) descend(2 * node + 1 + child, half_of(faces, child));
+    }
+  }
+};
+
+std::optional<MeshSurface::Hit> MeshSurface::first_hit(const Vector3d& from, const Vector3d& direction,
+                                                       double reach) const {
+  Ray ray{*this, from, direction, reach};
+  if (ray.entry(bounds()) < reach) ray.descend(0, faces_);
+  return ray.found ? std::optional(Hit{ray.reach, ray.found->normal}) : std::nullopt;
 }
 
 }  // namespace stillpoint

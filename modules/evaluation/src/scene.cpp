@@ -35,7 +35,7 @@ Trial recorded_trial(const RecordedScene& scene, const Recording& recording, Ran
 }  // namespace
 
 std::vector<std::string> generated_scene_names() {
-  return {"ribbed_panel", "cylinder", "box_beam", "corner_frame", "dent", "retaining_wall"};
+  return {"ribbed_panel", "cylinder", "box_beam", "corner_frame", "dent", "retaining_wall", "cliff"};
 }
 
 Scene generated_scene(std::string_view name) {
@@ -43,6 +43,7 @@ Scene generated_scene(std::string_view name) {
   if (std::ranges::count(names, name) == 0) throw InputError("there is no scene '{}'. {}", name, suggest(name, names));
   if (name == "dent") return DentScene{};
   if (name == "retaining_wall") return RetainingWallScene{};
+  if (name == "cliff") return CliffScene{};
   Scene structure = StructureScene{};
   parameters_of(structure).set("geometry", name);
   return structure;
@@ -58,6 +59,7 @@ Trial make_trial(const Scene& scene, Random& random, const Recordings& recording
   if (const auto* dent = std::get_if<DentScene>(&scene)) return {dent->generate(random)};
   if (const auto* structure = std::get_if<StructureScene>(&scene)) return {structure->generate(random)};
   if (const auto* wall = std::get_if<RetainingWallScene>(&scene)) return {wall->generate(random)};
+  if (const auto* cliff = std::get_if<CliffScene>(&scene)) return {cliff->generate(random)};
   const auto& recorded = std::get<RecordedScene>(scene);
   return recorded_trial(recorded, recordings.at(recorded.pair), random);
 }

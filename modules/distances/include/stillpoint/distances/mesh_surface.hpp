@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -10,7 +11,7 @@
 
 namespace stillpoint {
 
-/// A triangle mesh, made ready for exact signed distances in double precision.
+/// A triangle mesh, made ready for exact signed distances and rays in double precision.
 class MeshSurface {
  public:
   /// Where the surface comes nearest to a place.
@@ -25,11 +26,21 @@ class MeshSurface {
     bool on_border;
   };
 
+  /// Where a ray meets a face, from either side.
+  struct Hit {
+    double range;
+    /// The face's, towards its front.
+    Eigen::Vector3d normal;
+  };
+
   /// Vertices at the same place are one, and triangles without area are left out. Throws InputError if none is left.
   MeshSurface(std::span<const Eigen::Vector3d> vertices, std::span<const std::array<Index, 3>> triangles);
 
   /// The place must be finite. Safe on several threads.
   [[nodiscard]] Foot nearest(const Eigen::Vector3d& place) const;
+  /// The first face nearer than `reach` along a unit direction. Safe on several threads.
+  [[nodiscard]] std::optional<Hit> first_hit(const Eigen::Vector3d& from, const Eigen::Vector3d& direction,
+                                             double reach = HUGE_VAL) const;
 
   [[nodiscard]] std::size_t size() const { return faces_.size(); }
   [[nodiscard]] const Eigen::AlignedBox3d& bounds() const { return boxes_.front(); }
@@ -52,6 +63,8 @@ class MeshSurface {
 
   /// The search for one place's foot.
   struct Search;
+  /// The search for one ray's hit.
+  struct Ray;
 
   void join_faces();
   void build_tree(std::size_t node, std::span<Face> faces);

@@ -106,6 +106,35 @@ struct RetainingWallScene {
   [[nodiscard]] ScanPair generate(Random& random) const;
 };
 
+/// In metres: a rough cliff 24 m long and 12 m high, with 8 m of ground before it towards -y, as a Scanner sees it.
+/// Both scans have the attribute `true_object`.
+struct CliffScene {
+  enum class Van { kNone, kReference, kCurrent };
+
+  int points = 100000;
+  int stations = 1;
+  Length noise = Length::millimetres(3);
+  Length peak = 0;
+  Length block = 2;
+  int bushes = 0;
+  Van van = Van::kNone;
+
+  void declare(Parameters& p) {
+    p.add("points", points, "Points per scan, about.", Range::from(1000, 1e8));
+    p.add("stations", stations, "Stations that are merged into each scan.", Range::from(1, 2));
+    p.add("noise", noise, "The standard deviation of a range of 10 m, head on.", Range::from(0));
+    p.add("peak", peak, "The height of a smooth bulge of the cliff, 5 m across.", Range::from(0));
+    p.add("block", block,
+          "The width and height of a block, half as deep, that falls to the foot. At most 5 m; 0 for none.",
+          Range::from(0));
+    p.add("bushes", bushes, "Bushes on the ground and the cliff, whose leaves move between the scans.",
+          Range::from(0, 1000));
+    p.add("van", van, {"none", "reference", "current"}, "The scan in which a van is parked before the cliff.");
+  }
+
+  [[nodiscard]] ScanPair generate(Random& random) const;
+};
+
 /// Moves the current scan away by the inverse of `pose`, so that `pose` brings it back.
 void misplace(ScanPair& pair, const Pose& pose);
 

@@ -1,0 +1,1 @@
+stillpoint_tests(simulation SOURCES scanner_test.cpp LINK stillpoint::simulation)
