@@ -1,4 +1,4 @@
 stillpoint_module(geometry
-  SOURCES filters.cpp local_shape.cpp normals.cpp orientation.cpp surface_fit.cpp surface_fit_kernel.cpp
+  SOURCES filters.cpp local_shape.cpp normals.cpp orientation.cpp station.cpp surface_fit.cpp surface_fit_kernel.cpp
   PUBLIC stillpoint::stage
   PRIVATE stillpoint_vector_code)

@@ -1,0 +1,1 @@
+stillpoint_tests(sign SOURCES station_test.cpp LINK stillpoint::io stillpoint::simulation)
