@@ -51,7 +51,7 @@ TEST_CASE("points and scanners come into the reference's units, with heights by 
   current.scan->scanners = {{500, 0, 60.96}};
   const Units units = common_units(stating(1, kFoot), current, "auto");
   CHECK_THAT(units.frame.height_scale, WithinRel(kFoot));
-  units.of_current.apply(*current.scan);
+  convert(*current.scan, units.of_current);
   CHECK(current.scan->points[0].isApprox(Eigen::Vector3d(1, -2, 1)));
   CHECK(current.scan->scanners[0].isApprox(Eigen::Vector3d(0.5, 0, 2)));
 }
@@ -60,7 +60,7 @@ TEST_CASE("a grid in feet with another false easting is reprojected") {
   const Input current = in_transverse_mercator(1'000'000, kFoot);
   current.scan->points = {{1'001'000, 17'000'000, 100}};
   const Input reference = in_transverse_mercator(500'000, 1);
-  common_units(reference, current, "auto").of_current.apply(*current.scan);
+  convert(*current.scan, common_units(reference, current, "auto").of_current);
   CHECK((current.scan->points[0] - Eigen::Vector3d(500'304.8, 5'181'600, 30.48)).norm() < 1e-6);
   CHECK(current.scan->crs == reference.scan->crs);
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "stillpoint/change/regions.hpp"
 #include "stillpoint/stage/status.hpp"
 #include "support/clouds.hpp"
 
@@ -34,8 +35,9 @@ class Strip {
       region[i] = static_cast<Index>(points.size());
       ++points.back();
     }
-    for (const char* name : {"points", "area", "volume"}) survey.regions.set({name, points});
-    for (const char* name : {"mean_displacement", "peak_displacement"}) survey.regions.set({name, means});
+    for (const char* name : {"points", "area", "volume"}) survey.products.edit<Regions>().table.set({name, points});
+    for (const char* name : {"mean_displacement", "peak_displacement"})
+      survey.products.edit<Regions>().table.set({name, means});
     track_regions(survey, state_, tracks_, ++time_);
 
     std::string numbers;

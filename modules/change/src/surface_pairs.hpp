@@ -12,10 +12,12 @@ struct Sheet {
   float noise_variance = 0;
   float leverage = 0;
   float area_per_point = 0;
+  /// From the normal to the nearest point of the fit.
+  float gap = 0;
 
   /// `floor` is the least noise.
   static Sheet of(const SurfaceFit& fit, float floor) {
-    return {fit.height, fit.sigma * fit.sigma + floor * floor, fit.leverage, fit.area_per_point()};
+    return {fit.height, fit.sigma * fit.sigma + floor * floor, fit.leverage, fit.area_per_point(), fit.gap};
   }
   [[nodiscard]] bool exists() const { return !std::isnan(height); }
   /// Of the height.

@@ -120,7 +120,7 @@ AlignmentPtr align(Survey& survey, const Pipeline& pipeline, const Prior* prior,
   const auto alignment = std::make_shared<Alignment>(conclude_alignment(survey, std::move(columns)));
   alignment->spacing = spacing;
   alignment->steps = std::move(records);
-  alignment->steps.push_back({"verdict", watch.lap()});
+  alignment->steps.emplace_back("verdict", watch.lap());
   survey.steps_done = steps.size();
   survey.adopt(alignment);
   return alignment;
