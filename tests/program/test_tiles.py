@@ -221,6 +221,14 @@ def test_tiles_of_an_input_that_has_changed_are_not_used(tmp_path, scans):
     assert "--prepare" in stillpoint("tile", tmp_path / "out", 0, status=2)
 
 
+@pytest.mark.parametrize("memory", [(), LITTLE])
+def test_align_leaves_the_tiles_of_an_unfinished_comparison(tmp_path, scans, memory):
+    run(tmp_path, scans, *LITTLE, "--prepare")
+    stillpoint("tile", tmp_path, 0)
+    run(tmp_path, scans, *memory, command="align")
+    assert tiles_of(run(tmp_path, scans, *LITTLE), "found_measured") == 1
+
+
 def test_align_moves_a_scan_that_does_not_fit(tmp_path, scans):
     result = run(tmp_path, scans, *LITTLE, command="align")
     current = xyz(read_ply(scans[1]))

@@ -46,7 +46,7 @@ class TiledRun {
       plan_ = std::move(*saved);
       pin_settings();
     } else {
-      workspace_.remove();
+      if (job_.goal == Pipeline::Goal::kCompare) workspace_.remove();
       // Without a plan, nothing there is of use.
       const boost::scope::scope_exit sweep([&] {
         if (!workspace_.has_plan()) workspace_.remove();

@@ -60,7 +60,7 @@ JobResult run_into(ResultFolder& folder, Job& job, std::span<const fs::path> inp
   if (!plan && running.budget.holds_the_scans()) {
     if (job.prepares_only) return {};
     if (const std::optional<JobResult> result = run_in_memory(running)) {
-      workspace.remove();
+      if (job.goal == Pipeline::Goal::kCompare) workspace.remove();
       return *result;
     }
   }
