@@ -75,9 +75,9 @@ def assert_measures_the_truth(result, day):
     assert set(change["status"][in_shed]) == {"masked"}
 
 
-def assert_continues(project, day):
+def assert_continues(project, day, *options):
     series = Series(project)
-    assert "crest moves" in series.run("add", write_scan(project / "scans", day), status=4)
+    assert "crest moves" in series.run("add", write_scan(project / "scans", day), *options, status=4)
     assert pose_error(series.pose(name_on(day)), true_pose(day), scan(series.rng)) < POSE_ERROR
     status = series.status()
     crest, toe = status["zones"]
@@ -121,6 +121,12 @@ def test_the_series_goes_on_and_keeps_its_past(project):
     for name in ("epochs", "regions", "points"):
         stored = [row for row in tables[name] if row["epoch"] != name_on(5)]
         assert_holds(stored, released_table(name))
+
+
+def test_a_job_may_go_on_giving_the_options_that_started_the_series(project):
+    areas = "--stable", project / "areas/stable.geojson", "--exclude", project / "areas/shed.geojson"
+    for day in (5, 6):
+        assert_continues(project, day, *areas, "--tolerance", "1mm", "--alarms", project / "alarms.yaml")
 
 
 def test_the_series_takes_a_late_scan_and_gives_up_the_refused_one(project):

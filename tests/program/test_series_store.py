@@ -11,7 +11,7 @@ import time
 import numpy as np
 import pytest
 from monitoring import Series, name_on, patch
-from support import MM, PROGRAM, scan, stillpoint, tool, write_ply
+from support import MM, PROGRAM, ROOT, scan, stillpoint, tool, write_ply
 
 
 def rising(day):
@@ -80,6 +80,18 @@ def test_the_options_are_the_series_own(started):
     assert "only --stable may change" in series.run("add", files[4], "--tolerance", "5mm", status=2)
     series.run("add", files[4], "--stable", "0,0,2,0.5")
     assert "stable_area" in (series.folder / "epochs" / name_on(0) / "pipeline.yaml").read_text()
+
+
+def test_a_stage_that_the_default_has_gained_since_is_no_other_option(tmp_path):
+    older = tmp_path / "older.yaml"
+    older.write_text((ROOT / "config/default.yaml").read_text().replace("  - region_motion\n", ""))
+    series = Series(tmp_path, count=3000)
+    series.add(0, None, "-c", older, "--tolerance", "1mm")
+    series.add(1, None, "--tolerance", "1mm")
+    series.add(2, None, "--stable", "0,0,2,1")
+    assert "region_motion" not in (series.folder / "epochs" / name_on(0) / "pipeline.yaml").read_text()
+    printed = series.add(3, None, "--tolerance", "1mm", "--set", "region_motion.min_explained=0.5", status=2)
+    assert "only --stable may change" in printed
 
 
 def test_times_come_from_the_option_the_manifest_or_the_name(tmp_path):

@@ -123,6 +123,21 @@ Added start_series(Store& store, const Input& input, EpochRecord epoch, Pipeline
                                              : "without a date, so time is counted in epochs")};
 }
 
+bool is_same(const Step& one, const Step& other) {
+  const auto value = [](const Parameter& parameter) { return parameter.get(); };
+  return one.name == other.name &&
+         std::ranges::equal(one.stage->parameters(), other.stage->parameters(), {}, value, value);
+}
+
+/// The default pipeline gains stages over the years, and a job gives the same options for as long. Nobody chose those
+/// stages, so they are no difference from a series that is older.
+void drop_unchosen_stages(Pipeline& pipeline, const Pipeline& stored, const Pipeline& plain) {
+  std::erase_if(pipeline.steps, [&](const Step& step) {
+    return !step.is(StageKind::kRegistration) && std::ranges::count(stored.steps, step.name, &Step::name) == 0 &&
+           std::ranges::any_of(plain.steps, [&](const Step& usual) { return is_same(step, usual); });
+  });
+}
+
 /// A later choice may name other stable areas. Anything else would make the epochs measure different things.
 void reconcile(Site& site, Pipeline& chosen) {
   Pipeline stored = site.pipeline();
@@ -137,6 +152,8 @@ void reconcile(Site& site, Pipeline& chosen) {
   std::vector<Step> new_areas;
   Catalogue catalogue;
   Pipeline plain = load_pipeline("default", catalogue);
+  drop_unchosen_stages(chosen, stored, plain);
+  drop_unchosen_stages(plain, stored, load_pipeline("default", catalogue));
   const std::string wanted = without_areas(chosen, new_areas);
   if (wanted != without_areas(stored, old_areas) && (new_areas.empty() || wanted != resolved_yaml(plain))) {
     throw InputError(
