@@ -1,5 +1,6 @@
 # Aligns on what stood still, and measures the rest. docs/method.md explains the steps.
 stages:
+  - vegetation
   - normals:
       widen_if_thick: true
   - coarse

@@ -12,6 +12,7 @@
 #include "stillpoint/exports/exports.hpp"
 #include "stillpoint/geometry/filters.hpp"
 #include "stillpoint/geometry/normals.hpp"
+#include "stillpoint/geometry/vegetation.hpp"
 #include "stillpoint/pipeline/catalogue.hpp"
 #include "stillpoint/registration/icp.hpp"
 #include "stillpoint/registration/stable_icp.hpp"
@@ -20,7 +21,7 @@
 namespace stillpoint {
 
 Catalogue::Catalogue() {
-  table_.add<CropStage, ExcludeStage, VoxelStage, StatisticalOutlierStage, RadiusOutlierStage>();
+  table_.add<CropStage, ExcludeStage, VegetationStage, VoxelStage, StatisticalOutlierStage, RadiusOutlierStage>();
   table_.add<StableAreaStage, NormalStage, ShapeStage>();
   table_.add<PoseStage, CoarseStage>();
   table_.add<StableIcpStage, IcpStage, ThreeClassIcpStage>();

@@ -4,6 +4,7 @@
 
 #include "stillpoint/areas/area_stages.hpp"
 #include "stillpoint/geometry/filters.hpp"
+#include "stillpoint/geometry/vegetation.hpp"
 #include "stillpoint/pcl/shell.hpp"
 
 namespace stillpoint {
@@ -54,5 +55,7 @@ template <class PointT>
 using Crop = PclFilter<PointT, CropStage>;
 template <class PointT>
 using Exclude = PclFilter<PointT, ExcludeStage>;
+template <class PointT>
+using VegetationRemoval = PclFilter<PointT, VegetationStage>;
 
 }  // namespace stillpoint

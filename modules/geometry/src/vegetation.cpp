@@ -1,0 +1,120 @@
+#include "stillpoint/geometry/vegetation.hpp"
+
+#include <algorithm>
+#include <atomic>
+#include <optional>
+
+#include <Eigen/Eigenvalues>
+
+#include "vegetation_face.hpp"
+#include "vegetation_shape.hpp"
+
+namespace stillpoint {
+namespace {
+
+using Flags = std::vector<std::uint8_t>;
+
+/// By the table of LAS 1.4. Any other class, such as 0 and 1 for points that were not classified, says nothing.
+std::optional<Cover> cover_of_class(double code) {
+  const auto is = [code](std::initializer_list<double> codes) { return std::ranges::find(codes, code) != codes.end(); };
+  if (is({2, 6, 10, 11, 17})) return Cover::kHard;  // Ground, building, rail, road and bridge deck.
+  if (is({3, 4, 5})) return Cover::kPlant;
+  if (is({7, 9, 18})) return Cover::kStray;  // Low noise, water and high noise.
+  return std::nullopt;
+}
+
+/// At least that of rounding to the file's steps, which split a flat surface into terraces without any scatter.
+double noise_of(const Epoch& epoch) {
+  const std::optional<Scan::Lattice>& lattice = epoch.scan().lattice;
+  return std::max<double>(surface_noise(epoch.tree()), lattice ? lattice->step.maxCoeff() / std::sqrt(12.0) : 0);
+}
+
+bool leaf_is_thin(std::span<const Point> points, float noise) {
+  Eigen::Vector3d sum = Eigen::Vector3d::Zero();
+  Eigen::Matrix3d squares = Eigen::Matrix3d::Zero();
+  for (const Point& point : points) {
+    const Eigen::Vector3d offset = (point - points.front()).cast<double>();
+    sum += offset;
+    squares += offset * offset.transpose();
+  }
+  const auto count = static_cast<double>(points.size());
+  Eigen::SelfAdjointEigenSolver<Eigen::Matrix3d> solver;
+  solver.computeDirect((squares - sum * sum.transpose() / count) / (count - 1), Eigen::EigenvaluesOnly);
+  const Point variances = solver.eigenvalues().reverse().cwiseMax(0).cast<float>();
+  // A far stray stretches a leaf until it is thin for its length. Evenly spread points stay within this of their mean.
+  constexpr float kMostDeviations = 2.5F;
+  const Point mean = points.front() + (sum / count).cast<float>();
+  const float limit = kMostDeviations * kMostDeviations * variances.sum();
+  if (std::ranges::any_of(points, [&](const Point& point) { return (point - mean).squaredNorm() > limit; }))
+    return false;
+  // A leaf is less round than a neighbourhood. Without this allowance, chance opens most of a clean scan.
+  constexpr float kAllowance = 1.5F;
+  return is_thin({variances[0], variances[1], variances[2] / (kAllowance * kAllowance)}, noise);
+}
+
+template <class Visit>
+void for_each_leaf_in(const KdTree& tree, const KdTree::Node& node, const Eigen::AlignedBox3f& box,
+                      const Visit& visit) {
+  if (!box.intersects({tree.box(node).low, tree.box(node).high})) return;
+  if (node.leaves == 1) return visit(node.first_leaf);
+  for_each_leaf_in(tree, node.left(), box, visit);
+  for_each_leaf_in(tree, node.right(), box, visit);
+}
+
+/// One flag per leaf. The points of a leaf are neighbours already, so a clean surface is passed without any search.
+Flags leaves_to_examine(const KdTree& tree, const Flags& open, float noise) {
+  Flags examined(batch_count(tree.size()), 0);
+  constexpr std::size_t kLeavesPerTask = 256;
+  const auto examine_around = [&](std::size_t leaf) {
+    const std::span<const Point> points = batch_of(tree.points(), leaf);
+    const std::span<const std::uint8_t> flags(&open[leaf * kLeafSize], points.size());
+    if (std::ranges::count(flags, 1) == 0 || (points.size() == kLeafSize && leaf_is_thin(points, noise))) return;
+    Eigen::AlignedBox3f box;
+    for (const Point& point : points) box.extend(point);
+    const Point margin = Point::Constant(box.sizes().maxCoeff());  // About the radius of a patch.
+    for_each_leaf_in(tree, tree.root(), {box.min() - margin, box.max() + margin},
+                     [&](Index near) { std::atomic_ref(examined[near]).store(1, std::memory_order_relaxed); });
+  };
+  parallel_for(examined.size(), examine_around, kLeavesPerTask);
+  return examined;
+}
+
+}  // namespace
+
+std::vector<Cover> find_cover(Epoch& epoch, bool use_classes) {
+  std::vector<Cover> cover(epoch.size(), Cover::kHard);
+  Flags open(epoch.size(), 1);
+  if (const Column* classes = use_classes ? epoch.scan().attributes.find("Classification") : nullptr) {
+    parallel_for(epoch.size(), [&](std::size_t i) {
+      const std::optional<Cover> given = cover_of_class(classes->number(epoch.rows()[i]));
+      cover[i] = given.value_or(Cover::kHard);
+      open[i] = given ? 0 : 1;
+    });
+  }
+  if (epoch.size() < kPatchPoints) return cover;
+
+  const auto noise = static_cast<float>(epoch.site_wide("noise", [&] { return noise_of(epoch); }));
+  const Flags examined = leaves_to_examine(epoch.tree(), open, noise);
+  std::vector<Index> chosen =
+      indices_where(epoch.size(), [&](Index i) { return examined[i / kLeafSize] != 0 && cover[i] == Cover::kHard; });
+  if (chosen.size() < kPatchPoints) return cover;
+
+  const KdTree tree(gather(epoch.points(), chosen));
+  chosen = gather<Index>(chosen, tree.input_index());
+  Flags known_hard(chosen.size());
+  parallel_for(chosen.size(), [&](std::size_t k) { known_hard[k] = 1 - open[chosen[k]]; });
+  const NeighbourGraph graph = std::move(NeighbourGraph::build(tree, {&kDefaultNeighbours, 1}).front());
+  const std::vector<Cover> found = cover_by_shape(tree, graph, std::move(known_hard), noise);
+  parallel_for(chosen.size(), [&](std::size_t k) { cover[chosen[k]] = found[k]; });
+  return cover;
+}
+
+std::vector<std::uint8_t> VegetationStage::select(Epoch& epoch, const Frame& /*frame*/, const Scale& /*scale*/) {
+  Flags keep(epoch.size(), 1);
+  if (options.measure) return keep;
+  const std::vector<Cover> cover = find_cover(epoch, options.classes);
+  parallel_for(keep.size(), [&](std::size_t i) { keep[i] = cover[i] == Cover::kHard ? 1 : 0; });
+  return keep;
+}
+
+}  // namespace stillpoint

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <array>
+#include <span>
+
+#include "stillpoint/geometry/local_shape.hpp"
+
+namespace stillpoint {
+
+/// Enough to hold a few dozen points of the ground where most beams end in plants.
+inline constexpr int kPatchPoints = 128;
+/// A point lies on a plane within this many of its standard deviations.
+inline constexpr float kBandSigmas = 3;
+/// And always within this many local spacings, since a plane misses that much of ordinary relief.
+inline constexpr float kLeastBand = 0.15F;
+
+/// Where a point of a patch lies, relative to the patch's faces.
+enum class Place : std::uint8_t { kUndecided, kOnFace, kOverFace };
+
+/// A face is a plane with many points on it and next to none behind it. A beam cannot pass hard surface, and noise is
+/// the same on both sides, so the scatter behind the plane says how far before it a point can still be surface.
+/// Takes kPatchPoints points and their shape.
+std::array<Place, kPatchPoints> places_in_patch(std::span<const Point> points, const Shape& shape);
+
+}  // namespace stillpoint
