@@ -70,12 +70,13 @@ TEST_CASE("a stored alignment measures a fresh survey as the one that found it")
              WithinRel(median(sample_of(first.reference.columns.get(keys::kLod95))), 1e-3));
 
   const std::string bytes = read_file(folder / "alignment");
-  CHECK_THROWS_WITH(read_alignment(folder.write("cut", bytes.substr(0, bytes.size() / 2))), ContainsSubstring("damaged"));
+  CHECK_THROWS_WITH(read_alignment(folder.write("cut", bytes.substr(0, bytes.size() / 2))),
+                    ContainsSubstring("damaged"));
 }
 
 TEST_CASE("aligning on a sample finds the same region and volume") {
   const Pipeline pipeline = pipeline_of(kChain);
-  const double share = GENERATE(1, 0.4);
+  const double share = GENERATE(1.0, 0.4);
   Outcome outcome;
   const Survey survey = compare_in_memory(bulging_hills(), {share, share}, pipeline, nullptr, {}, outcome);
   CHECK(survey.reference.size() == 30000);

@@ -1,8 +1,8 @@
 #include <algorithm>
 
-#include <boost/math/distributions/students_t.hpp>
 #include <fmt/format.h>
 
+#include "area_means.hpp"
 #include "flagged_points.hpp"
 #include "stillpoint/change/regions.hpp"
 #include "stillpoint/change/surface_distance.hpp"
@@ -13,39 +13,17 @@
 namespace stillpoint {
 namespace {
 
-/// The multiple of lod95 that an error with Student's distribution exceeds with that chance.
-double ratio_at(double chance, double freedom) {
-  const boost::math::students_t errors(freedom);
-  return quantile(complement(errors, chance / 2)) / quantile(errors, 0.975);
-}
-
-/// How many times its lod95 a point must be off to start a changed area. `ratios` has that figure for every point
-/// that could, and NaN for the others. `correlated_share` is the part of a typical point's variance that does not
-/// average out. Each point stands for `weight` of the map.
-double seed_ratio(std::vector<float> ratios, double correlated_share, double chance, double weight) {
-  // Bonferroni's bound. Neighbours are correlated, but far out in the tail hardly more than a few act as one.
-  const double points =
-      std::max(1.0, static_cast<double>(std::ranges::count_if(ratios, [](float ratio) { return ratio >= 0; })));
-  const double tests = std::max(1.0, weight * points / 4);
-  // The noise is estimated from about 60 degrees of freedom. A scanner's systematic errors, at edges and in corners,
-  // have far heavier tails: about those of 8. Welch's rule combines the two.
-  constexpr double kOfNoise = 60;
-  constexpr double kOfCorrelated = 8;
-  const double freedom =
-      1 / (std::pow(1 - correlated_share, 2) / kOfNoise + std::pow(correlated_share, 2) / kOfCorrelated);
-  const double for_noise = ratio_at(chance / tests, kOfNoise);
-
-  // Those tails make a few points extreme, but not many. So, after Benjamini and Hochberg, the more points lie beyond a
-  // level, the lower it may be; though never so low that noise would reach it.
-  std::erase_if(ratios, [&](float ratio) { return !(ratio > for_noise); });
-  double level = ratio_at(chance / tests, freedom);
-  for (std::ptrdiff_t beyond = 8; beyond <= std::ssize(ratios); beyond *= 2) {
-    const double lower = ratio_at(0.1 * chance * static_cast<double>(beyond) / points, freedom);
-    if (std::ranges::count_if(ratios, [&](float ratio) { return ratio > lower; }) >= beyond)
-      level = std::min(level, lower);
-  }
-  return std::max({1.0, for_noise, level});
-}
+/// One point alone may have been fitted to the wrong sheet. A change shows in its neighbours too.
+constexpr int kFewestTogether = 5;
+/// Neighbours are correlated, but far out in the tail hardly more than this many act as one.
+constexpr double kPointsPerTry = 4;
+/// A displacement of this many times its lod95 is no error that the model knows. It is change, or no measurement.
+constexpr float kFarBeyond = 3;
+/// The points of the small patch whose detection is reported: enough that the fits do not blur its middle.
+constexpr int kSmallPatch = 200;
+/// The share of the patches for which the reported height is enough, and how many are tried.
+constexpr double kShareDetected = 0.9;
+constexpr std::size_t kTrialPatches = 400;
 
 /// Flags the measured points that lie at least about two spacings inside the measured surface. Scanners err most at the
 /// edges of what they see, where a beam is split or grazes, so a changed area may reach the rim but not start there.
@@ -71,128 +49,263 @@ std::vector<std::uint8_t> find_interior(const NeighbourGraph& graph, std::span<c
   return interior;
 }
 
-/// Across an edge or a corner, a fit rounds the shape off in a way that depends on where the points happen to lie, and
-/// that differs between two stations by far more than their noise. So a seed there stands only if the current scan's
-/// points have left it altogether.
-void clear_seeds_on_creases(const Survey& survey, const NeighbourGraph& graph, bool all,
-                            std::span<std::uint8_t> seeds) {
-  const std::span<const Point> points = survey.reference.points();
-  const std::span<const Point> normals = survey.reference.normals;
-  if (normals.empty() || (survey.current.size() == 0 && !all)) return;
-  // The squared sine of the largest angle to a neighbour's normal.
-  const auto bend = [&](std::size_t i) {
-    float least = 1;
-    graph.for_each(static_cast<Index>(i),
-                   [&](Index j) { least = std::min(least, std::abs(normals[i].dot(normals[j]))); });
-    return 1 - least * least;
-  };
-  // 15 degrees, or more on a surface that is rough or noisy all over.
-  const double crease = std::max(
-      0.067, 6 * survey.reference.site_wide("bend", [&] { return median(sample_of(points.size(), bend, 2000)); }));
-  std::vector<std::uint8_t> on_crease(points.size());
-  parallel_for(points.size(), [&](std::size_t i) { on_crease[i] = seeds[i] != 0 && bend(i) > crease ? 1 : 0; });
-
-  const std::vector<Index> doubtful = indices_where(points.size(), [&](Index i) { return on_crease[i] != 0; });
-  for (const Index i : doubtful) seeds[i] = all ? 0 : 1;
-  if (all) return;
-  const std::vector<Nearest> nearest = find_nearest(survey.current.tree(), gather(points, doubtful));
-  for (std::size_t k = 0; k < doubtful.size(); ++k) {
-    const Index i = doubtful[k];
-    graph.for_each(
-        i, [&](Index j) { seeds[i] &= (points[j] - points[i]).squaredNorm() < nearest[k].squared_distance ? 1 : 0; });
-  }
-}
-
-}  // namespace
-
-void SignificanceStage::run(Survey& survey, Findings& findings) {
-  Epoch& reference = survey.reference;
-  const std::span<const float> displacement = reference.columns.get(keys::kDisplacement);
-  const std::span<const float> lod95 = reference.columns.get(keys::kLod95);
-  const std::span<std::uint8_t> status = reference.columns.edit(keys::kStatus);
-  const auto exceeds = [&](Index i, double ratio) {
-    return is_measured(status[i]) && std::abs(displacement[i]) > ratio * lod95[i];
-  };
-
-  const NeighbourGraph& graph = reference.neighbours(kDefaultNeighbours);
-  const std::vector<std::uint8_t> interior = find_interior(graph, status);
-  const double ratio = reference.site_wide("seed_ratio", [&] {
-    std::vector<float> ratios(reference.size());
-    parallel_for(ratios.size(), [&](std::size_t i) {
-      ratios[i] = interior[i] != 0 ? std::abs(displacement[i]) / lod95[i] : kUnknown;
+class Decision {
+ public:
+  Decision(Survey& survey, const SignificanceOptions& options)
+      : survey_(survey),
+        reference_(survey.reference),
+        options_(options),
+        displacement_(reference_.columns.edit(keys::kDisplacement)),
+        lod95_(reference_.columns.edit(keys::kLod95)),
+        status_(reference_.columns.edit(keys::kStatus)),
+        graph_(reference_.neighbours(kDefaultNeighbours)),
+        interior_(find_interior(graph_, status_)),
+        shares_(reference_.size(), 0),
+        limits_(options.false_alarm_chance, reference_.site_wide("tries", [&] {
+          return reference_.site.weight * static_cast<double>(std::ranges::count(interior_, 1)) / kPointsPerTry;
+        })) {
+    const std::span<const float> systematic = reference_.columns.get_or_empty(keys::kSystematic);
+    parallel_for(status_.size(), [&](Index i) {
+      if (!is_measured(status_[i])) return;
+      // A stage that models its errors calls changed only what it is sure of, such as surface that is gone.
+      const bool is_modelled = !systematic.empty() && !std::isnan(systematic[i]);
+      if (is_modelled) shares_[i] = std::pow(systematic[i] / sigma(i), 2.0F);
+      if (!is_modelled || !reaches_tolerance(i)) status_[i] = kUnchanged;
     });
-    const std::span<const float> systematic = reference.columns.get_or_empty(keys::kSystematic);
-    const double correlated_share =
-        systematic.empty()
-            ? 0
-            : std::fmax(0, std::pow(kSigmasAt95 * median(sample_of(systematic)) / median(sample_of(lod95)), 2));
-    return seed_ratio(std::move(ratios), std::min(1.0, correlated_share), options.false_alarm_chance,
-                      reference.site.weight);
-  });
-  // One point alone may have been fitted to the wrong sheet. A change shows in its neighbours too.
-  constexpr int kFewestTogether = 5;
-  std::vector<std::uint8_t> seeds(reference.size());
-  parallel_for(seeds.size(), [&](Index i) { seeds[i] = exceeds(i, ratio) ? 1 : 0; });
-  clear_seeds_on_creases(survey, graph, !options.on_creases, seeds);
-  const FlaggedPoints risen(reference.size(), [&](Index i) { return displacement[i] > 0 && seeds[i] != 0; });
-  const FlaggedPoints sunk(reference.size(), [&](Index i) { return displacement[i] < 0 && seeds[i] != 0; });
-  // Ground that moved by less than the tolerance vouches for nothing: it would turn a crease's errors into regions.
-  const auto matters = [&](Index i) { return exceeds(i, 1) && std::abs(displacement[i]) >= survey.tolerance; };
-  std::vector<std::uint8_t> significant(reference.size());
-  parallel_for(significant.size(), [&](std::size_t point) {
-    const auto i = static_cast<Index>(point);
-    if (interior[i] == 0 || seeds[i] == 0 || !matters(i)) return;
-    significant[i] =
-        (displacement[i] > 0 ? risen : sunk).count_around(graph.batch_with(i), i % kLeafSize) >= kFewestTogether ? 1
-                                                                                                                 : 0;
-  });
+    if (reference_.normals.empty()) return;
+    // 15 degrees, or more on a surface that is rough or noisy all over.
+    crease_ = std::max(0.067, 6 * reference_.site_wide("bend", [&] {
+      return median(sample_of(status_.size(), [&](Index i) { return bend(i); }, 2000));
+    }));
+  }
 
-  // Only the points between the two levels need a path to a seed, and most of a large change is seeds.
-  const std::vector<Index> between =
-      indices_where(reference.size(), [&](Index i) { return significant[i] == 0 && matters(i); });
-  const auto same_way = [&](Index i, Index j) { return displacement[i] * displacement[j] > 0; };
-  std::vector<std::uint8_t> beside_seed(between.size(), 0);
-  parallel_for(between.size(), [&](std::size_t k) {
-    graph.for_each(between[k],
-                   [&](Index j) { beside_seed[k] |= significant[j] != 0 && same_way(between[k], j) ? 1 : 0; });
-  });
-  const auto flood = [&](const auto& starts_at) {
-    std::vector<Index> reached = gather<Index>(between, indices_where(between.size(), starts_at));
-    for (const Index i : reached) significant[i] = 1;
+  void run(Findings& findings) {
+    std::vector<Index> seeds = sharp_seeds();
+    for (const Index i : seeds) status_[i] = kChanged;
+    spread();
+    std::vector<float> scores(status_.size());
+    parallel_for(scores.size(), [&](Index i) {
+      scores[i] = status_[i] == kUnchanged && interior_[i] != 0 ? displacement_[i] / sigma(i) : kUnknown;
+    });
+    const AreaMeans areas(reference_, scores, shares_, options_.false_alarm_chance);
+    parallel_for(scores.size(), [&](Index i) {
+      if (static_cast<float>(areas.verdict(i)) * scores[i] > 0 && reaches_tolerance(i)) status_[i] = kChanged;
+    });
+    spread();
+
+    findings.record("seed_ratio", limits_.sigmas(static_cast<float>(median(sample_of(shares_)))) / kSigmasAt95);
+    findings.record("coherence", areas.coherence());
+    record_detectable(areas, findings);
+    check_held_out_ground(findings);
+    withdraw_wild_values(mark_unseeded());
+  }
+
+ private:
+  [[nodiscard]] float sigma(Index i) const { return lod95_[i] / static_cast<float>(kSigmasAt95); }
+  [[nodiscard]] float seed_level(Index i) const { return limits_.sigmas(shares_[i]) * sigma(i); }
+  /// Ground that moved by less vouches for nothing: it would turn a crease's errors into regions.
+  [[nodiscard]] bool reaches_tolerance(Index i) const { return std::abs(displacement_[i]) >= survey_.tolerance; }
+  [[nodiscard]] bool exceeds(Index i) const {
+    return is_measured(status_[i]) && std::abs(displacement_[i]) > lod95_[i];
+  }
+  [[nodiscard]] bool is_open(Index i) const { return status_[i] == kUnchanged && exceeds(i) && reaches_tolerance(i); }
+  [[nodiscard]] bool same_way(Index i, Index j) const { return displacement_[i] * displacement_[j] > 0; }
+
+  /// The squared sine of the largest angle to a neighbour's normal.
+  [[nodiscard]] float bend(Index i) const {
+    const std::span<const Point> normals = reference_.normals;
+    float least = 1;
+    graph_.for_each(i, [&](Index j) { least = std::min(least, std::abs(normals[i].dot(normals[j]))); });
+    return 1 - least * least;
+  }
+  [[nodiscard]] bool on_crease(Index i) const { return !reference_.normals.empty() && bend(i) > crease_; }
+  [[nodiscard]] float squared_reach(Index i) const {
+    const std::span<const Point> points = reference_.points();
+    float farthest = 0;
+    graph_.for_each(i, [&](Index j) { farthest = std::max(farthest, (points[j] - points[i]).squaredNorm()); });
+    return farthest;
+  }
+
+  /// Across an edge or a corner, a fit rounds the shape off in a way that depends on where the points happen to lie,
+  /// and that differs between two stations by far more than their noise. So a seed there stands only if the current
+  /// scan's points have left it altogether.
+  void clear_on_creases(std::span<std::uint8_t> seeds) const {
+    if (survey_.current.size() == 0 && options_.on_creases) return;
+    const std::vector<Index> doubtful =
+        indices_where(seeds.size(), [&](Index i) { return seeds[i] != 0 && on_crease(i); });
+    for (const Index i : doubtful) seeds[i] = 0;
+    if (!options_.on_creases) return;
+    const std::vector<Nearest> nearest = find_nearest(survey_.current.tree(), gather(reference_.points(), doubtful));
+    parallel_for(doubtful.size(), [&](std::size_t k) {
+      seeds[doubtful[k]] = squared_reach(doubtful[k]) < nearest[k].squared_distance ? 1 : 0;
+    });
+  }
+
+  /// All points of one scan line may share an error, and so may a row of mixed pixels. Seeds along a line stand only if
+  /// the next line agrees, so that what moved has a width.
+  [[nodiscard]] std::vector<Index> with_width(std::span<const Index> seeds) const {
+    const std::span<const Point> points = reference_.points();
+    const LeafProbes probes(seeds);
+    std::vector<std::uint8_t> is_wide(probes.points.size(), 0);
+    for (int count = kDefaultNeighbours; count <= kMostNeighbours; count *= 4) {
+      const std::vector<Index> open = indices_where(is_wide.size(), [&](Index k) { return is_wide[k] == 0; });
+      const std::vector<Index> centres = gather<Index>(probes.points, open);
+      search_batches(reference_.tree(), gather(points, centres), Neighbourhood::nearest(count),
+                     [&](const NeighbourBatch& batch) {
+                       for (Index lane = 0; lane < batch.queries; ++lane) {
+                         const Index i = centres[batch.first_query + lane];
+                         Eigen::Matrix4f moments = Eigen::Matrix4f::Zero();
+                         batch.for_each(lane, [&](Index j) {
+                           const Eigen::Vector4f offset = (points[j] - points[i]).homogeneous();
+                           // By half as much at least, so that the noise on other ground does not count.
+                           if (exceeds(j) && displacement_[j] / displacement_[i] > 0.5F)
+                             moments += offset * offset.transpose();
+                         });
+                         moments /= moments(3, 3);
+                         const Eigen::Matrix3f spread =
+                             moments.topLeftCorner<3, 3>() - moments.col(3).head<3>() * moments.row(3).head<3>();
+                         // The sum of the products of two variances, over the square of their sum, is 1/4 for a disc
+                         // and 0 for a line.
+                         constexpr float kNarrow = 0.08F;
+                         is_wide[open[batch.first_query + lane]] =
+                             (1 - spread.squaredNorm() / std::pow(spread.trace(), 2.0F)) / 2 > kNarrow ? 1 : 0;
+                       }
+                     });
+    }
+    return gather(seeds, indices_where(seeds.size(), [&](Index k) { return is_wide[probes.probe_of[k]] != 0; }));
+  }
+
+  /// The points that no error would put so far off anywhere on the site.
+  [[nodiscard]] std::vector<Index> sharp_seeds() const {
+    std::vector<std::uint8_t> seeds(status_.size());
+    parallel_for(seeds.size(),
+                 [&](Index i) { seeds[i] = exceeds(i) && std::abs(displacement_[i]) > seed_level(i) ? 1 : 0; });
+    clear_on_creases(seeds);
+    const FlaggedPoints risen(seeds.size(), [&](Index i) { return displacement_[i] > 0 && seeds[i] != 0; });
+    const FlaggedPoints sunk(seeds.size(), [&](Index i) { return displacement_[i] < 0 && seeds[i] != 0; });
+    return with_width(indices_where(seeds.size(), [&](Index i) {
+      return seeds[i] != 0 && interior_[i] != 0 && is_open(i) &&
+             (displacement_[i] > 0 ? risen : sunk).count_around(graph_.batch_with(i), i % kLeafSize) >= kFewestTogether;
+    }));
+  }
+
+  /// Flags these open points, and all that can be reached from them over open points that moved the same way.
+  void flood(std::vector<Index> reached, std::span<std::uint8_t> flags) const {
+    for (const Index i : reached) flags[i] = 1;
     for (std::size_t next = 0; next < reached.size(); ++next) {
       const Index i = reached[next];
-      graph.for_each(i, [&](Index j) {
-        if (significant[j] != 0 || !matters(j) || !same_way(i, j)) return;
-        significant[j] = 1;
+      graph_.for_each(i, [&](Index j) {
+        if (flags[j] != 0 || !is_open(j) || !same_way(i, j)) return;
+        flags[j] = 1;
         reached.push_back(j);
       });
     }
-    return reached;
-  };
-  flood([&](Index k) { return beside_seed[k] != 0; });
-  parallel_for(status.size(), [&](std::size_t i) {
-    if (is_measured(status[i])) status[i] = significant[i] != 0 ? kChanged : kUnchanged;
-  });
-  if (const Roles roles(reference); roles.has_halo()) {
-    const std::span<std::uint8_t> unseeded = reference.columns.add(keys::kUnseeded, reference.size());
-    const auto in_halo = [&](Index k) { return significant[between[k]] == 0 && roles[between[k]] == kHalo; };
-    for (const Index i : flood(in_halo)) unseeded[i] = 1;
   }
-  findings.record("seed_ratio", ratio);
 
-  const std::vector<Index> held_out = measured_stable_ground(reference, true);
-  findings.record("self_check/points", static_cast<double>(held_out.size()));
-  if (held_out.empty()) return;
-  const auto share = [&](const auto& test) {
-    return static_cast<double>(std::ranges::count_if(held_out, test)) / static_cast<double>(held_out.size());
-  };
-  const double beyond_lod = share([&](Index i) { return exceeds(i, 1); });
-  const double false_alarms = share([&](Index i) { return status[i] == kChanged; });
-  findings.record("self_check/beyond_lod95", beyond_lod);
-  findings.record("self_check/false_alarm_rate", false_alarms);
-  findings.notes.push_back(
-      fmt::format("Self-check on stable ground left out of the fit: {:.2f} % false alarms, {:.1f} % beyond lod95.",
-                  100 * false_alarms, 100 * beyond_lod));
-}
+  /// What has changed takes in the connected points beyond their lod95.
+  void spread() {
+    static_assert(kUnchanged == 0 && kChanged == 1);
+    flood(indices_where(status_.size(),
+                        [&](Index i) {
+                          bool is_beside = false;
+                          if (is_open(i))
+                            graph_.for_each(i, [&](Index j) {
+                              is_beside = is_beside || (status_[j] == kChanged && same_way(i, j));
+                            });
+                          return is_beside;
+                        }),
+          status_);
+  }
+
+  std::span<const std::uint8_t> mark_unseeded() {
+    const Roles roles(reference_);
+    if (!roles.has_halo()) return {};
+    const std::span<std::uint8_t> unseeded = reference_.columns.add(keys::kUnseeded, reference_.size());
+    flood(indices_where(status_.size(), [&](Index i) { return roles[i] == kHalo && is_open(i); }), unseeded);
+    return unseeded;
+  }
+
+  void withdraw_wild_values(std::span<const std::uint8_t> unseeded) {
+    parallel_for(status_.size(), [&](Index i) {
+      const bool may_yet_change = !unseeded.empty() && unseeded[i] != 0;
+      if (!is_open(i) || may_yet_change || std::abs(displacement_[i]) < kFarBeyond * lod95_[i]) return;
+      status_[i] = kSparse;
+      displacement_[i] = lod95_[i] = kUnknown;
+    });
+  }
+
+  /// The height at which a patch that is raised or lowered here would give the point a seed.
+  [[nodiscard]] float height_to_seed(Index i) const {
+    if (interior_[i] == 0 || (on_crease(i) && !options_.on_creases)) return kUnbounded;
+    const float against = status_[i] == kUnchanged ? std::abs(displacement_[i]) : 0;
+    return std::max(seed_level(i) + against, on_crease(i) ? std::sqrt(squared_reach(i)) : 0);
+  }
+
+  /// Imposes patches all over the measured surface, and solves for the height at which the decision would find each.
+  void record_detectable(const AreaMeans& areas, Findings& findings) const {
+    const std::vector<Index> measured = indices_where(status_.size(), [&](Index i) { return is_measured(status_[i]); });
+    const std::vector<Index> places =
+        gather<Index>(measured, even_sample(static_cast<Index>(measured.size()), kTrialPatches));
+    std::vector<float> small(places.size());
+    std::vector<float> large(places.size());
+    // The inner half of the patch, and of that the easiest quarter: those make enough seeds together.
+    search_batches(reference_.tree(), gather(reference_.points(), places), Neighbourhood::nearest(kSmallPatch / 2),
+                   [&](const NeighbourBatch& batch) {
+                     for (Index lane = 0, k = batch.first_query; lane < batch.queries; ++lane, ++k) {
+                       std::vector<float> heights;
+                       batch.for_each(lane, [&](Index j) { heights.push_back(height_to_seed(j)); });
+                       std::ranges::nth_element(heights, heights.begin() + std::ssize(heights) / 4);
+                       small[k] = heights[heights.size() / 4];
+                       large[k] = std::min(small[k], areas.least_detectable(places[k]) * sigma(places[k]));
+                     }
+                   });
+    const std::vector<Index> findable = indices_where(places.size(), [&](Index k) { return std::isfinite(small[k]); });
+    const double share = kShareDetected * static_cast<double>(findable.size()) /
+                         static_cast<double>(std::max<std::size_t>(1, places.size()));
+    findings.record("detectable/share_of_measured", share);
+    if (findable.empty()) return;
+    const double area_per_point = median(point_areas(reference_.tree(), LeafProbes(places)));
+    const auto record = [&](const std::string& name, std::span<const float> heights, std::size_t points) {
+      findings.record(name + "/area", area_per_point * static_cast<double>(points));
+      findings.record(name + "/displacement",
+                      std::max(survey_.tolerance, quantile(gather(heights, findable), kShareDetected)));
+    };
+    record("detectable/small", small, kSmallPatch);
+    record("detectable/large", large, 2 * AreaMeans::kWidestPoints);
+  }
+
+  void check_held_out_ground(Findings& findings) const {
+    const std::vector<Index> held_out = measured_stable_ground(reference_, true);
+    findings.record("self_check/points", static_cast<double>(held_out.size()));
+    if (held_out.empty()) return;
+    const auto share = [&](const auto& test) {
+      return static_cast<double>(std::ranges::count_if(held_out, test)) / static_cast<double>(held_out.size());
+    };
+    const double beyond_lod = share([&](Index i) { return exceeds(i); });
+    const double false_alarms = share([&](Index i) { return status_[i] == kChanged; });
+    findings.record("self_check/beyond_lod95", beyond_lod);
+    findings.record("self_check/false_alarm_rate", false_alarms);
+    findings.notes.push_back(
+        fmt::format("Self-check on stable ground left out of the fit: {:.2f} % false alarms, {:.1f} % beyond lod95.",
+                    100 * false_alarms, 100 * beyond_lod));
+  }
+
+  const Survey& survey_;
+  Epoch& reference_;
+  const SignificanceOptions& options_;
+  std::span<float> displacement_;
+  std::span<float> lod95_;
+  std::span<std::uint8_t> status_;
+  const NeighbourGraph& graph_;
+  std::vector<std::uint8_t> interior_;
+  /// Of each point's variance, the part that does not average out.
+  std::vector<float> shares_;
+  ChanceLimits limits_;
+  double crease_ = 1;
+};
+
+}  // namespace
+
+void SignificanceStage::run(Survey& survey, Findings& findings) { Decision(survey, options).run(findings); }
 
 }  // namespace stillpoint

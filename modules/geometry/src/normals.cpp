@@ -60,6 +60,14 @@ std::span<const Point> ensure_normals(Epoch& epoch) {
   return epoch.normals;
 }
 
+void refit_normals(Epoch& epoch) {
+  const std::vector<Point> before = epoch.normals;
+  estimate_normals(epoch, {.widen_if_thick = true}, epoch.scale(), {});
+  parallel_for(before.size(), [&](std::size_t i) {
+    if (epoch.normals[i].dot(before[i]) < 0) epoch.normals[i] = -epoch.normals[i];
+  });
+}
+
 Contract NormalStage::contract() const {
   return {{},
           options.orient ? on_chosen_scans({"normals", "curvature"}) : on_chosen_scans({"curvature"}),

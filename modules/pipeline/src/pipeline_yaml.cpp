@@ -3,8 +3,11 @@
 #include <algorithm>
 #include <map>
 
+#include "stillpoint/areas/area_stages.hpp"
+#include "stillpoint/change/surface_distance.hpp"
 #include "stillpoint/core/installation.hpp"
 #include "stillpoint/core/text.hpp"
+#include "stillpoint/geometry/vegetation.hpp"
 #include "stillpoint/io/paths.hpp"
 
 namespace stillpoint {
@@ -35,6 +38,19 @@ void emit(YAML::Emitter& out, const Parameters& parameters, PathSpelling& spelli
       out << value;
     }
   }
+}
+
+/// Version 1 had no such stage. The default method now counts on it, and a stored series must go on under that method.
+void add_vegetation_stage(Pipeline& pipeline, Catalogue& catalogue) {
+  const auto has = [&](const char* stage) {
+    return std::ranges::any_of(pipeline.steps, [&](const Step& step) { return step.entry.name == stage; });
+  };
+  if (!has(SurfaceDistanceStage::kName) || has(VegetationStage::kName)) return;
+  const auto place = std::ranges::find_if(pipeline.steps, [](const Step& step) {
+    return !step.is(StageKind::kFilter) && step.entry.name != StableAreaStage::kName;
+  });
+  const StageTable::Entry& entry = catalogue.at(VegetationStage::kName);
+  pipeline.steps.insert(place, Step{entry.name, entry, entry.make(), place->place});
 }
 
 }  // namespace
@@ -71,6 +87,7 @@ Pipeline load_pipeline(const fs::path& name_or_path, Catalogue& catalogue) {
   const YamlFile file(find_shipped(name_or_path, config_folder(), ".yaml", "pipeline"));
   Pipeline pipeline;
   std::vector<YAML::Node> stages;
+  bool is_version_1 = false;
   for (const YamlFile::Entry& entry : file.entries(file.root(), "a pipeline, which has its list under `stages:`,")) {
     if (entry.key == "stages") {
       stages = file.items(entry.value, "stages");
@@ -82,8 +99,9 @@ Pipeline load_pipeline(const fs::path& name_or_path, Catalogue& catalogue) {
     } else if (entry.key == kLastSeen) {
       continue;  // The file's paths have been read with it.
     } else if (entry.key == "version") {
-      if (file.text(entry.value) == std::to_string(Pipeline::kFormatVersion)) continue;
-      throw InputError("{}: this program reads pipelines of version {} only", file.place(entry.value),
+      is_version_1 = file.text(entry.value) == "1";
+      if (is_version_1 || file.text(entry.value) == std::to_string(Pipeline::kFormatVersion)) continue;
+      throw InputError("{}: this program reads pipelines up to version {} only", file.place(entry.value),
                        Pipeline::kFormatVersion);
     } else {
       file.set(pipeline.settings.parameters(), entry, {"stages", "plugins", "version"});
@@ -91,6 +109,7 @@ Pipeline load_pipeline(const fs::path& name_or_path, Catalogue& catalogue) {
   }
   if (stages.empty()) throw InputError("{}: the pipeline lists nothing under `stages:`", file.place(file.root()));
   for (const YAML::Node& item : stages) pipeline.steps.push_back(read_step(file, item, catalogue));
+  if (is_version_1) add_vegetation_stage(pipeline, catalogue);
   return pipeline;
 }
 

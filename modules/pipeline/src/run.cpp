@@ -119,8 +119,10 @@ AlignmentPtr align(Survey& survey, const Pipeline& pipeline, const Prior* prior,
   Stopwatch watch;
   const auto alignment = std::make_shared<Alignment>(conclude_alignment(survey, std::move(columns)));
   alignment->spacing = spacing;
+  records.emplace_back().name = "verdict";
+  records.back().seconds = watch.lap();
   alignment->steps = std::move(records);
-  alignment->steps.emplace_back("verdict", watch.lap());
+
   survey.steps_done = steps.size();
   survey.adopt(alignment);
   return alignment;

@@ -77,7 +77,7 @@ std::string pipeline_schema(const StageTable& stages) {
   Json schema{{"$schema", "http://json-schema.org/draft-07/schema#"}, {"title", "Stillpoint pipeline"}};
   schema.update(mapping_of(
       settings.parameters(),
-      {{"version", {{"const", Pipeline::kFormatVersion}}},
+      {{"version", {{"type", "integer"}, {"minimum", 1}, {"maximum", Pipeline::kFormatVersion}}},
        {"last_seen",
         {{"type", {"object", "null"}},
          {"additionalProperties", {{"type", "string"}}},

@@ -10,7 +10,7 @@ double separation(const RigidBody& first, const RigidBody& second) {
 
 std::optional<RigidBody> find_rival(RigidBodyFinder& finder, const RigidBody& body) {
   const double least = 0.1 * body.share;
-  if (body.judged_share() - body.share < least) return std::nullopt;
+  if (body.judged_share() + body.doubted - body.share < least) return std::nullopt;
   std::vector<std::uint8_t> rest(body.classes.size());
   for (std::size_t i = 0; i < rest.size(); ++i) rest[i] = body.classes[i] != kStable ? 1 : 0;
   RigidBody rival = finder.near(finder.approach(body.solution.motion, rest), rest);
@@ -19,6 +19,16 @@ std::optional<RigidBody> find_rival(RigidBodyFinder& finder, const RigidBody& bo
   if (!rival.solution.converged || !rigid || rival.share < least) return std::nullopt;
   if (separation(body, rival) < kSamePose * body.deviation()) return std::nullopt;
   return rival;
+}
+
+std::optional<RigidBody> part_that_fits_as_given(RigidBodyFinder& finder, const RigidBody& body, const Pose& given) {
+  // A patch averages enough probes to tell poses apart that differ by a fraction of one probe's deviation.
+  if (body.difference_under(given, false) < 0.25 * body.deviation()) return std::nullopt;
+  // Where the two poses agree, the body itself fits as given. That is no evidence.
+  std::vector<std::uint8_t> rest(body.classes.size());
+  for (std::size_t i = 0; i < rest.size(); ++i) rest[i] = std::abs(body.scores[i]) < kSamePose ? 0 : 1;
+  RigidBody part = finder.in_place(given, std::min(body.correlated, body.noise / 2), rest);
+  return finder.keep_real_parts(part) > 0 ? std::optional(std::move(part)) : std::nullopt;
 }
 
 std::optional<Eigen::Vector3d> contested_direction(const RigidBody& body) {

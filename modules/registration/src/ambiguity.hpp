@@ -16,6 +16,10 @@ inline constexpr double kMuchCloser = 0.15;
 /// A second rigid body among what the first left over, if there is one of at least a tenth of its size.
 std::optional<RigidBody> find_rival(RigidBodyFinder& finder, const RigidBody& body);
 
+/// The frame that the files came in is evidence. This is the surface that fits under that motion, though the body's
+/// pose says that it moved, if there is any that chance does not explain.
+std::optional<RigidBody> part_that_fits_as_given(RigidBodyFinder& finder, const RigidBody& body, const Pose& given);
+
 /// How far apart two bodies' poses put their surfaces.
 double separation(const RigidBody& first, const RigidBody& second);
 

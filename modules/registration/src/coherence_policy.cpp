@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "consensus.hpp"
+#include "stillpoint/core/statistics.hpp"
 
 namespace stillpoint {
 namespace {
@@ -12,6 +13,8 @@ constexpr std::size_t kFewestPatches = 10;
 /// The search for other peaks ends once the pose is calm, and at the latest after this many iterations.
 constexpr int kMostSearches = 8;
 constexpr int kMostClassifications = 14;
+/// A surface shows a motion if it moves along its normal by this share of it: noise never turns a normal so far.
+constexpr double kFacesFreeDirection = 0.5;
 
 /// Neighbouring patches overlap, so a part of them says as much as all.
 std::vector<Observation> usable_sample(std::span<const Observation> patches) {
@@ -22,15 +25,13 @@ std::vector<Observation> usable_sample(std::span<const Observation> patches) {
 }  // namespace
 
 CoherencePolicy::CoherencePolicy(const Probes& probes, Survey& survey, const StableGroundOptions& options,
-                                 std::span<const std::uint8_t> among, std::span<const float> trust,
-                                 std::optional<double> correlated)
-    : probes_(probes),
+                                 const Task& task)
+    : IcpPolicy(!task.among.empty() || !task.searches),
+      probes_(probes),
       survey_(survey),
       options_(options),
-      among_(among),
-      trust_(trust),
-      given_correlated_(correlated),
-      matcher_(probes, survey, among, options.max_distance),
+      task_(task),
+      matcher_(probes, survey, task.among, options.max_distance),
       classes_(probes.size(), kUnreliable),
       weights_(probes.size(), 0) {}
 
@@ -56,8 +57,8 @@ const Patches& CoherencePolicy::observe(const IcpState& state) {
   std::vector<std::uint8_t> allowed(probes_.size());
   parallel_for(allowed.size(), [&](std::size_t i) {
     const Match& match = state.matches[i];
-    allowed[i] = match.found() && (among_.empty() || among_[i] != 0) &&
-                 (anchor.empty() || anchor[match.target_index] != 0) && held_out[match.target_index] == 0;
+    allowed[i] = match.found() && (task_.among.empty() || task_.among[i] != 0) &&
+                 (anchor.empty() || may_match(anchor[match.target_index])) && held_out[match.target_index] == 0;
   });
   return patches_.emplace(probes_, state.matches, matcher_.fits(), allowed, state.basis, reference.resolution());
 }
@@ -65,7 +66,7 @@ const Patches& CoherencePolicy::observe(const IcpState& state) {
 float CoherencePolicy::weight(const Patches& patches, Index probe) const {
   // The correlated error is common to a whole patch, so it weighs on each probe that many times.
   const auto common = static_cast<float>(Probes::kPerPatch * correlated_ * correlated_);
-  return (trust_.empty() ? 1 : trust_[probe]) / (patches.points[probe].variance + common);
+  return (task_.trust.empty() ? 1 : task_.trust[probe]) / (patches.points[probe].variance + common);
 }
 
 FreeDirections CoherencePolicy::free_directions(const IcpState& state, const Patches& patches, bool stable_only) const {
@@ -90,7 +91,7 @@ FreeDirections CoherencePolicy::free_directions(const IcpState& state, const Pat
   const auto all = static_cast<double>(chosen.size());
   std::erase_if(chosen, [&](Index i) {
     const double sensitivity = (free.projector() * patches.points[i].jacobian.cast<double>()).squaredNorm();
-    return sensitivity < 0.25 || sensitivity < 40 * fits[i].tilt_variance();
+    return sensitivity < kFacesFreeDirection * kFacesFreeDirection || sensitivity < 40 * fits[i].tilt_variance();
   });
   const auto witnesses = static_cast<double>(chosen.size());
   return witnesses < std::max(10.0, 1e-3 * all) ? free
@@ -99,11 +100,12 @@ FreeDirections CoherencePolicy::free_directions(const IcpState& state, const Pat
 
 void CoherencePolicy::measure_correlated(const Patches& patches, std::span<const Observation> sample,
                                          const Twist& step) {
-  correlated_ = given_correlated_ ? *given_correlated_ : correlated_error(sample, step, patches.most_correlated());
+  correlated_ = task_.correlated ? *task_.correlated : correlated_error(sample, step, patches.most_correlated());
 }
 
 std::size_t CoherencePolicy::classify(const Patches& patches, std::span<const Match> matches, const Twist& step) {
-  std::vector<float> sigmas(probes_.size(), 0);
+  std::vector<float>& sigmas = scores_;
+  sigmas.assign(probes_.size(), kUnknown);
   std::vector<Index> changed;
   for (Index i = 0; i < probes_.size(); ++i) {
     const Observation& patch = patches.means[i];
@@ -153,7 +155,7 @@ void CoherencePolicy::weigh(const IcpState& state, std::span<float> reliabilitie
     std::ranges::fill(weights_, 0);
     if (sample.size() >= kFewestPatches) {
       const FreeDirections free = free_directions(state, patches, false);
-      const bool searches = !given_correlated_ && calm_iterations_ < 2 && state.iteration < kMostSearches;
+      const bool searches = task_.searches && calm_iterations_ < 2 && state.iteration < kMostSearches;
       Twist step = searches ? search_consensus(sample, free, survey_.seed) : Twist::Zero();
       for (int round = 0; round < 3; ++round) {
         measure_correlated(patches, sample, step);
@@ -165,7 +167,7 @@ void CoherencePolicy::weigh(const IcpState& state, std::span<float> reliabilitie
         classify(patches, state.matches, -free.invert(equations.hessian) * equations.gradient);
       }
       // A warp is as coherent as a deformation. Leaving out where it is largest would leave the pose to one side of it.
-      if (given_correlated_) std::ranges::replace(classes_, kDeformed, kStable);
+      if (task_.correlated) std::ranges::replace(classes_, kDeformed, kStable);
       free_ = free_directions(state, patches, true);
       for (Index i = 0; i < probes_.size(); ++i) weights_[i] = classes_[i] == kStable ? weight(patches, i) : 0;
     }
@@ -196,6 +198,16 @@ Matrix6d CoherencePolicy::covariance(const Patches& patches) const {
   return from_noise * std::max(1.0, (from_noise * scatter).trace() / static_cast<double>(6 - free_.count()));
 }
 
+double CoherencePolicy::free_offset(const RigidBody& body) const {
+  std::vector<float> offsets;
+  for (const Match& match : body.matches) {
+    const double facing = (free_.projector() * body.basis.jacobian(match.source, match.normal)).norm();
+    if (match.found() && facing > kFacesFreeDirection)
+      offsets.push_back(static_cast<float>(std::abs(match.residual) / facing));
+  }
+  return offsets.size() < Probes::kPerPatch ? 0 : kSigmaPerMad * median(std::move(offsets));
+}
+
 RigidBody CoherencePolicy::describe(const Solution& solution) {
   RigidBody body{.solution = solution};
   matcher_.match(solution.motion, body.matches);
@@ -221,6 +233,14 @@ RigidBody CoherencePolicy::describe(const Solution& solution) {
     if (solution.iterations == 0) free_ = free_directions(state, patches, true);
     body.free = free_;
     body.covariance = covariance(patches);
+    body.free_offset = free_offset(body);
+  } else {
+    scores_.assign(probes_.size(), kUnknown);
+  }
+  body.scores = scores_;
+  if (const auto anchor = survey_.reference.columns.get_or_empty(keys::kAnchor); !anchor.empty()) {
+    body.doubted = share_of(std::ranges::count_if(
+        body.matches, [&](const Match& match) { return match.found() && anchor[match.target_index] == kDoubted; }));
   }
   body.classes = classes_;
   return body;

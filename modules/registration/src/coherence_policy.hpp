@@ -11,10 +11,17 @@ namespace stillpoint {
 /// consensus, deformed if they cohere against it, and unreliable if it stands alone.
 class CoherencePolicy : public IcpPolicy {
  public:
-  /// `among` and `trust` are empty or have one entry per probe. With a given `correlated` error, it neither
-  /// measures that nor looks for other peaks than the nearest.
-  CoherencePolicy(const Probes& probes, Survey& survey, const StableGroundOptions& options,
-                  std::span<const std::uint8_t> among, std::span<const float> trust, std::optional<double> correlated);
+  struct Task {
+    /// Empty, or one entry per probe.
+    std::span<const std::uint8_t> among;
+    std::span<const float> trust;
+    /// If it is given, it is not measured.
+    std::optional<double> correlated;
+    /// Whether to look for other peaks than the nearest.
+    bool searches = true;
+  };
+
+  CoherencePolicy(const Probes& probes, Survey& survey, const StableGroundOptions& options, const Task& task);
 
   void match(std::span<const Point> source, const Pose& pose, Epoch& target, const IcpOptions& options,
              std::vector<Match>& matches) override;
@@ -34,19 +41,19 @@ class CoherencePolicy : public IcpPolicy {
   std::size_t classify(const Patches& patches, std::span<const Match> matches, const Twist& step);
   [[nodiscard]] float weight(const Patches& patches, Index probe) const;
   [[nodiscard]] NormalEquations stable_equations(const Patches& patches, Index begin, Index end) const;
+  [[nodiscard]] double free_offset(const RigidBody& body) const;
   [[nodiscard]] Matrix6d covariance(const Patches& patches) const;
 
   const Probes& probes_;
   Survey& survey_;
   const StableGroundOptions& options_;
-  std::span<const std::uint8_t> among_;
-  std::span<const float> trust_;
-  std::optional<double> given_correlated_;
+  Task task_;
   SurfaceMatcher matcher_;
 
   std::optional<Patches> patches_;
   Pose observed_at_ = Pose::Identity();
   std::vector<MatchClass> classes_;
+  std::vector<float> scores_;
   std::vector<float> weights_;
   FreeDirections free_;
   double correlated_ = 0;

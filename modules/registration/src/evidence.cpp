@@ -46,6 +46,8 @@ PoseEvidence gather_evidence(Survey& survey) {
                         .pose = survey.current.pose(),
                         .to_start = survey.start_pose * survey.current.pose().inverse(),
                         .anchored = reference.columns.contains(keys::kAnchor),
+                        .probed_share = finder.probed_share(),
+                        .steps = finder.steps(),
                         .body = finder.at_pose()};
   RigidBody& body = evidence.body;
   evidence.overlaps =
@@ -53,13 +55,19 @@ PoseEvidence gather_evidence(Survey& survey) {
   if (evidence.overlaps && !evidence.is_fitted()) {
     // The correlated error is what remains under the best pose. What that pose would take away is displacement.
     evidence.nearby = body;
-    body = finder.in_place(body.solution.converged && body.is_substantial() ? body.correlated : 0);
+    body = finder.in_place(Pose::Identity(), body.solution.converged && body.is_substantial() ? body.correlated : 0);
+    // Ground that agrees by chance is not stable, and must calibrate nothing.
+    const bool is_that_body =
+        evidence.nearby->is_substantial() && evidence.nearby->misfit_under(Pose::Identity()) < body.deviation();
+    if (!is_that_body && finder.keep_real_parts(body) == 0) body.correlated = 0;
   } else if (evidence.overlaps && body.is_substantial()) {
     evidence.contested_direction = contested_direction(body);
     evidence.rival = find_rival(finder, body);
+    evidence.fits_as_given = part_that_fits_as_given(finder, body, evidence.pose.inverse());
     evidence.fits_better_elsewhere = fits_better_elsewhere(finder, body, reference);
   }
-  if (evidence.rival) mark(finder, *evidence.rival, reference, keys::kSecondBody);
+  if (const auto& second = evidence.rival ? evidence.rival : evidence.fits_as_given)
+    mark(finder, *second, reference, keys::kSecondBody);
   mark(finder, body, reference, keys::kStable);
   finder.forget();
   return evidence;

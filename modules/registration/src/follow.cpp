@@ -21,7 +21,7 @@ const RigidBody* still_one(const RigidBody& first, const RigidBody& second, cons
 void narrow_anchor(Epoch& reference, const Survey& pair, const Verdict& verdict, bool by_majority) {
   const std::span<const std::uint8_t> stable = pair.reference.columns.get(keys::kStable);
   const std::span<std::uint8_t> anchor = reference.columns.edit(keys::kAnchor);
-  const std::vector<Index> anchored = indices_where(anchor.size(), [&](Index i) { return anchor[i] != 0; });
+  const std::vector<Index> anchored = indices_where(anchor.size(), [&](Index i) { return anchor[i] == 1; });
   const auto reach = static_cast<float>(2 * pair.reference.scale().spacing);
   const std::vector<Nearest> became =
       find_nearest(pair.reference.tree(), gather<Point>(reference.points(), anchored), reach);
@@ -72,7 +72,7 @@ Pose follow_stable_ground(Survey& survey, const Pose& last, const std::function<
   if (still == nullptr) return body.solution.motion;
   const std::vector<MatchClass> classes = finder.classes_on_reference(*still);
   const std::span<std::uint8_t> anchor = survey.reference.columns.edit(keys::kAnchor);
-  parallel_for(anchor.size(), [&](std::size_t i) { anchor[i] &= classes[i] == kStable ? 1 : 0; });
+  parallel_for(anchor.size(), [&](std::size_t i) { anchor[i] = classes[i] == kStable ? anchor[i] : 0; });
   return still->solution.motion;
 }
 
@@ -83,7 +83,7 @@ void follow_prior(Survey& survey, const Prior& prior, const std::function<void(S
   Epoch& reference = survey.reference;
   std::vector<std::uint8_t> anchor = gather<std::uint8_t>(prior.calm, reference.rows());
   if (reference.columns.contains(keys::kAnchor))
-    std::ranges::transform(anchor, reference.columns.get(keys::kAnchor), anchor.begin(), std::bit_and());
+    std::ranges::transform(anchor, reference.columns.get(keys::kAnchor), anchor.begin(), std::multiplies());
   findings.record("points_anchored", static_cast<double>(std::ranges::count(anchor, 1)));
   reference.columns.set({keys::kAnchor, std::move(anchor)});
 

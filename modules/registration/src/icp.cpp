@@ -88,7 +88,7 @@ void IcpPolicy::match(std::span<const Point> source, const Pose& pose, Epoch& ta
   if (!target.columns.contains(keys::kAnchor)) return;
   const std::span<const std::uint8_t> anchor = target.columns.get(keys::kAnchor);
   for (Match& match : matches) {
-    if (match.found() && anchor[match.target_index] == 0) match = Match::none(match.source);
+    if (match.found() && !may_match(anchor[match.target_index])) match = Match::none(match.source);
   }
 }
 

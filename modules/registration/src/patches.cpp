@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "stillpoint/core/statistics.hpp"
+#include "stillpoint/geometry/rounding.hpp"
 #include "stillpoint/registration/stable_ground.hpp"
 
 namespace stillpoint {
@@ -106,9 +107,11 @@ Patches::Patches(const Probes& probes, std::span<const Match> matches, std::span
           ++count;
         });
         if (count < kFewestPerPatch) return;
+        const float rounding = probes.rounding[i] + rounding_variance(probes.steps[0], fits[i].normal, fits[i].radius,
+                                                                      square(fits[i].sigma));
         // Close probes are matched to the same reference points, whose noise therefore averages out only with the area.
         const float area = 3.14159F * (probes.squared_reach[i] + 0.5F * square(fits[i].radius));
-        means[i] = {sum.jacobian / weights, sum.residual / weights, 1 / weights + shared / (weights * area)};
+        means[i] = {sum.jacobian / weights, sum.residual / weights, 1 / weights + shared / (weights * area) + rounding};
       },
       kBatchesPerTask * kLeafSize);
 

@@ -4,6 +4,7 @@
 
 #include "stillpoint/core/statistics.hpp"
 #include "stillpoint/geometry/normals.hpp"
+#include "stillpoint/geometry/rounding.hpp"
 #include "stillpoint/registration/free_directions.hpp"
 
 namespace stillpoint {
@@ -67,6 +68,18 @@ std::vector<Index> constraining_sample(const Epoch& epoch, std::size_t most) {
   return sample;
 }
 
+/// A small reference would get hardly any of the probes of a large scan. This is the part of that scan around it, or
+/// nothing if that is most of the scan, or next to none of it.
+Epoch part_near(const Epoch& reference, const Epoch& current) {
+  const KdTree::Box& box = reference.tree().box(reference.tree().root());
+  const Point margin = Point::Constant((box.high - box.low).norm() / 4);
+  const Eigen::AlignedBox3f around(box.low - margin, box.high + margin);
+  const std::vector<Index> near =
+      indices_where(current.size(), [&](Index i) { return around.contains(current.points()[i]); });
+  constexpr std::size_t kFewest = 100;
+  return near.size() >= kFewest && near.size() < current.size() / 4 ? current.subset(near) : Epoch();
+}
+
 }  // namespace
 
 std::shared_ptr<Probes> Probes::of(Survey& survey, std::size_t most, std::shared_ptr<Probes> kept) {
@@ -90,7 +103,9 @@ Probes::Probes(Survey& survey, std::size_t most)
     : fit_count(suitable_fit_count(survey.reference)),
       drawn_for_{survey.reference.size(), survey.current.size(), most},
       pose_(survey.current.pose()) {
-  const Epoch& current = survey.current;
+  Epoch near_reference = part_near(survey.reference, survey.current);
+  const Epoch& current = near_reference.size() > 0 ? near_reference : survey.current;
+  probed_share = static_cast<double>(current.size()) / survey.current.size();
   // Probes denser than the reference would share its errors, and take those for a coherent change.
   const double density_ratio = std::pow(current.scale().spacing / survey.reference.scale().spacing, 2);
   if (density_ratio < 0.5)
@@ -100,6 +115,11 @@ Probes::Probes(Survey& survey, std::size_t most)
   for (const Index k : tree.input_index()) stations.push_back(current.station(sample[k]));
 
   own = fit_free_surfaces(current.tree(), points(), kDefaultNeighbours);
+  steps = {coordinate_steps(survey.reference, survey.frame), coordinate_steps(survey.current, survey.frame)};
+  for (const SurfaceFit& fit : own) {
+    const Point normal = pose_.linear().transpose().cast<float>() * fit.normal;
+    rounding.push_back(fit.covers_query() ? rounding_variance(steps[1], normal, fit.radius, fit.sigma * fit.sigma) : 0);
+  }
   std::vector<float> sigmas(size());
   std::ranges::transform(own, sigmas.begin(), &SurfaceFit::sigma);
   usual_sigma = static_cast<float>(quantile(std::move(sigmas), 0.25));

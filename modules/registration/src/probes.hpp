@@ -35,6 +35,11 @@ struct Probes {
   /// The current scan's own surface at each probe.
   std::vector<SurfaceFit> own;
   float usual_sigma = 0;
+  /// Those of the two files' coordinates, and the variance that the current one's leave in each probe's surface.
+  PerScan<Eigen::Vector3d> steps;
+  std::vector<float> rounding;
+  /// Of the current scan: what lies near enough to the reference to be drawn from.
+  double probed_share = 1;
   NeighbourGraph patches;
   /// The squared radius of each patch, and their median.
   std::vector<float> squared_reach;

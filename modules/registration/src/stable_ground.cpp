@@ -15,6 +15,15 @@ constexpr double kLeastStable = 0.1;
 constexpr double kLeastStableIfDoubtful = 0.5;
 constexpr double kFewestStableProbes = 200;
 
+/// A patch agrees within this many deviations. An area of such patches is a body of its own if those that nearly agree
+/// around it are at most this share of it. Chance gives 2, and a sharp edge with 24 probes per patch about 0.2.
+constexpr float kAgrees = 2.5F;
+constexpr double kWidestFringe = 0.6;
+
+/// The error of a warped scan, as a multiple of that on its best part, and at most of its noise.
+constexpr double kWarpPerBestPart = 4;
+constexpr double kMostWarp = 7.5;
+
 /// What one finder leaves to the next.
 struct SearchState {
   StableGroundOptions options;
@@ -23,6 +32,27 @@ struct SearchState {
   std::optional<RigidBody> remembered;
   Pose pose = Pose::Identity();
 };
+
+RigidBody fit_body(Probes& probes, Survey& survey, const StableGroundOptions& ground, const Pose& start,
+                   const CoherencePolicy::Task& task) {
+  CoherencePolicy policy(probes, survey, ground, task);
+  const IcpOptions options{.loss = task.correlated ? Loss::kCauchy : Loss::kSquared,
+                           .cauchy_constant = 5,
+                           .max_iterations = ground.max_iterations,
+                           .translation_tolerance = ground.translation_tolerance,
+                           .rotation_tolerance = ground.rotation_tolerance,
+                           .objective_tolerance = ground.objective_tolerance};
+  RigidBody body = policy.describe(run_icp(probes.points(), survey.reference, options, policy, start).solution);
+  if (task.among.empty()) probes.last_matches = policy.take_matches();
+  if (getenv("DBG"))
+    fmt::print(stderr,
+               "fit among {} search {} conv {} it {} overlap {:.2f} share {:.3f} stable {:.2f} noise {:.3g} corr "
+               "{:.3g} bound {:.3g} free {} off {:.3g}\n",
+               !task.among.empty(), task.searches, body.solution.converged, body.solution.iterations, body.overlap,
+               body.share, body.stable_share(), body.noise, body.correlated, body.most_correlated, body.free.count(),
+               body.misfit_under(survey.current.pose().inverse()));
+  return body;
+}
 
 /// One reference point in eight, in small blocks, takes no part in finding stable ground. Whether those points then
 /// raise false alarms is a test that can fail. A small scan has none to spare.
@@ -104,8 +134,12 @@ RigidBody RigidBodyFinder::at_pose() {
 
 std::span<const Point> RigidBodyFinder::probes() const { return probes_->points(); }
 
+PerScan<Eigen::Vector3d> RigidBodyFinder::steps() const { return probes_->steps; }
+
+double RigidBodyFinder::probed_share() const { return probes_->probed_share; }
+
 Pose RigidBodyFinder::approach(const Pose& motion, std::span<const std::uint8_t> among) {
-  IcpPolicy policy;
+  IcpPolicy policy(!among.empty());
   Epoch& reference = survey_.reference;
   constexpr std::size_t kPoints = 3000;
   const std::vector<Index> chosen =
@@ -131,32 +165,54 @@ Pose RigidBodyFinder::approach(const Pose& motion, std::span<const std::uint8_t>
 }
 
 RigidBody RigidBodyFinder::near(const Pose& motion, std::span<const std::uint8_t> among, std::span<const float> trust) {
-  const auto fit = [&](const Pose& start, std::optional<double> correlated) {
-    CoherencePolicy policy(*probes_, survey_, options_, among, trust, correlated);
-    const IcpOptions options{.loss = correlated ? Loss::kCauchy : Loss::kSquared,
-                             .cauchy_constant = 5,
-                             .max_iterations = options_.max_iterations,
-                             .translation_tolerance = options_.translation_tolerance,
-                             .rotation_tolerance = options_.rotation_tolerance,
-                             .objective_tolerance = options_.objective_tolerance};
-    RigidBody fitted = policy.describe(run_icp(probes(), survey_.reference, options, policy, start).solution);
-    if (among.empty()) probes_->last_matches = policy.take_matches();
-    return fitted;
-  };
-  RigidBody body = fit(motion, std::nullopt);
-
-  // If even the best part of a scan is off by more than its noise, the scan is warped, as one from a moving platform
-  // is, and that part may only be where the warp happens to be flat. If a few times its error explains nearly all of
-  // the scan, the rest cannot be told from more of the same. The answer is then the whole scan, with the larger error.
-  const bool warped = among.empty() && body.correlated > body.noise;
-  const bool substantial = body.stable_share() > 0.4 && body.share * probes_->size() > 2000;
-  if (!warped || !substantial || body.stable_share() > (body.has_peak() ? 2.0 / 3 : 0.9)) return body;
-  RigidBody whole = fit(body.solution.motion, std::min(4 * body.correlated, 2.5 * kMostCorrelated * body.noise));
-  return whole.solution.converged && whole.stable_share() > 0.9 ? whole : body;
+  RigidBody body = fit_body(*probes_, survey_, options_, motion, {among, trust});
+  if (!options_.warped || !among.empty()) return body;
+  // The best part of a warped scan is merely where the warp happens to be flat.
+  const double correlated = std::min(kWarpPerBestPart * body.correlated, kMostWarp * body.noise);
+  return fit_body(*probes_, survey_, options_, body.solution.motion, {{}, trust, correlated, false});
 }
 
-RigidBody RigidBodyFinder::in_place(double correlated) {
-  return CoherencePolicy(*probes_, survey_, options_, {}, {}, correlated).describe({.converged = true});
+RigidBody RigidBodyFinder::settle(const Pose& motion) {
+  return fit_body(*probes_, survey_, options_, motion, {.searches = false});
+}
+
+RigidBody RigidBodyFinder::in_place(const Pose& motion, double correlated, std::span<const std::uint8_t> among) {
+  return CoherencePolicy(*probes_, survey_, options_, {among, {}, correlated, false})
+      .describe({.motion = motion, .converged = true});
+}
+
+double RigidBodyFinder::keep_real_parts(RigidBody& body) const {
+  // Where a smooth misfit passes through zero, patches agree along a strip, and twice as many beside it nearly agree.
+  const auto is_within = [&](Index i, float sigmas) { return std::abs(body.scores[i]) < sigmas; };
+  std::vector<Index> visitor(probes_->size(), kNoIndex);
+  std::vector<MatchClass> classes = body.classes;
+  std::ranges::replace(classes, kStable, kDeformed);
+  std::size_t real = 0;
+  for (Index first = 0; first < probes_->size(); ++first) {
+    if (visitor[first] != kNoIndex || !is_within(first, kAgrees)) continue;
+    std::vector<Index> reached{first};
+    visitor[first] = first;
+    const auto grow = [&](std::size_t most, const auto& takes) {
+      for (std::size_t next = 0; next < reached.size() && reached.size() < most; ++next) {
+        probes_->adjacent.for_each(reached[next], [&](Index j) {
+          if (visitor[j] == first || !takes(j)) return;
+          visitor[j] = first;
+          reached.push_back(j);
+        });
+      }
+      return reached.size();
+    };
+    const std::size_t area = grow(SIZE_MAX, [&](Index j) { return is_within(j, kAgrees); });
+    const auto with_fringe = static_cast<std::size_t>((1 + kWidestFringe) * static_cast<double>(area));
+    if (area < kFewestStableProbes ||
+        grow(with_fringe, [&](Index j) { return is_within(j, 3 * kAgrees) && !is_within(j, kAgrees); }) >= with_fringe)
+      continue;
+    if (getenv("DBG")) fmt::print(stderr, "  real part {} fringe {}\n", area, reached.size() - area);
+    real += area;
+    for (const Index i : std::span(reached).first(area)) classes[i] = kStable;
+  }
+  body.classes = std::move(classes);
+  return body.share = static_cast<double>(real) / probes_->size();
 }
 
 RigidBody RigidBodyFinder::largest(std::span<const float> trust) {

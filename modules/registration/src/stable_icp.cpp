@@ -1,5 +1,6 @@
 #include "stillpoint/registration/stable_icp.hpp"
 
+#include "ambiguity.hpp"
 #include "stillpoint/registration/follow.hpp"
 #include "stillpoint/reliability/model.hpp"
 
@@ -38,6 +39,16 @@ Solution StableIcpStage::solve(Survey& survey, Findings& findings) {
   RigidBodyFinder finder(survey, ground);
   // From afar, a face that has moved may fit one that has gone better than the little ground that is left does.
   RigidBody body = options.from_afar && !followed.has_start ? finder.largest() : finder.near(Pose::Identity());
+  const bool is_vouched_for = survey.solution && survey.solution->is_given;
+  const Pose given = is_vouched_for ? Pose::Identity() : survey.current.pose().inverse();
+  if (part_that_fits_as_given(finder, body, given)) {
+    // If that part is too small to fix the pose, the verdict finds it again, and says that the answer is ambiguous.
+    RigidBody still = finder.settle(given);
+    if (still.solution.converged && still.is_substantial() && still.misfit_under(given) < still.deviation()) {
+      body = std::move(still);
+      survey.start_pose = given * survey.current.pose();
+    }
+  }
   if (!options.model.empty()) {
     body = finder.near(body.solution.motion, {},
                        learned_trust(survey, finder.probes(), body.solution.motion, options.model));

@@ -32,7 +32,7 @@ class Judge {
         body_(evidence.body),
         alignment_{.frame = frame,
                    .pose = evidence.pose,
-                   .errors = {body_.noise, body_.correlated},
+                   .errors = {body_.noise, body_.correlated, evidence.steps},
                    .solution = evidence.solution} {}
 
   Alignment decide() {
@@ -109,6 +109,15 @@ class Judge {
                     Kind::kAmbiguous);
     }
     if (evidence_.rival) weigh_rival(*evidence_.rival);
+    if (evidence_.fits_as_given && verdict_.trusted()) {
+      const RigidBody& part = *evidence_.fits_as_given;
+      if (!evidence_.rival) record_body("first_body", body_), record_body("second_body", part);
+      refuse(fmt::format(
+                 "{:.1f} % of the surface, around {}, fits where the files put it, while the largest rigid part is {} "
+                 "off there. Either could be the one that stood still. {}",
+                 percent(part), place(part), readable(body_.misfit_under(part.solution.motion)), kNameAnArea),
+             Kind::kAmbiguous);
+    }
     // Over the whole overlap: a tilt hardly shows on a small stable area.
     const double misfit = body_.difference_under(Pose::Identity(), false);
     if (verdict_.trusted() && evidence_.fits_better_elsewhere) {
@@ -182,7 +191,7 @@ class Judge {
 
   void record_figures() {
     Findings& figures = verdict_.figures;
-    figures.record("overlap", body_.overlap);
+    figures.record("overlap", evidence_.probed_share * body_.overlap);
     figures.record("stable_share", percent(body_) / 100);
     figures.record("stable_share_of", evidence_.anchored ? "named stable area" : "common surface");
     figures.record("point_noise", body_.noise);
@@ -210,6 +219,10 @@ class Judge {
     if (body_.free.count() == 0) return;
 
     alignment_.pose = back * evidence_.pose;
+    // Along them, the scans may be as far apart as they were in the others.
+    const double doubt = std::max(body_.free_offset, body_.basis.step(evidence_.to_start * back.inverse()).norm());
+    alignment_.uncertainty.doubt = doubt * doubt * (to_radians.asDiagonal() * free * to_radians.asDiagonal());
+    verdict_.figures.record("doubt_along_free_directions", doubt);
     verdict_.kind = Kind::kPartial;
     verdict_.reasons.push_back(fmt::format(
         "The surface cannot show {}. In those directions the scan stays where it was, and motion is not measured.",

@@ -7,6 +7,7 @@
 #include "stillpoint/change/regions.hpp"
 #include "stillpoint/change/surface_distance.hpp"
 #include "stillpoint/core/statistics.hpp"
+#include "stillpoint/registration/stable_ground.hpp"
 #include "stillpoint/series/times.hpp"
 #include "stillpoint/stage/status.hpp"
 #include "tracker.hpp"
@@ -16,6 +17,8 @@ namespace {
 
 constexpr int kEpochsPerCheckpoint = 16;
 constexpr int kRingsOfMargin = 2;
+/// In lod95 of the smoothed map. The verdict tells two bodies apart from about half of this on.
+constexpr float kPlainlyMoved = 12;
 /// A false alarm in the smoothed map would last for several epochs, and so be confirmed.
 constexpr double kFalseAlarmChance = 1e-4;
 
@@ -62,7 +65,7 @@ class History {
     Columns& map = survey_.reference.columns;
     const std::span<const std::uint8_t> pair_status = pair.get(keys::kStatus);
     const std::span<std::uint8_t> status = add_status(map, pair_status.size());
-    std::ranges::copy(pair_status, status.begin());
+    std::ranges::replace_copy(pair_status, status.begin(), std::uint8_t{kChanged}, std::uint8_t{kUnchanged});
     const std::span<float> displacement = map.edit(keys::kDisplacement);
     const std::span<float> lod95 = map.edit(keys::kLod95);
     // The correlated error, with its heavy tails, keeps its share of the whole.
@@ -115,6 +118,10 @@ class History {
       const std::vector<std::uint8_t> before = calm;
       parallel_for(calm.size(), [&](Index i) { graph.for_each(i, [&](Index j) { calm[i] &= before[j]; }); });
     }
+    // Creep that a pair of scans could not yet tell from a rigid body's error may be the wrong way round.
+    parallel_for(calm.size(), [&](Index i) {
+      if (calm[i] == 0 && moved[i] != 0 && std::abs(displacement[i]) < kPlainlyMoved * lod95[i]) calm[i] = kDoubted;
+    });
     map.set({kCalm, std::move(calm)});
   }
 

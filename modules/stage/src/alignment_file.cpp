@@ -22,7 +22,10 @@ void members(Conversion& it, const auto& visit) {
 void members(PoseUncertainty& it, const auto& visit) {
   visit("pivot", it.pivot), visit("covariance", it.covariance), visit("doubt", it.doubt);
 }
-void members(GroundErrors& it, const auto& visit) { visit("noise", it.noise), visit("correlated", it.correlated); }
+void members(GroundErrors& it, const auto& visit) {
+  visit("noise", it.noise), visit("correlated", it.correlated);
+  visit("reference_steps", it.steps[0]), visit("current_steps", it.steps[1]);
+}
 void members(Findings& it, const auto& visit) { visit("values", it.values), visit("notes", it.notes); }
 void members(std::pair<std::string, Findings::Value>& it, const auto& visit) {
   visit("name", it.first), visit("value", it.second);

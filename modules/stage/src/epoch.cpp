@@ -118,14 +118,14 @@ void Epoch::for_each_batch(const Neighbourhood& neighbourhood, const BatchVisito
   neighbours(static_cast<int>(neighbourhood.count)).for_each_batch(visit);
 }
 
-Epoch Epoch::sample(std::size_t most) const {
+Epoch Epoch::subset(std::span<const Index> chosen) const {
   Epoch thinned;
   thinned.scanners = scanners;
   thinned.scan_ = scan_;
   thinned.frame_ = frame_;
   thinned.pose_ = pose_;
   thinned.row_count_ = row_count_;
-  const std::vector<Index> chosen = even_sample(size(), most);
+
   thinned.rows_ = gather<Index>(rows_, chosen);
   thinned.set_tree(gather(points(), chosen));
   return thinned;

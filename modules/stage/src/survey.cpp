@@ -42,7 +42,7 @@ void carry_over(const NearbyGround& ground, Epoch& reference) {
   }
   if (!reference.columns.contains(keys::kAnchor)) return;
   const std::span<std::uint8_t> stable = reference.columns.edit(keys::kStable);
-  std::ranges::transform(stable, reference.columns.get(keys::kAnchor), stable.begin(), std::bit_and());
+  std::ranges::transform(stable, reference.columns.get(keys::kAnchor), stable.begin(), std::logical_and());
 }
 
 }  // namespace

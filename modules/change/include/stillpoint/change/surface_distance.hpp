@@ -24,7 +24,9 @@ struct SurfaceDistanceOptions {
           Range::from(0, 100));
     p.add("max_depth", max_depth, "auto", "How far to look along the normal. Auto: the reference's radius.");
     p.add("correlated_error", correlated_error, "auto",
-          "The deviation of the error that does not average out. Auto: measured on stable ground.", Range::from(0));
+          "The deviation of the error that does not average out. Auto: modelled for each kind of surface, on stable "
+          "ground.",
+          Range::from(0));
   }
 };
 
@@ -37,7 +39,7 @@ class SurfaceDistanceStage : public WithOptions<ChangeStage, SurfaceDistanceOpti
 
   [[nodiscard]] Contract contract() const override {
     return {{"normals", keys::kStable},
-            {keys::kDisplacement, keys::kLod95, keys::kStatus},
+            {keys::kDisplacement, keys::kLod95, keys::kStatus, keys::kSystematic},
             Reads{{options.max_depth.value_or(0)}}};
   }
   void run(Survey& survey, Findings& findings) override;

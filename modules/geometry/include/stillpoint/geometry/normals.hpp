@@ -8,6 +8,9 @@ namespace stillpoint {
 /// Gives the epoch normals, of either sign, if no stage has. Enough for registration, where the sign cancels.
 std::span<const Point> ensure_normals(Epoch& epoch);
 
+/// Estimates them anew, as the default pipeline does. Each keeps the side of the normal that it had, if it had one.
+void refit_normals(Epoch& epoch);
+
 struct NormalOptions {
   int count = kDefaultNeighbours;
   std::optional<Length> radius;

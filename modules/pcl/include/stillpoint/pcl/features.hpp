@@ -75,13 +75,20 @@ class PclFeature : public pcl::Feature<PointInT, PointOutT>, public StageShell<S
       if (this->k_ != 0 && this->search_radius_ == 0) stage.options.radius.reset();
     }
     const Contract contract = stage.contract();
+    if (contract.adds_column(keys::kSystematic)) {
+      const bool has_normals = !survey.reference.normals.empty();
+      this->keep_hard_surface(survey);
+      if (has_normals) refit_normals(survey.reference);
+    } else if (std::ranges::any_of(fields_.get_or_empty(keys::kSystematic), [](float value) { return value >= 0; })) {
+      this->keep_hard_surface(survey);  // As the stage that measured did.
+    }
     if (contract.needs_column(keys::kStable)) adopt_for_aligned_clouds(survey, alignment_);
     require_contract(contract, survey);
     this->run_stage(stage, survey);
 
     regions_ = region_table(survey);
-    const std::vector<Index> points = point_of_each_output(survey, reference, surface);
-    fill_fields(output, survey.reference.take_columns(), points);
+    fill_fields(output, survey.reference.by_row(survey.reference.take_columns()),
+                row_of_each_output(survey, reference, surface));
     output.is_dense = false;  // Whatever could not be computed is NaN.
   }
 
@@ -92,21 +99,20 @@ class PclFeature : public pcl::Feature<PointInT, PointOutT>, public StageShell<S
     }
   }
 
-  std::vector<Index> point_of_each_output(const Survey& survey, const ScanOfCloud& reference,
-                                          const pcl::PointCloud<PointInT>& surface) const {
-    std::vector<Index> point_of_input(this->input_->size(), kNoIndex);
+  std::vector<Index> row_of_each_output(const Survey& survey, const ScanOfCloud& reference,
+                                        const pcl::PointCloud<PointInT>& surface) const {
+    std::vector<Index> row_of_input(this->input_->size(), kNoIndex);
     if (&surface == this->input_.get()) {
-      const std::vector<Index> points = survey.reference.point_of_each_row();
-      for (std::size_t row = 0; row < points.size(); ++row) point_of_input[reference.cloud_index[row]] = points[row];
+      for (Index row = 0; row < reference.cloud_index.size(); ++row) row_of_input[reference.cloud_index[row]] = row;
     } else {
       const ScanOfCloud input(*this->input_);
       const Epoch queries(input.scan, survey.frame);
       const std::vector<Nearest> nearest = find_nearest(survey.reference.tree(), queries.points());
       const std::vector<Index> points = queries.point_of_each_row();
       for (std::size_t row = 0; row < points.size(); ++row)
-        point_of_input[input.cloud_index[row]] = nearest[points[row]].index;
+        row_of_input[input.cloud_index[row]] = survey.reference.rows()[nearest[points[row]].index];
     }
-    return gather<Index>(point_of_input, std::vector<Index>(this->indices_->begin(), this->indices_->end()));
+    return gather<Index>(row_of_input, std::vector<Index>(this->indices_->begin(), this->indices_->end()));
   }
 
   typename pcl::PointCloud<PointInT>::ConstPtr current_;

@@ -61,6 +61,10 @@ class PclAlignment : public pcl::Registration<PointSource, PointTarget, Scalar>,
     // Not from `output`, which lacks the sensor's origin.
     const ScanOfCloud source(*this->input_, this->indices_.get());
     Survey survey(ScanOfCloud(*this->target_).required("target"), source.required("source"));
+    if constexpr (std::is_same_v<StageT, StableIcpStage>) {
+      this->keep_hard_surface(survey);
+      refit_normals(survey.reference);
+    }
     const Eigen::Matrix4d start = guess.template cast<double>();
     if (!is_rigid(start, 1e-3)) throw InputError("the guess is not a rigid motion");
     // Made rigid first: far from the origin, the rounding of a float matrix would otherwise turn into a shift.

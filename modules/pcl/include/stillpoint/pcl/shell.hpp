@@ -1,5 +1,6 @@
 #pragma once
 
+#include "stillpoint/geometry/vegetation.hpp"
 #include "stillpoint/pcl/conversions.hpp"
 #include "stillpoint/stage/stage.hpp"
 
@@ -16,6 +17,8 @@ class StageShell {
   auto& options() { return stage_.options; }
   /// Sets one from text: set("size", "5mm").
   void set(std::string_view name, std::string_view text) { stage_.parameters().set(name, text); }
+  /// The classes of the default method leave plants out, as `compare` does, unless this is set.
+  void setMeasurePlants(bool measure) { vegetation_.options.measure = measure; }
   /// What the last run found out.
   [[nodiscard]] const Findings& findings() const { return findings_; }
 
@@ -49,9 +52,15 @@ class StageShell {
     stage.run(survey, findings_);
   }
 
+  void keep_hard_surface(Survey& survey) {
+    Findings unused;
+    vegetation_.run(survey, unused);
+  }
+
   StageT stage_;
 
  private:
+  VegetationStage vegetation_;
   Findings findings_;
 };
 

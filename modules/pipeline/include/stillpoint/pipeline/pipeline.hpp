@@ -61,7 +61,7 @@ struct Step {
 
 struct Pipeline {
   /// Of pipeline files. It rises if a file would come to mean something else.
-  static constexpr int kFormatVersion = 1;
+  static constexpr int kFormatVersion = 2;
   /// What a pipeline is run for.
   enum class Goal { kAlign, kCompare };
 

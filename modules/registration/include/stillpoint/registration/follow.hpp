@@ -10,7 +10,8 @@ namespace stillpoint {
 struct Prior {
   /// Of the epoch before, in the files' coordinates and without a change of unit.
   Eigen::Matrix4d last_pose;
-  /// Per row of the reference: 1 on the ground that has stood still so far.
+  /// Per row of the reference: 1 on the ground that has stood still so far, and kDoubted where it has only just begun
+  /// to creep.
   std::vector<std::uint8_t> calm;
   /// The share of the reference on which the epoch before was aligned.
   double stable_part = 1;

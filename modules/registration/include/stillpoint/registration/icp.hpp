@@ -71,6 +71,7 @@ struct IcpState {
 /// What makes one ICP method differ from another, beyond residual and loss. This base class is plain ICP.
 class IcpPolicy {
  public:
+  explicit IcpPolicy(bool on_doubted_ground = false) : on_doubted_ground_(on_doubted_ground) {}
   virtual ~IcpPolicy() = default;
 
   /// One match per source point, under the pose. If the target has the column `anchor`, only where that is 1.
@@ -82,6 +83,13 @@ class IcpPolicy {
   virtual Twist step(const IcpState& /*state*/, const NormalEquations& /*equations*/, const Twist& proposed) {
     return proposed;
   }
+
+ protected:
+  /// By its value in the column `anchor`.
+  [[nodiscard]] bool may_match(std::uint8_t anchor) const { return anchor == 1 || (on_doubted_ground_ && anchor != 0); }
+
+ private:
+  bool on_doubted_ground_;
 };
 
 struct IcpResult {

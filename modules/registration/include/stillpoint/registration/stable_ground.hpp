@@ -17,6 +17,7 @@ inline constexpr double kMostCorrelated = 3;
 
 struct StableGroundOptions {
   int max_points = 30000;
+  bool warped = false;
   double seed_sigmas = 4;
   double grow_sigmas = 1.5;
   std::optional<Length> max_distance;
@@ -27,6 +28,9 @@ struct StableGroundOptions {
 
   void declare(Parameters& p) {
     p.add("max_points", max_points, "Align on a sample of about this many current points.", Range::from(100));
+    p.add("warped", warped,
+          "The scans are warped as a whole, as the sweeps of a moving platform are. Align on all of them, and take a "
+          "misfit of up to 7 times the noise for error. That hides real movement of that size.");
     p.add("seed_sigmas", seed_sigmas, "A patch that is this many deviations off starts a changed area.",
           Range::above(0));
     p.add("grow_sigmas", grow_sigmas, "The area grows over the patches that are this many off.", Range::above(0));
@@ -46,11 +50,15 @@ struct RigidBody {
   std::vector<Match> matches;
   /// Of each match's normal, from noise.
   std::vector<float> tilt_variances;
+  /// By how many deviations the patch around each probe is off. NaN where there is none.
+  std::vector<float> scores;
 
   /// Shares of all probes: those that have a match, that lie well inside this body, and that agree with it.
   double overlap = 0;
   double share = 0;
   double agreement = 0;
+  /// Those on ground that the anchor doubts.
+  double doubted = 0;
   /// Deviations: of the two scans' points together, and of the error that does not average out.
   double noise = 0;
   double correlated = 0;
@@ -61,6 +69,8 @@ struct RigidBody {
   FreeDirections free;
   /// Of the pose, in the basis. Zero along the free directions.
   Matrix6d covariance = Matrix6d::Zero();
+  /// How far the scans are apart along those, by the surface outside the body that faces them. 0 if none does.
+  double free_offset = 0;
 
   /// Of the probes that are stable or deformed, the share that lies well inside this body. The others were held out,
   /// unreliable or outside the user's areas.
@@ -81,6 +91,10 @@ struct RigidBody {
   [[nodiscard]] double difference_under(const Pose& motion, bool body_only) const;
 };
 
+/// In the column `anchor`: ground that a series has seen creep, though not yet so far that a pair of scans could tell
+/// which part moved. It does not carry the pose, but may still be a rival, or the part that fits as given.
+inline constexpr std::uint8_t kDoubted = 2;
+
 /// Looks for rigid bodies among a sample of the current scan, its probes.
 /// If the reference has the column `anchor`, only the points with a 1 in it count.
 class RigidBodyFinder {
@@ -91,6 +105,10 @@ class RigidBodyFinder {
   void forget();
 
   [[nodiscard]] std::span<const Point> probes() const;
+  /// The steps in which the two files store their coordinates.
+  [[nodiscard]] PerScan<Eigen::Vector3d> steps() const;
+  /// The share of the current scan that the probes were drawn from.
+  [[nodiscard]] double probed_share() const;
 
   /// The largest body, coarse to fine. `trust` is empty, or multiplies each probe's weight.
   RigidBody largest(std::span<const float> trust = {});
@@ -100,8 +118,13 @@ class RigidBodyFinder {
   void remember(const RigidBody& body);
   /// The largest body near the current scan's pose. It is the one that was remembered, if the scan was moved by that.
   RigidBody at_pose();
-  /// What agrees with the current scan's pose as it is, within the noise and that correlated error.
-  RigidBody in_place(double correlated);
+  /// What agrees with the motion as it is, within the noise and that correlated error.
+  RigidBody in_place(const Pose& motion, double correlated, std::span<const std::uint8_t> among = {});
+  /// The body on the peak of agreement that is nearest to the motion, however small it is.
+  RigidBody settle(const Pose& motion);
+  /// The share of all probes that lies in areas of this body which are too wide and too sharply bounded to agree by
+  /// chance. The others lose their class.
+  double keep_real_parts(RigidBody& body) const;
   /// A robust ICP of the same probes, to get near.
   Pose approach(const Pose& motion, std::span<const std::uint8_t> among = {});
 

@@ -14,6 +14,9 @@ struct PoseEvidence {
   /// Whether the user or a series has named the ground that may have stood still.
   bool anchored = false;
   bool overlaps = false;
+  /// The share of the current scan that was near enough to be looked at.
+  double probed_share = 1;
+  PerScan<Eigen::Vector3d> steps;
 
   /// Of a fitted pose, the largest rigid body near it. Of a given one, what agrees with it as it is.
   RigidBody body;
@@ -21,6 +24,7 @@ struct PoseEvidence {
   std::optional<RigidBody> nearby;
   /// Of a fitted pose: the ways in which another may be as good.
   std::optional<RigidBody> rival;
+  std::optional<RigidBody> fits_as_given;
   std::optional<Eigen::Vector3d> contested_direction;
   bool fits_better_elsewhere = false;
 

@@ -61,6 +61,8 @@ struct GroundErrors {
   double noise = 0;
   /// Of the error that does not average out.
   double correlated = 0;
+  /// The steps in which each file stores its x, y and z, or 0.
+  PerScan<Eigen::Vector3d> steps{Eigen::Vector3d::Zero(), Eigen::Vector3d::Zero()};
 };
 
 /// All that is known of how two scans fit together. `align` makes it, and after that it never changes: whatever

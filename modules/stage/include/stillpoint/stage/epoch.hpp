@@ -58,8 +58,9 @@ class Epoch {
   /// Visits the neighbourhoods of all points, on all threads. Those by count alone are the shared ones.
   void for_each_batch(const Neighbourhood& neighbourhood, const BatchVisitor& visit);
 
-  /// An even sample of the points where they now lie, without their values.
-  [[nodiscard]] Epoch sample(std::size_t most) const;
+  /// Some of the points where they now lie, without their values.
+  [[nodiscard]] Epoch subset(std::span<const Index> chosen) const;
+  [[nodiscard]] Epoch sample(std::size_t most) const { return subset(even_sample(size(), most)); }
   /// Removes the points whose flag is 0. The order of the others changes, and their values follow them.
   void keep(std::span<const std::uint8_t> flags);
   /// The same, with a Status per point: `unchanged` to keep it, and otherwise the one that its row gets in place of

@@ -1,0 +1,134 @@
+#include "area_means.hpp"
+
+#include <algorithm>
+
+#include <boost/math/distributions/students_t.hpp>
+#include <fmt/format.h>
+
+#include "stillpoint/core/statistics.hpp"
+#include "stillpoint/geometry/local_shape.hpp"
+
+namespace stillpoint {
+namespace {
+
+/// The noise is estimated from about 60 degrees of freedom. A scanner's systematic errors, at edges and in corners,
+/// have far heavier tails: about those of 8.
+constexpr double kFreedomOfNoise = 60;
+constexpr double kFreedomOfSystematic = 8;
+
+/// The areas, in cells of some 80 points.
+constexpr std::array kCellsPerArea{4, 32};
+/// Fits and their smoothing overlap, so that it takes about this many points to make one independent value.
+constexpr float kPointsPerValue = 40;
+/// No single value counts for more deviations, or a few wild ones would pass for a wide change.
+constexpr float kMostScore = 12;
+/// An area that moved by less than this many of its points' deviations, half their lod95, is never called changed. So
+/// much can be left over from any instrument's calibration, on ground that has no stable counterpart to show it.
+constexpr float kLeastMean = 1;
+/// The stable ground was chosen for agreeing, so it is believed down to this coherence only.
+constexpr double kLeastCoherence = 0.5;
+constexpr std::size_t kFewestStableAreas = 30;
+
+struct Sums {
+  float points = 0;
+  float scores = 0;
+  float systematic_shares = 0;
+  float stable = 0;
+
+  void operator+=(const Sums& other) {
+    points += other.points;
+    scores += other.scores;
+    systematic_shares += other.systematic_shares;
+    stable += other.stable;
+  }
+  [[nodiscard]] float mean() const { return scores / points; }
+  /// Of the mean, if the systematic errors all go one way.
+  [[nodiscard]] float variance() const { return (systematic_shares + kPointsPerValue) / points; }
+  [[nodiscard]] float systematic_share() const { return systematic_shares / (systematic_shares + kPointsPerValue); }
+};
+
+/// The points whose score is the lowest around. Noise scatters those evenly, and they depend on neither the axes, nor
+/// the unit, nor the part of the site that is at hand.
+std::vector<Index> cell_centres(Epoch& reference, std::span<const float> scores) {
+  const NeighbourGraph& graph = reference.neighbours(kDefaultNeighbours);
+  return indices_where(reference.size(), [&](Index i) {
+    // Most points fail on the next one in their leaf, which is nearly always a neighbour.
+    const NeighbourBatch batch = graph.batch_with(i);
+    bool is_lowest = !std::isnan(scores[i]);
+    for (auto link = batch.links.begin(); is_lowest && link != batch.links.end(); ++link) {
+      for (unsigned bits = link->members[i % kLeafSize]; is_lowest && bits != 0; bits &= bits - 1)
+        is_lowest = !(scores[link->leaf * kLeafSize + std::countr_zero(bits)] < scores[i]);
+    }
+    return is_lowest;
+  });
+}
+
+}  // namespace
+
+ChanceLimits::ChanceLimits(double chance, double tries) {
+  for (std::size_t k = 0; k < by_share_.size(); ++k) {
+    // Welch's rule combines the two kinds of error, and Bonferroni's bound the tries.
+    const double share = static_cast<double>(k) / (by_share_.size() - 1);
+    const boost::math::students_t errors(
+        1 / (std::pow(1 - share, 2) / kFreedomOfNoise + std::pow(share, 2) / kFreedomOfSystematic));
+    const double limit = quantile(complement(errors, chance / std::max(1.0, tries) / 2)) / quantile(errors, 0.975);
+    by_share_[k] = static_cast<float>(kSigmasAt95 * std::max({1.0, limit}));
+    if (k > 0) by_share_[k] = std::max(by_share_[k], by_share_[k - 1]);
+  }
+}
+
+float ChanceLimits::sigmas(float systematic_share) const {
+  const float place = std::fmin(std::fmax(systematic_share, 0.0F), 0.999F) * (by_share_.size() - 1);
+  const auto below = static_cast<std::size_t>(place);
+  return std::lerp(by_share_[below], by_share_[below + 1], place - static_cast<float>(below));
+}
+
+AreaMeans::AreaMeans(Epoch& reference, std::span<const float> scores, std::span<const float> systematic_shares,
+                     double chance)
+    : cell_of_(reference.size(), kNoIndex) {
+  const KdTree centres(gather(reference.points(), cell_centres(reference, scores)));
+  const std::vector<Index> members =
+      indices_where(centres.size() > 0 ? scores.size() : 0, [&](Index i) { return !std::isnan(scores[i]); });
+  const std::vector<Nearest> nearest = find_nearest(centres, gather(reference.points(), members));
+  const std::span<const std::uint8_t> stable = reference.columns.get_or_empty(keys::kStable);
+  std::vector<Sums> cells(centres.size());
+  for (std::size_t k = 0; k < members.size(); ++k) {
+    const Index i = members[k];
+    cell_of_[i] = nearest[k].index;
+    cells[cell_of_[i]] += {1, std::clamp(scores[i], -kMostScore, kMostScore), systematic_shares[i],
+                           stable.empty() ? 0.0F : static_cast<float>(stable[i])};
+  }
+
+  const std::vector<NeighbourGraph> graphs = NeighbourGraph::build(centres, kCellsPerArea);
+  std::array<std::vector<Sums>, kCellsPerArea.size()> areas;
+  verdicts_.assign(cells.size(), 0);
+  least_detectable_.assign(cells.size(), kUnbounded);
+  for (std::size_t size = 0; size < areas.size(); ++size) {
+    areas[size].resize(cells.size());
+    parallel_for(cells.size(),
+                 [&](Index c) { graphs[size].for_each(c, [&](Index other) { areas[size][c] += cells[other]; }); });
+    const std::vector<double> figures = reference.site_wide_list(fmt::format("areas_{}", size), [&] {
+      std::vector<float> ratios;
+      for (const Sums& area : areas[size]) {
+        if (area.stable > 0.8F * area.points) ratios.push_back(std::abs(area.mean()) / std::sqrt(area.variance()));
+      }
+      const bool is_known = ratios.size() >= kFewestStableAreas * kCellsPerArea[size] / 4;
+      return std::vector{is_known ? std::max(kLeastCoherence, quantile(ratios, 0.95) / kSigmasAt95) : 1,
+                         reference.site.weight * static_cast<double>(cells.size()) / kCellsPerArea[size]};
+    });
+    const auto coherence = static_cast<float>(coherence_.emplace_back(figures[0]));
+    const ChanceLimits limits(chance,
+                              4 * figures[1]);  // The areas overlap, so there are more tries than fit side by side.
+    parallel_for(cells.size(), [&](Index c) {
+      const Sums& area = areas[size][c];
+      const float limit =
+          std::max(kLeastMean, coherence * std::sqrt(area.variance()) * limits.sigmas(area.systematic_share()));
+      least_detectable_[c] = std::min(least_detectable_[c], limit + std::abs(area.mean()));
+      // A wide area reaches beyond the edge of a change. The cell itself must have moved too.
+      const int way = area.mean() > 0 ? 1 : -1;
+      if (way * area.mean() > limit && way * cells[c].mean() > limit / 2) verdicts_[c] = static_cast<std::int8_t>(way);
+    });
+  }
+}
+
+}  // namespace stillpoint

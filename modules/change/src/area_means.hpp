@@ -1,0 +1,46 @@
+#pragma once
+
+#include "stillpoint/stage/epoch.hpp"
+
+namespace stillpoint {
+
+/// How many of its deviations an error may reach by chance in any of that many tries, if that share of its variance
+/// does not average out.
+class ChanceLimits {
+ public:
+  ChanceLimits(double chance, double tries);
+  [[nodiscard]] float sigmas(float systematic_share) const;
+
+ private:
+  std::array<float, 11> by_share_{};
+};
+
+/// Displacements, each in its own deviations, averaged over areas of a few hundred and a few thousand points. A change
+/// that is too faint for any one point shows there.
+class AreaMeans {
+ public:
+  /// `scores` and `systematic_shares` have one value per point, and NaN scores take no part. The chance is that of a
+  /// false alarm anywhere on the site.
+  AreaMeans(Epoch& reference, std::span<const float> scores, std::span<const float> systematic_shares, double chance);
+
+  /// +1 or -1 where the area around the point has moved that way, and otherwise 0.
+  [[nodiscard]] int verdict(Index point) const { return cell_of_[point] == kNoIndex ? 0 : verdicts_[cell_of_[point]]; }
+  /// By how many deviations the widest area around the point would have to move to be found, whichever way.
+  [[nodiscard]] float least_detectable(Index point) const {
+    return cell_of_[point] == kNoIndex ? kUnbounded : least_detectable_[cell_of_[point]];
+  }
+  /// Per size of area: how large the errors of its mean are on stable ground, over what they would be if all systematic
+  /// errors in it went one way.
+  [[nodiscard]] const std::vector<double>& coherence() const { return coherence_; }
+
+  /// About as many as the widest area has.
+  static constexpr int kWidestPoints = 2500;
+
+ private:
+  std::vector<Index> cell_of_;
+  std::vector<std::int8_t> verdicts_;
+  std::vector<float> least_detectable_;
+  std::vector<double> coherence_;
+};
+
+}  // namespace stillpoint
