@@ -33,18 +33,20 @@ struct Sums {
   float points = 0;
   float scores = 0;
   float systematic_shares = 0;
+  float unexplained_shares = 0;
   float stable = 0;
 
   void operator+=(const Sums& other) {
     points += other.points;
     scores += other.scores;
     systematic_shares += other.systematic_shares;
+    unexplained_shares += other.unexplained_shares;
     stable += other.stable;
   }
   [[nodiscard]] float mean() const { return scores / points; }
   /// Of the mean, if the systematic errors all go one way.
   [[nodiscard]] float variance() const { return (systematic_shares + kPointsPerValue) / points; }
-  [[nodiscard]] float systematic_share() const { return systematic_shares / (systematic_shares + kPointsPerValue); }
+  [[nodiscard]] float unexplained_share() const { return unexplained_shares / (systematic_shares + kPointsPerValue); }
 };
 
 /// The points whose score is the lowest around. Noise scatters those evenly, and they depend on neither the axes, nor
@@ -77,13 +79,13 @@ ChanceLimits::ChanceLimits(double chance, double tries) {
   }
 }
 
-float ChanceLimits::sigmas(float systematic_share) const {
-  const float place = std::fmin(std::fmax(systematic_share, 0.0F), 0.999F) * (by_share_.size() - 1);
+float ChanceLimits::sigmas(float unexplained_share) const {
+  const float place = std::fmin(std::fmax(unexplained_share, 0.0F), 0.999F) * (by_share_.size() - 1);
   const auto below = static_cast<std::size_t>(place);
   return std::lerp(by_share_[below], by_share_[below + 1], place - static_cast<float>(below));
 }
 
-AreaMeans::AreaMeans(Epoch& reference, std::span<const float> scores, std::span<const float> systematic_shares,
+AreaMeans::AreaMeans(Epoch& reference, std::span<const float> scores, std::span<const ErrorShares> shares,
                      double chance)
     : cell_of_(reference.size(), kNoIndex) {
   const KdTree centres(gather(reference.points(), cell_centres(reference, scores)));
@@ -95,8 +97,8 @@ AreaMeans::AreaMeans(Epoch& reference, std::span<const float> scores, std::span<
   for (std::size_t k = 0; k < members.size(); ++k) {
     const Index i = members[k];
     cell_of_[i] = nearest[k].index;
-    cells[cell_of_[i]] += {1, std::clamp(scores[i], -kMostScore, kMostScore), systematic_shares[i],
-                           stable.empty() ? 0.0F : static_cast<float>(stable[i])};
+    cells[cell_of_[i]] += {1, std::clamp(scores[i], -kMostScore, kMostScore), shares[i].systematic,
+                           shares[i].unexplained, stable.empty() ? 0.0F : static_cast<float>(stable[i])};
   }
 
   const std::vector<NeighbourGraph> graphs = NeighbourGraph::build(centres, kCellsPerArea);
@@ -122,7 +124,7 @@ AreaMeans::AreaMeans(Epoch& reference, std::span<const float> scores, std::span<
     parallel_for(cells.size(), [&](Index c) {
       const Sums& area = areas[size][c];
       const float limit =
-          std::max(kLeastMean, coherence * std::sqrt(area.variance()) * limits.sigmas(area.systematic_share()));
+          std::max(kLeastMean, coherence * std::sqrt(area.variance()) * limits.sigmas(area.unexplained_share()));
       least_detectable_[c] = std::min(least_detectable_[c], limit + std::abs(area.mean()));
       // A wide area reaches beyond the edge of a change. The cell itself must have moved too.
       const int way = area.mean() > 0 ? 1 : -1;

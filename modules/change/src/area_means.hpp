@@ -4,12 +4,18 @@
 
 namespace stillpoint {
 
+/// Parts of a point's variance, as the columns of these names give them.
+struct ErrorShares {
+  float systematic = 0;
+  float unexplained = 0;
+};
+
 /// How many of its deviations an error may reach by chance in any of that many tries, if that share of its variance
 /// does not average out.
 class ChanceLimits {
  public:
   ChanceLimits(double chance, double tries);
-  [[nodiscard]] float sigmas(float systematic_share) const;
+  [[nodiscard]] float sigmas(float unexplained_share) const;
 
  private:
   std::array<float, 11> by_share_{};
@@ -19,9 +25,9 @@ class ChanceLimits {
 /// that is too faint for any one point shows there.
 class AreaMeans {
  public:
-  /// `scores` and `systematic_shares` have one value per point, and NaN scores take no part. The chance is that of a
+  /// `scores` and `shares` have one value per point, and NaN scores take no part. The chance is that of a
   /// false alarm anywhere on the site.
-  AreaMeans(Epoch& reference, std::span<const float> scores, std::span<const float> systematic_shares, double chance);
+  AreaMeans(Epoch& reference, std::span<const float> scores, std::span<const ErrorShares> shares, double chance);
 
   /// +1 or -1 where the area around the point has moved that way, and otherwise 0.
   [[nodiscard]] int verdict(Index point) const { return cell_of_[point] == kNoIndex ? 0 : verdicts_[cell_of_[point]]; }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "level_factors.hpp"
+#include "stillpoint/change/surface_distance.hpp"
 #include "stillpoint/core/statistics.hpp"
 #include "stillpoint/geometry/local_shape.hpp"
 #include "stillpoint/geometry/rounding.hpp"
@@ -128,6 +129,7 @@ void set_levels_of_detection(Survey& survey, const SurfacePairs& pairs, int coun
   const std::span<const float> displacement = reference.columns.get(keys::kDisplacement);
   const std::span<float> variance = reference.columns.edit(keys::kLod95);
   const std::span<float> systematic = reference.columns.add(keys::kSystematic, reference.size(), kUnknown);
+  const std::span<float> unexplained = reference.columns.add(keys::kUnexplained, reference.size());
   const KnownErrors known(survey, pairs);
   const auto for_each_measured = [&](const auto& visit) {
     parallel_for(variance.size(), [&](Index i) {
@@ -166,6 +168,7 @@ void set_levels_of_detection(Survey& survey, const SurfacePairs& pairs, int coun
       const float most = square(kMostCorrelated) * scatter + square(kSteepestUnseen * pairs.found[i].gap) + uniform;
       added = std::clamp((square(factors->at(kinds.traits(i, variance[i]))) - 1) * variance[i], 0.0F, most);
     }
+    unexplained[i] = std::sqrt(added);
     systematic[i] = std::sqrt(systematic[i] + added);
     variance[i] = static_cast<float>(kSigmasAt95) * std::sqrt(variance[i] + added);
   });

@@ -60,16 +60,19 @@ class Decision {
         status_(reference_.columns.edit(keys::kStatus)),
         graph_(reference_.neighbours(kDefaultNeighbours)),
         interior_(find_interior(graph_, status_)),
-        shares_(reference_.size(), 0),
+        shares_(reference_.size()),
         limits_(options.false_alarm_chance, reference_.site_wide("tries", [&] {
           return reference_.site.weight * static_cast<double>(std::ranges::count(interior_, 1)) / kPointsPerTry;
         })) {
     const std::span<const float> systematic = reference_.columns.get_or_empty(keys::kSystematic);
+    const std::span<const float> unexplained =
+        reference_.columns.contains(keys::kUnexplained) ? reference_.columns.get(keys::kUnexplained) : systematic;
     parallel_for(status_.size(), [&](Index i) {
       if (!is_measured(status_[i])) return;
       // A stage that models its errors calls changed only what it is sure of, such as surface that is gone.
       const bool is_modelled = !systematic.empty() && !std::isnan(systematic[i]);
-      if (is_modelled) shares_[i] = std::pow(systematic[i] / sigma(i), 2.0F);
+      if (is_modelled)
+        shares_[i] = {std::pow(systematic[i] / sigma(i), 2.0F), std::pow(unexplained[i] / sigma(i), 2.0F)};
       if (!is_modelled || !reaches_tolerance(i)) status_[i] = kUnchanged;
     });
     if (reference_.normals.empty()) return;
@@ -80,8 +83,12 @@ class Decision {
   }
 
   void run(Findings& findings) {
-    std::vector<Index> seeds = sharp_seeds();
-    for (const Index i : seeds) status_[i] = kChanged;
+    for (const Index i : find_seeds([&](Index k) { return seed_level(k); }, kFewestTogether)) status_[i] = kChanged;
+    // Heavy tails make a few points extreme, and not a whole patch.
+    for (const Index i :
+         find_seeds([&](Index k) { return status_[k] == kUnchanged ? kFarBeyond * lod95_[k] : kUnbounded; },
+                    kDefaultNeighbours))
+      status_[i] = kChanged;
     spread();
     std::vector<float> scores(status_.size());
     parallel_for(scores.size(), [&](Index i) {
@@ -93,7 +100,9 @@ class Decision {
     });
     spread();
 
-    findings.record("seed_ratio", limits_.sigmas(static_cast<float>(median(sample_of(shares_)))) / kSigmasAt95);
+    findings.record("seed_ratio", limits_.sigmas(static_cast<float>(median(sample_of(shares_.size(), [&](Index i) {
+      return is_measured(status_[i]) ? shares_[i].unexplained : kUnknown;
+    })))) / kSigmasAt95);
     findings.record("coherence", areas.coherence());
     record_detectable(areas, findings);
     check_held_out_ground(findings);
@@ -102,7 +111,7 @@ class Decision {
 
  private:
   [[nodiscard]] float sigma(Index i) const { return lod95_[i] / static_cast<float>(kSigmasAt95); }
-  [[nodiscard]] float seed_level(Index i) const { return limits_.sigmas(shares_[i]) * sigma(i); }
+  [[nodiscard]] float seed_level(Index i) const { return limits_.sigmas(shares_[i].unexplained) * sigma(i); }
   /// Ground that moved by less vouches for nothing: it would turn a crease's errors into regions.
   [[nodiscard]] bool reaches_tolerance(Index i) const { return std::abs(displacement_[i]) >= survey_.tolerance; }
   [[nodiscard]] bool exceeds(Index i) const {
@@ -175,17 +184,18 @@ class Decision {
     return gather(seeds, indices_where(seeds.size(), [&](Index k) { return is_wide[probes.probe_of[k]] != 0; }));
   }
 
-  /// The points that no error would put so far off anywhere on the site.
-  [[nodiscard]] std::vector<Index> sharp_seeds() const {
+  /// The points beyond their level, if that many of their neighbours are too.
+  template <class Level>
+  [[nodiscard]] std::vector<Index> find_seeds(const Level& level, int together) const {
     std::vector<std::uint8_t> seeds(status_.size());
     parallel_for(seeds.size(),
-                 [&](Index i) { seeds[i] = exceeds(i) && std::abs(displacement_[i]) > seed_level(i) ? 1 : 0; });
+                 [&](Index i) { seeds[i] = exceeds(i) && std::abs(displacement_[i]) > level(i) ? 1 : 0; });
     clear_on_creases(seeds);
     const FlaggedPoints risen(seeds.size(), [&](Index i) { return displacement_[i] > 0 && seeds[i] != 0; });
     const FlaggedPoints sunk(seeds.size(), [&](Index i) { return displacement_[i] < 0 && seeds[i] != 0; });
     return with_width(indices_where(seeds.size(), [&](Index i) {
       return seeds[i] != 0 && interior_[i] != 0 && is_open(i) &&
-             (displacement_[i] > 0 ? risen : sunk).count_around(graph_.batch_with(i), i % kLeafSize) >= kFewestTogether;
+             (displacement_[i] > 0 ? risen : sunk).count_around(graph_.batch_with(i), i % kLeafSize) >= together;
     }));
   }
 
@@ -298,8 +308,8 @@ class Decision {
   std::span<std::uint8_t> status_;
   const NeighbourGraph& graph_;
   std::vector<std::uint8_t> interior_;
-  /// Of each point's variance, the part that does not average out.
-  std::vector<float> shares_;
+
+  std::vector<ErrorShares> shares_;
   ChanceLimits limits_;
   double crease_ = 1;
 };

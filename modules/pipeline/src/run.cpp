@@ -1,5 +1,6 @@
 #include "stillpoint/pipeline/run.hpp"
 
+#include "stillpoint/change/surface_distance.hpp"
 #include "stillpoint/core/error.hpp"
 #include "stillpoint/core/stopwatch.hpp"
 #include "stillpoint/registration/verdict.hpp"
@@ -154,6 +155,7 @@ void drop_working_columns(Columns& columns) {
   for (const char* name : keys::kWorkingColumns) {
     if (columns.contains(name)) columns.take(name);
   }
+  if (columns.contains(keys::kUnexplained)) columns.take(keys::kUnexplained);
 }
 
 void Outcome::add_alignment(AlignmentPtr found) {

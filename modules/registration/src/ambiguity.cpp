@@ -21,16 +21,6 @@ std::optional<RigidBody> find_rival(RigidBodyFinder& finder, const RigidBody& bo
   return rival;
 }
 
-std::optional<RigidBody> part_that_fits_as_given(RigidBodyFinder& finder, const RigidBody& body, const Pose& given) {
-  // A patch averages enough probes to tell poses apart that differ by a fraction of one probe's deviation.
-  if (body.difference_under(given, false) < 0.25 * body.deviation()) return std::nullopt;
-  // Where the two poses agree, the body itself fits as given. That is no evidence.
-  std::vector<std::uint8_t> rest(body.classes.size());
-  for (std::size_t i = 0; i < rest.size(); ++i) rest[i] = std::abs(body.scores[i]) < kSamePose ? 0 : 1;
-  RigidBody part = finder.in_place(given, std::min(body.correlated, body.noise / 2), rest);
-  return finder.keep_real_parts(part) > 0 ? std::optional(std::move(part)) : std::nullopt;
-}
-
 std::optional<Eigen::Vector3d> contested_direction(const RigidBody& body) {
   // Only shifts are looked at: the turns are put below them in the spectrum.
   Matrix6d stiffness = Matrix6d::Zero();

@@ -10,15 +10,13 @@ namespace stillpoint {
 
 /// Poses that differ by fewer deviations of a point, on the ground that they align, are the same.
 inline constexpr double kSamePose = 3;
+/// Fewer probes than these eight patches agree with some pose by chance.
+inline constexpr double kFewestStableProbes = 200;
 /// The scans' initial pose speaks for a body if that lies this much closer to it than the other does.
 inline constexpr double kMuchCloser = 0.15;
 
 /// A second rigid body among what the first left over, if there is one of at least a tenth of its size.
 std::optional<RigidBody> find_rival(RigidBodyFinder& finder, const RigidBody& body);
-
-/// The frame that the files came in is evidence. This is the surface that fits under that motion, though the body's
-/// pose says that it moved, if there is any that chance does not explain.
-std::optional<RigidBody> part_that_fits_as_given(RigidBodyFinder& finder, const RigidBody& body, const Pose& given);
 
 /// How far apart two bodies' poses put their surfaces.
 double separation(const RigidBody& first, const RigidBody& second);

@@ -13,6 +13,9 @@ constexpr std::size_t kFewestPatches = 10;
 /// The search for other peaks ends once the pose is calm, and at the latest after this many iterations.
 constexpr int kMostSearches = 8;
 constexpr int kMostClassifications = 14;
+/// Rough ground that slides leaves residuals of both signs, whose mean is small. On real ground at rest, they scatter by 1 to
+/// 1.6 times what the two scans' own points do. This is three times, as a variance.
+constexpr float kMostDisorder = 9;
 /// A surface shows a motion if it moves along its normal by this share of it: noise never turns a normal so far.
 constexpr double kFacesFreeDirection = 0.5;
 
@@ -65,7 +68,8 @@ const Patches& CoherencePolicy::observe(const IcpState& state) {
 
 float CoherencePolicy::weight(const Patches& patches, Index probe) const {
   // The correlated error is common to a whole patch, so it weighs on each probe that many times.
-  const auto common = static_cast<float>(Probes::kPerPatch * correlated_ * correlated_);
+  const auto common =
+      static_cast<float>(Probes::kPerPatch * correlated_ * correlated_) * patches.means[probe].roughness;
   return (task_.trust.empty() ? 1 : task_.trust[probe]) / (patches.points[probe].variance + common);
 }
 
@@ -103,7 +107,7 @@ void CoherencePolicy::measure_correlated(const Patches& patches, std::span<const
   correlated_ = task_.correlated ? *task_.correlated : correlated_error(sample, step, patches.most_correlated());
 }
 
-std::size_t CoherencePolicy::classify(const Patches& patches, std::span<const Match> matches, const Twist& step) {
+std::size_t CoherencePolicy::classify(const Patches& patches, std::span<const Match> matches, const Twist& step, float most_disorder) {
   std::vector<float>& sigmas = scores_;
   sigmas.assign(probes_.size(), kUnknown);
   std::vector<Index> changed;
@@ -112,8 +116,9 @@ std::size_t CoherencePolicy::classify(const Patches& patches, std::span<const Ma
     classes_[i] = patch.usable() ? kStable : kUnreliable;
     if (!patch.usable()) continue;
     sigmas[i] =
-        patch.after(step.cast<float>()) / std::sqrt(patch.variance + static_cast<float>(correlated_ * correlated_));
-    if (std::abs(sigmas[i]) < options_.seed_sigmas) continue;
+        patch.after(step.cast<float>()) / std::sqrt(patch.variance_with(static_cast<float>(correlated_ * correlated_)));
+    if (patch.disorder > most_disorder) sigmas[i] = std::copysign(kUnbounded, sigmas[i]);
+ if (std::abs(sigmas[i]) < options_.seed_sigmas) continue;
     classes_[i] = kDeformed;
     changed.push_back(i);
   }
@@ -226,7 +231,7 @@ RigidBody CoherencePolicy::describe(const Solution& solution) {
     body.most_correlated = patches.most_correlated();
     measure_correlated(patches, sample, Twist::Zero());
     body.correlated = correlated_;
-    body.share = share_of(classify(patches, body.matches, Twist::Zero()));
+    body.share = share_of(classify(patches, body.matches, Twist::Zero(), kMostDisorder));
     body.agreement = share_of(std::ranges::count_if(patches.means, &Observation::usable)) *
                      agreement(sample, Twist::Zero(), 0) / static_cast<double>(sample.size());
     // The directions along which the pose was held, if it was solved for.
@@ -238,6 +243,13 @@ RigidBody CoherencePolicy::describe(const Solution& solution) {
     scores_.assign(probes_.size(), kUnknown);
   }
   body.scores = scores_;
+  if (getenv("DBG")) {
+    std::vector<float> d;
+    for (Index i = 0; i < classes_.size(); ++i)
+      if (classes_[i] == kStable) d.push_back(std::sqrt(patches.means[i].disorder));
+    fmt::print(stderr, "  disorder {:.2f} {:.2f} {:.2f} {:.2f} rough {:.3f}\n", quantile(d, .1), quantile(d, .5),
+               quantile(d, .75), quantile(d, .9), patches.roughness);
+  }
   if (const auto anchor = survey_.reference.columns.get_or_empty(keys::kAnchor); !anchor.empty()) {
     body.doubted = share_of(std::ranges::count_if(
         body.matches, [&](const Match& match) { return match.found() && anchor[match.target_index] == kDoubted; }));

@@ -37,8 +37,9 @@ class CoherencePolicy : public IcpPolicy {
   const Patches& observe(const IcpState& state);
   [[nodiscard]] FreeDirections free_directions(const IcpState& state, const Patches& patches, bool stable_only) const;
   void measure_correlated(const Patches& patches, std::span<const Observation> sample, const Twist& step);
-  /// Sets the classes, and returns the number of probes that stay stable after the changed areas are widened.
-  std::size_t classify(const Patches& patches, std::span<const Match> matches, const Twist& step);
+  /// Sets the classes, and returns the number of probes that stay stable after the changed areas are widened. Disorder
+/// counts only at the final pose, since a misalignment causes it too.
+  std::size_t classify(const Patches& patches, std::span<const Match> matches, const Twist& step, float most_disorder = kUnbounded);
   [[nodiscard]] float weight(const Patches& patches, Index probe) const;
   [[nodiscard]] NormalEquations stable_equations(const Patches& patches, Index begin, Index end) const;
   [[nodiscard]] double free_offset(const RigidBody& body) const;

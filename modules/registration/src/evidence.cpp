@@ -63,7 +63,7 @@ PoseEvidence gather_evidence(Survey& survey) {
   } else if (evidence.overlaps && body.is_substantial()) {
     evidence.contested_direction = contested_direction(body);
     evidence.rival = find_rival(finder, body);
-    evidence.fits_as_given = part_that_fits_as_given(finder, body, evidence.pose.inverse());
+    evidence.fits_as_given = finder.part_as_given(body);
     evidence.fits_better_elsewhere = fits_better_elsewhere(finder, body, reference);
   }
   if (const auto& second = evidence.rival ? evidence.rival : evidence.fits_as_given)

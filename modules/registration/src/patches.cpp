@@ -12,6 +12,7 @@ namespace {
 constexpr int kFewestPerPatch = 5;
 constexpr float kStraySigmas = 4.5F;
 
+
 float square(float value) { return value * value; }
 
 /// What the residuals around a probe say of its own.
@@ -83,11 +84,12 @@ Patches::Patches(const Probes& probes, std::span<const Match> matches, std::span
         const float variance =
             std::max(of_current + std::max(of_fit, spread.of_reference) * fits[i].leverage, 0.5F * of_fit);
         if (square(spread.deviation) > square(kStraySigmas) * std::max(variance, among_residuals)) return;
-        points[i] = {basis.jacobian(matches[i].source, matches[i].normal).cast<float>(), matches[i].residual, variance};
+        points[i] = {basis.jacobian(matches[i].source, matches[i].normal).cast<float>(), matches[i].residual, variance,
+                     1, among_residuals / variance};
         noises[i] = std::sqrt(of_current + spread.of_reference);
       },
       kBatchesPerTask * kLeafSize);
-  noise = median(std::move(noises));
+  noise = median(noises);
 
   parallel_for(
       means.size(),
@@ -102,6 +104,7 @@ Patches::Patches(const Probes& probes, std::span<const Match> matches, std::span
           const float weight = 1 / points[j].variance;
           sum.jacobian += side * weight * points[j].jacobian;
           sum.residual += side * weight * points[j].residual;
+          sum.disorder += weight * points[j].disorder;
           weights += weight;
           shared += weight * square(fits[j].sigma) * fits[j].area_per_point();
           ++count;
@@ -111,7 +114,8 @@ Patches::Patches(const Probes& probes, std::span<const Match> matches, std::span
                                                                       square(fits[i].sigma));
         // Close probes are matched to the same reference points, whose noise therefore averages out only with the area.
         const float area = 3.14159F * (probes.squared_reach[i] + 0.5F * square(fits[i].radius));
-        means[i] = {sum.jacobian / weights, sum.residual / weights, 1 / weights + shared / (weights * area) + rounding};
+        means[i] = {sum.jacobian / weights, sum.residual / weights, 1 / weights + shared / (weights * area) + rounding,
+                    std::max(1.0F, square(noises[i] / static_cast<float>(noise))), sum.disorder / weights};
       },
       kBatchesPerTask * kLeafSize);
 

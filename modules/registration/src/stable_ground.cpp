@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "ambiguity.hpp"
 #include "coherence_policy.hpp"
 #include "stillpoint/core/random.hpp"
 #include "stillpoint/stage/status.hpp"
@@ -13,12 +14,6 @@ namespace {
 /// Shares of the part of the current scan that overlaps the reference.
 constexpr double kLeastStable = 0.1;
 constexpr double kLeastStableIfDoubtful = 0.5;
-constexpr double kFewestStableProbes = 200;
-
-/// A patch agrees within this many deviations. An area of such patches is a body of its own if those that nearly agree
-/// around it are at most this share of it. Chance gives 2, and a sharp edge with 24 probes per patch about 0.2.
-constexpr float kAgrees = 2.5F;
-constexpr double kWidestFringe = 0.6;
 
 /// The error of a warped scan, as a multiple of that on its best part, and at most of its noise.
 constexpr double kWarpPerBestPart = 4;
@@ -30,7 +25,13 @@ struct SearchState {
   std::shared_ptr<Probes> probes;
   /// With the pose that it gives the current scan.
   std::optional<RigidBody> remembered;
+  std::optional<RigidBody> fits_as_given;
   Pose pose = Pose::Identity();
+
+  [[nodiscard]] bool holds_for(const Survey& survey) const {
+    return remembered &&
+           remembered->basis.step(survey.current.pose() * pose.inverse()).norm() < 1e-3 * survey.reference.resolution();
+  }
 };
 
 RigidBody fit_body(Probes& probes, Survey& survey, const StableGroundOptions& ground, const Pose& start,
@@ -117,19 +118,24 @@ RigidBodyFinder::RigidBodyFinder(Survey& survey)
 
 void RigidBodyFinder::forget() { survey_.products.edit<SearchState>() = {}; }
 
-void RigidBodyFinder::remember(const RigidBody& body) {
+void RigidBodyFinder::remember(const RigidBody& body, std::optional<RigidBody> fits_as_given) {
   auto& state = survey_.products.edit<SearchState>();
   state.remembered = body;
   state.remembered->solution.motion = Pose::Identity();
+  state.fits_as_given = std::move(fits_as_given);
+  if (state.fits_as_given)
+    state.fits_as_given->solution.motion = state.fits_as_given->solution.motion * body.solution.motion.inverse();
   state.pose = body.solution.motion * survey_.current.pose();
 }
 
 RigidBody RigidBodyFinder::at_pose() {
   const auto& state = survey_.products.get<SearchState>();
-  const bool is_there =
-      state.remembered && state.remembered->basis.step(survey_.current.pose() * state.pose.inverse()).norm() <
-                              1e-3 * survey_.reference.resolution();
-  return is_there ? *state.remembered : near(Pose::Identity());
+  return state.holds_for(survey_) ? *state.remembered : near(Pose::Identity());
+}
+
+std::optional<RigidBody> RigidBodyFinder::part_as_given(const RigidBody& body) {
+  const auto& state = survey_.products.get<SearchState>();
+  return state.holds_for(survey_) ? state.fits_as_given : part_that_fits(survey_.current.pose().inverse(), body);
 }
 
 std::span<const Point> RigidBodyFinder::probes() const { return probes_->points(); }
@@ -172,47 +178,9 @@ RigidBody RigidBodyFinder::near(const Pose& motion, std::span<const std::uint8_t
   return fit_body(*probes_, survey_, options_, body.solution.motion, {{}, trust, correlated, false});
 }
 
-RigidBody RigidBodyFinder::settle(const Pose& motion) {
-  return fit_body(*probes_, survey_, options_, motion, {.searches = false});
-}
-
-RigidBody RigidBodyFinder::in_place(const Pose& motion, double correlated, std::span<const std::uint8_t> among) {
-  return CoherencePolicy(*probes_, survey_, options_, {among, {}, correlated, false})
-      .describe({.motion = motion, .converged = true});
-}
-
-double RigidBodyFinder::keep_real_parts(RigidBody& body) const {
-  // Where a smooth misfit passes through zero, patches agree along a strip, and twice as many beside it nearly agree.
-  const auto is_within = [&](Index i, float sigmas) { return std::abs(body.scores[i]) < sigmas; };
-  std::vector<Index> visitor(probes_->size(), kNoIndex);
-  std::vector<MatchClass> classes = body.classes;
-  std::ranges::replace(classes, kStable, kDeformed);
-  std::size_t real = 0;
-  for (Index first = 0; first < probes_->size(); ++first) {
-    if (visitor[first] != kNoIndex || !is_within(first, kAgrees)) continue;
-    std::vector<Index> reached{first};
-    visitor[first] = first;
-    const auto grow = [&](std::size_t most, const auto& takes) {
-      for (std::size_t next = 0; next < reached.size() && reached.size() < most; ++next) {
-        probes_->adjacent.for_each(reached[next], [&](Index j) {
-          if (visitor[j] == first || !takes(j)) return;
-          visitor[j] = first;
-          reached.push_back(j);
-        });
-      }
-      return reached.size();
-    };
-    const std::size_t area = grow(SIZE_MAX, [&](Index j) { return is_within(j, kAgrees); });
-    const auto with_fringe = static_cast<std::size_t>((1 + kWidestFringe) * static_cast<double>(area));
-    if (area < kFewestStableProbes ||
-        grow(with_fringe, [&](Index j) { return is_within(j, 3 * kAgrees) && !is_within(j, kAgrees); }) >= with_fringe)
-      continue;
-    if (getenv("DBG")) fmt::print(stderr, "  real part {} fringe {}\n", area, reached.size() - area);
-    real += area;
-    for (const Index i : std::span(reached).first(area)) classes[i] = kStable;
-  }
-  body.classes = std::move(classes);
-  return body.share = static_cast<double>(real) / probes_->size();
+RigidBody RigidBodyFinder::in_place(const Pose& motion, std::optional<double> correlated) {
+  return CoherencePolicy(*probes_, survey_, options_, {{}, {}, correlated, false})
+      .describe({.motion = motion, .converged = true, .termination = "the scans fit as they were given"});
 }
 
 RigidBody RigidBodyFinder::largest(std::span<const float> trust) {

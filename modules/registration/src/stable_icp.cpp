@@ -1,6 +1,5 @@
 #include "stillpoint/registration/stable_icp.hpp"
 
-#include "ambiguity.hpp"
 #include "stillpoint/registration/follow.hpp"
 #include "stillpoint/reliability/model.hpp"
 
@@ -39,19 +38,28 @@ Solution StableIcpStage::solve(Survey& survey, Findings& findings) {
   RigidBodyFinder finder(survey, ground);
   // From afar, a face that has moved may fit one that has gone better than the little ground that is left does.
   RigidBody body = options.from_afar && !followed.has_start ? finder.largest() : finder.near(Pose::Identity());
-  const bool is_vouched_for = survey.solution && survey.solution->is_given;
-  const Pose given = is_vouched_for ? Pose::Identity() : survey.current.pose().inverse();
-  if (part_that_fits_as_given(finder, body, given)) {
-    // If that part is too small to fix the pose, the verdict finds it again, and says that the answer is ambiguous.
-    RigidBody still = finder.settle(given);
-    if (still.solution.converged && still.is_substantial() && still.misfit_under(given) < still.deviation()) {
-      body = std::move(still);
-      survey.start_pose = given * survey.current.pose();
-    }
-  }
   if (!options.model.empty()) {
     body = finder.near(body.solution.motion, {},
                        learned_trust(survey, finder.probes(), body.solution.motion, options.model));
+  }
+  const bool is_vouched_for = survey.solution && survey.solution->is_given;
+  const Pose given = is_vouched_for ? Pose::Identity() : survey.current.pose().inverse();
+  std::optional<RigidBody> fits_as_given = finder.part_that_fits(given, body);
+  if (fits_as_given) {
+    // If too little fits there to vouch for the whole frame, the verdict calls the answer ambiguous.
+    RigidBody still = finder.in_place(given, fits_as_given->correlated);
+    if (getenv("DBG"))
+      fmt::print(stderr, "  given: real {:.3f} share {:.3f} stable {:.2f} free {}\n", fits_as_given->share, still.share,
+                 still.stable_share(), still.free.count());
+    if (still.is_substantial() && still.free.count() <= body.free.count()) {
+      body = std::move(still);
+      fits_as_given.reset();
+      survey.start_pose = given * survey.current.pose();
+      findings.notes.emplace_back(
+          "Part of the surface fits where the files put it, and a larger part does not. The first was taken to have "
+          "stood "
+          "still, so the scan was not moved.");
+    }
   }
   if (options.scores) {
     std::vector<ClassScores> scores;
@@ -59,7 +67,7 @@ Solution StableIcpStage::solve(Survey& survey, Findings& findings) {
     add_class_columns(survey.reference.columns, scores);
   }
   findings.record("probes", static_cast<double>(finder.probes().size()));
-  finder.remember(body);
+  finder.remember(body, std::move(fits_as_given));
   return body.solution;
 }
 

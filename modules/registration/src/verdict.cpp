@@ -109,7 +109,8 @@ class Judge {
                     Kind::kAmbiguous);
     }
     if (evidence_.rival) weigh_rival(*evidence_.rival);
-    if (evidence_.fits_as_given && verdict_.trusted()) {
+    if (evidence_.fits_as_given && verdict_.trusted() &&
+        separation(body_, *evidence_.fits_as_given) > kSamePose * body_.deviation()) {
       const RigidBody& part = *evidence_.fits_as_given;
       if (!evidence_.rival) record_body("first_body", body_), record_body("second_body", part);
       refuse(fmt::format(

@@ -7,6 +7,11 @@
 
 namespace stillpoint {
 
+namespace keys {
+/// The part of `systematic` that only the stable ground shows. Unlike the pose and rounding, it has heavy tails.
+inline constexpr ColumnKey<float> kUnexplained{"unexplained"};
+}  // namespace keys
+
 struct SurfaceDistanceOptions {
   std::optional<int> count;
   std::optional<int> smoothing;

@@ -15,6 +15,7 @@ struct Change {
   float displacement = kUnknown;
   float lod95 = kUnknown;
   float systematic = kUnknown;
+  float unexplained = kUnknown;
   float residual = kUnknown;
   float confidence = kUnknown;
   float score = kUnknown;
@@ -52,6 +53,7 @@ struct MatchFeatures {
 POINT_CLOUD_REGISTER_POINT_STRUCT(stillpoint::Change,
     (float, normal_x, normal_x)(float, normal_y, normal_y)(float, normal_z, normal_z)
     (float, displacement, displacement)(float, lod95, lod95)(float, systematic, systematic)
+    (float, unexplained, unexplained)
     (float, residual, residual)(float, confidence, confidence)(float, score, score)
     (float, threshold, threshold)(float, support, support)
     (std::uint32_t, region, region)(std::uint8_t, status, status)(std::uint8_t, candidate, candidate)

@@ -114,17 +114,20 @@ class RigidBodyFinder {
   RigidBody largest(std::span<const float> trust = {});
   /// The largest body near the given motion, among the probes with a 1, or among all if there are no flags.
   RigidBody near(const Pose& motion, std::span<const std::uint8_t> among = {}, std::span<const float> trust = {});
-  /// Notes the body that the current scan is about to be moved by.
-  void remember(const RigidBody& body);
+  /// Notes the body that the current scan is about to be moved by, and what speaks against that.
+  void remember(const RigidBody& body, std::optional<RigidBody> fits_as_given);
   /// The largest body near the current scan's pose. It is the one that was remembered, if the scan was moved by that.
   RigidBody at_pose();
-  /// What agrees with the motion as it is, within the noise and that correlated error.
-  RigidBody in_place(const Pose& motion, double correlated, std::span<const std::uint8_t> among = {});
-  /// The body on the peak of agreement that is nearest to the motion, however small it is.
-  RigidBody settle(const Pose& motion);
-  /// The share of all probes that lies in areas of this body which are too wide and too sharply bounded to agree by
-  /// chance. The others lose their class.
-  double keep_real_parts(RigidBody& body) const;
+  /// The same for the part that fits where the files put it, against that body.
+  std::optional<RigidBody> part_as_given(const RigidBody& body);
+  /// What agrees with the motion as it is, within the noise and that correlated error. Without one, it is measured.
+  RigidBody in_place(const Pose& motion, std::optional<double> correlated);
+  /// Leaves in the body only the areas that are too wide and too sharply bounded to agree by chance, and returns their
+  /// share of all probes. Against another body, they must also fit clearly better than they do under its pose.
+  double keep_real_parts(RigidBody& body, const RigidBody* against = nullptr) const;
+  /// The frame that the files came in is evidence. This is the surface that fits under that motion though the body's
+  /// pose says that it moved, if there is any that chance does not explain.
+  std::optional<RigidBody> part_that_fits(const Pose& given, const RigidBody& body);
   /// A robust ICP of the same probes, to get near.
   Pose approach(const Pose& motion, std::span<const std::uint8_t> among = {});
 
