@@ -70,6 +70,9 @@ void add_pipeline_options(CLI::App& command, PipelineArguments& how, bool align_
   command.add_option("--exclude", how.excluded_areas, "Neither align on this nor measure it")
       ->type_name("AREA")
       ->allow_extra_args(false);
+  command.add_flag_callback(
+      "--measure-plants", [&how] { how.assignments.emplace_back("--measure-plants", "vegetation.measure=true"); },
+      "Treat plants like any other surface; by default they are left out");
   if (!align_only) {
     add_assignment(command, how, "--tolerance", "tolerance=", "LENGTH",
                    "The smallest displacement that matters: 0.002 or 2mm");

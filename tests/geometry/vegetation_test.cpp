@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numbers>
 
+#include "stillpoint/stage/status.hpp"
 #include "support/clouds.hpp"
 
 namespace stillpoint::test {
@@ -133,6 +134,28 @@ TEST_CASE("vegetation: order, unit and a rigid motion do not change the answer")
   CHECK(differences(millimetres) <= 10);
   const Pose upside_down = Eigen::Translation3d(1, 2, 3) * Eigen::AngleAxisd(2.5, Vector3d(3, 2, 1).normalized());
   CHECK(differences(moved(site.points, upside_down)) <= 30);
+}
+
+TEST_CASE("vegetation: the stage gives rows their status, can leave all, and refuses fog") {
+  Site site = wood();
+  site.add({{0.5, 0.5, -0.3}}, Cover::kStray);
+  Survey survey = survey_of(site.points, site.points);
+  run<VegetationStage>(survey, {{"measure", "true"}});
+  CHECK(survey.reference.size() == site.points.size());
+
+  run<VegetationStage>(survey);
+  CHECK(survey.current.size() == survey.reference.size());
+  add_status(survey.reference.columns, survey.reference.size());
+  const Columns rows = survey.reference.by_row(survey.reference.take_columns());
+  const std::span<const std::uint8_t> status = rows.get(keys::kStatus);
+  CHECK(status.front() == kUnchanged);
+  CHECK(status[status.size() - 2] == kVegetation);
+  CHECK(status.back() == kSparse);
+  CHECK(std::ranges::count(status, kVegetation) == std::ssize(survey.products.get<Plants>().points));
+
+  Random random(4);
+  Survey in_fog = survey_of(site.points, ball({0, 0, 0}, 1, 5000, random));
+  CHECK_THROWS_WITH(run<VegetationStage>(in_fog), ContainsSubstring("the current scan shows no hard surface"));
 }
 
 TEST_CASE("vegetation: classes decide what they name, and the shape decides the rest") {

@@ -3,8 +3,10 @@
 #include "stillpoint/drawing/svg.hpp"
 #include "stillpoint/exports/exports.hpp"
 #include "stillpoint/geometry/local_shape.hpp"
+#include "stillpoint/geometry/vegetation.hpp"
 #include "stillpoint/io/gis.hpp"
 #include "stillpoint/maps/raster.hpp"
+#include "stillpoint/stage/status.hpp"
 
 namespace stillpoint {
 namespace {
@@ -92,8 +94,14 @@ void GeoTiffStage::run(Survey& survey, Findings& findings) {
       band.values[k] = shown[k] == kNoIndex ? kUnknown : static_cast<float>(column.number(shown[k]));
     });
   }
+  const std::vector<std::uint8_t> has_plants =
+      cells_near(survey.products.get<Plants>().points, reference.scale().spacing, view.projection, grid);
+  parallel_for(shown.size(), [&](std::size_t k) {
+    if (shown[k] == kNoIndex && has_plants[k] != 0) bands.back().values[k] = kVegetation;
+  });
   write_geotiff(grid, bands, view.crs,
-                view.projection.description() + " Status: 0 unchanged, 1 changed, 2 unobserved, 3 sparse, 4 masked.",
+                view.projection.description() +
+                    " Status: 0 unchanged, 1 changed, 2 unobserved, 3 sparse, 4 masked, 5 vegetation.",
                 folder / options.file);
   findings.record("cell", grid.cell);
 }

@@ -6,6 +6,8 @@
 
 #include <Eigen/Eigenvalues>
 
+#include "stillpoint/core/error.hpp"
+#include "stillpoint/stage/status.hpp"
 #include "vegetation_face.hpp"
 #include "vegetation_shape.hpp"
 
@@ -14,6 +16,8 @@ namespace {
 
 using Flags = std::vector<std::uint8_t>;
 
+constexpr auto kClassification = "Classification";
+
 /// By the table of LAS 1.4. Any other class, such as 0 and 1 for points that were not classified, says nothing.
 std::optional<Cover> cover_of_class(double code) {
   const auto is = [code](std::initializer_list<double> codes) { return std::ranges::find(codes, code) != codes.end(); };
@@ -21,6 +25,15 @@ std::optional<Cover> cover_of_class(double code) {
   if (is({3, 4, 5})) return Cover::kPlant;
   if (is({7, 9, 18})) return Cover::kStray;  // Low noise, water and high noise.
   return std::nullopt;
+}
+
+/// Whether the file's classes name that cover, in more than a trace of the points.
+bool has_class(const Epoch& epoch, Cover cover) {
+  const Column* classes = epoch.scan().attributes.find(kClassification);
+  constexpr std::size_t kSamples = 20000;
+  return classes != nullptr && std::ranges::any_of(even_sample(epoch.size(), kSamples), [&](Index i) {
+           return cover_of_class(classes->number(epoch.rows()[i])) == cover;
+         });
 }
 
 /// At least that of rounding to the file's steps, which split a flat surface into terraces without any scatter.
@@ -79,12 +92,35 @@ Flags leaves_to_examine(const KdTree& tree, const Flags& open, float noise) {
   return examined;
 }
 
+/// Chance leaves a few per cent of fog or of a thicket, which must not pass for ground that stood still.
+void require_surface(const Epoch& left, Index before, const char* role) {
+  constexpr double kLeastHardShare = 0.05;
+  if (!left.site.is_whole || left.size() >= kLeastHardShare * before || has_class(left, Cover::kHard)) return;
+  throw InputError(
+      "the {} scan shows no hard surface: {} of its {} points are plants, fog, water or noise. "
+      "--measure-plants measures them all the same.",
+      role, before - left.size(), before);
+}
+
+std::vector<Point> removed_plants(const Survey& survey) {
+  const Epoch& reference = survey.reference;
+  Columns of_points;
+  add_status(of_points, reference.size());
+  const Columns of_rows = reference.by_row(std::move(of_points));
+  const std::span<const std::uint8_t> status = of_rows.get(keys::kStatus);
+  std::vector<Point> plants;
+  for (const Index row : indices_where(status.size(), [&](Index i) { return status[i] == kVegetation; })) {
+    plants.emplace_back(survey.frame.to_local(reference.scan().points[row]).cast<float>());
+  }
+  return plants;
+}
+
 }  // namespace
 
 std::vector<Cover> find_cover(Epoch& epoch, bool use_classes) {
   std::vector<Cover> cover(epoch.size(), Cover::kHard);
   Flags open(epoch.size(), 1);
-  if (const Column* classes = use_classes ? epoch.scan().attributes.find("Classification") : nullptr) {
+  if (const Column* classes = use_classes ? epoch.scan().attributes.find(kClassification) : nullptr) {
     parallel_for(epoch.size(), [&](std::size_t i) {
       const std::optional<Cover> given = cover_of_class(classes->number(epoch.rows()[i]));
       cover[i] = given.value_or(Cover::kHard);
@@ -109,12 +145,36 @@ std::vector<Cover> find_cover(Epoch& epoch, bool use_classes) {
   return cover;
 }
 
-std::vector<std::uint8_t> VegetationStage::select(Epoch& epoch, const Frame& /*frame*/, const Scale& /*scale*/) {
-  Flags keep(epoch.size(), 1);
-  if (options.measure) return keep;
+Contract VegetationStage::contract() const {
+  if (options.measure || !options.classes) return {.reads = Reads{}};
+  return {.reads = Reads{.attributes = {kClassification}}};
+}
+
+void VegetationStage::run(Survey& survey, Findings& findings) {
+  if (options.measure) return;
+  const bool one_names_plants = options.classes && survey.current.size() > 0 &&
+                                has_class(survey.reference, Cover::kPlant) != has_class(survey.current, Cover::kPlant);
+  const PerScan<Index> before{survey.reference.size(), survey.current.size()};
+  PerScanStage::run(survey, findings);
+  require_surface(survey.reference, before[0], "reference");
+  require_surface(survey.current, before[1], "current");
+  if (survey.reference.size() < before[0]) survey.products.edit<Plants>().points = removed_plants(survey);
+  if (one_names_plants) {
+    findings.notes.emplace_back(
+        "Only one scan has classes for its plants, so low plants in the other may read as change. "
+        "--set vegetation.classes=false treats both alike.");
+  }
+}
+
+void VegetationStage::apply(Epoch& epoch, const Frame& /*frame*/, const Scale& /*scale*/, Findings& findings) {
   const std::vector<Cover> cover = find_cover(epoch, options.classes);
-  parallel_for(keep.size(), [&](std::size_t i) { keep[i] = cover[i] == Cover::kHard ? 1 : 0; });
-  return keep;
+  findings.record("plant_points", static_cast<double>(std::ranges::count(cover, Cover::kPlant)));
+  findings.record("points_removed", static_cast<double>(epoch.size() - std::ranges::count(cover, Cover::kHard)));
+
+  constexpr std::array<Status, 3> kStatusOfCover{kUnchanged, kVegetation, kSparse};
+  Flags statuses(cover.size());
+  parallel_for(cover.size(), [&](std::size_t i) { statuses[i] = kStatusOfCover[static_cast<int>(cover[i])]; });
+  epoch.remove(statuses);
 }
 
 }  // namespace stillpoint

@@ -4,6 +4,7 @@
 
 #include "stillpoint/change/regions.hpp"
 #include "stillpoint/core/random.hpp"
+#include "stillpoint/geometry/vegetation.hpp"
 #include "stillpoint/stage/status.hpp"
 
 namespace stillpoint {
@@ -27,6 +28,10 @@ void Overview::add(const Scan& piece, const Columns& results) {
   for (Index row = 0; row < status.size(); ++row) {
     const Index number = region.empty() ? 0 : region[row];
     if (status[row] == kMasked || (is_shown_[number] && random.uniform() >= shares_[number])) continue;
+    if (status[row] == kVegetation) {
+      plants_.push_back(piece.points[row]);
+      continue;
+    }
     is_shown_[number] = true;
     rows.push_back(row);
   }
@@ -50,6 +55,8 @@ Survey Overview::survey(Scan current, const Settings& settings) {
   survey.reference.set_columns(std::move(columns));
   survey.adopt(plan_.outcome.alignment);
   survey.products.edit<Regions>().table = regions_;
+  std::vector<Point>& plants = survey.products.edit<Plants>().points;
+  for (const Eigen::Vector3d& plant : plants_) plants.emplace_back(survey.frame.to_local(plant).cast<float>());
   return survey;
 }
 

@@ -22,6 +22,7 @@ class Overview {
   std::vector<bool> is_shown_;
   /// With the results as their attributes.
   std::vector<Scan> pieces_;
+  std::vector<Eigen::Vector3d> plants_;
 };
 
 }  // namespace stillpoint

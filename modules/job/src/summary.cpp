@@ -99,7 +99,7 @@ void tell_of_change(const RunRecord& run, Lines& lines) {
     lines.emplace_back("No point of the reference was excluded. Check that the area is in its coordinates.");
 
   Lines unmeasured;
-  for (const Status status : {kUnobserved, kSparse, kMasked}) {
+  for (const Status status : {kUnobserved, kSparse, kVegetation, kMasked}) {
     if (run.statuses[status] == 0) continue;
     unmeasured.push_back(
         fmt::format("{} {} ({:.1f} %)", run.statuses[status], kStatusWords[status], percent(run.statuses[status])));

@@ -48,12 +48,14 @@ std::string Layer::Ramp::label(double place) const {
                      std::min(static_cast<int>(std::ceil(digits)), 15));
 }
 
+std::uint8_t Layer::code_of_key(int key, float light) {
+  const int shade = std::clamp(static_cast<int>(light * kShades), 0, kShades - 1);
+  return static_cast<std::uint8_t>(kFirstStep + kSteps + key * kShades + shade);
+}
+
 std::uint8_t Layer::code(Index point, float light) const {
   const Paint with = paint(point);
-  if (with.key >= 0) {
-    const int shade = std::clamp(static_cast<int>(light * kShades), 0, kShades - 1);
-    return static_cast<std::uint8_t>(kFirstStep + kSteps + with.key * kShades + shade);
-  }
+  if (with.key >= 0) return code_of_key(with.key, light);
   const double step = (with.value - ramp->low) / (ramp->high - ramp->low) * kSteps;
   return static_cast<std::uint8_t>(kFirstStep + (step > 0 ? std::min(step, kSteps - 1.0) : 0));
 }
@@ -105,8 +107,10 @@ Layer status_layer(const Columns& change) {
            {"Changed", kVermilion},
            {"Not measured: unobserved", kNotMeasured.colour, true},
            {"Not measured: sparse", kPurple, true},
-           {"Not measured: masked", kBlue, true}},
-          [status = change.get(keys::kStatus)](Index i) { return Paint{.key = status[i]}; }};
+           {"Not measured: masked", kBlue, true},
+           {"Not measured: vegetation", kGreen, true}},
+          [status = change.get(keys::kStatus)](Index i) { return Paint{.key = status[i]}; },
+          kVegetation};
 }
 
 Layer stable_layer(const Columns& change) {

@@ -95,7 +95,7 @@ std::string draw_scale_bar(double right, double y, double pixels_per_unit, const
 
 }  // namespace
 
-MapSheet::MapSheet(Epoch& epoch, const Frame& frame)
+MapSheet::MapSheet(Epoch& epoch, const Frame& frame, std::span<const Point> plants)
     : epoch_(epoch),
       unit_(unit_name(frame.metres_per_unit)),
       projection_(Projection::suiting(epoch.points(), epoch.normals, frame, main_change(epoch.columns))),
@@ -113,6 +113,7 @@ MapSheet::MapSheet(Epoch& epoch, const Frame& frame)
   grid_ = Grid::covering(box, std::max({box.sizes().x() / (kPixelsAcross * strips_),
                                         box.sizes().y() * strips_ / kPixelsDown, epoch.scale().spacing / 4}));
   shown_ = rasterise(epoch, spacings_, projection_, grid_);
+  has_plants_ = cells_near(plants, epoch.scale().spacing, projection_, grid_);
 }
 
 float MapSheet::light(Index point) const {
@@ -124,22 +125,28 @@ float MapSheet::light(Index point) const {
 Picture MapSheet::paint(const Layer& layer, std::span<const Index> regions, int stride) const {
   Picture picture{std::max(1, grid_.width / stride), std::max(1, grid_.height / stride), {}, layer.palette()};
   picture.codes.assign(static_cast<std::size_t>(picture.width) * picture.height, Layer::kPaper);
-  const auto point_at = [&](int column, int row) {
-    return shown_[static_cast<std::size_t>(std::clamp(row, 0, picture.height - 1)) * stride * grid_.width +
-                  std::clamp(column, 0, picture.width - 1) * stride];
+  const auto cell_at = [&](int column, int row) {
+    return (static_cast<std::size_t>(std::clamp(row, 0, picture.height - 1)) * grid_.width +
+            std::clamp(column, 0, picture.width - 1)) *
+           stride;
   };
+  const auto point_at = [&](int column, int row) { return shown_[cell_at(column, row)]; };
   const int stripe = std::max(2, picture.width / strips_ / 250);
   parallel_for(
       picture.height,
       [&](int row) {
         for (int column = 0; column < picture.width; ++column) {
           const Index point = point_at(column, row);
-          if (point == kNoIndex) continue;
           std::uint8_t& code = picture.codes[static_cast<std::size_t>(row) * picture.width + column];
+          const auto hatching = static_cast<float>((row + column) / stripe % 2);
+          if (point == kNoIndex) {
+            if (layer.key_of_plants && has_plants_[cell_at(column, row)] != 0)
+              code = Layer::code_of_key(*layer.key_of_plants, hatching);
+            continue;
+          }
           const int key = layer.paint(point).key;
           const bool hatched = key >= 0 && layer.keys[key].hatched;
-          code = layer.code(point,
-                            key < 0 ? 1 : (hatched ? static_cast<float>((row + column) / stripe % 2) : light(point)));
+          code = layer.code(point, key < 0 ? 1 : (hatched ? hatching : light(point)));
           if (regions.empty()) continue;
           // Just outside a region, so that a small one keeps its colour.
           for (const Index next : {point_at(column - 1, row), point_at(column + 1, row), point_at(column, row - 1),

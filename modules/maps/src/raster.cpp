@@ -160,4 +160,19 @@ std::vector<Index> rasterise(const Epoch& epoch, std::span<const float> spacings
   return shown;
 }
 
+std::vector<std::uint8_t> cells_near(std::span<const Point> points, double radius, const Projection& projection,
+                                     const Grid& grid) {
+  std::vector<std::uint8_t> near(grid.size(), 0);
+  const Eigen::Array2d cells(grid.width, grid.height);
+  for (const Point& point : points) {
+    const Eigen::Array2d place = grid.place(projection(point).head<2>());
+    const Eigen::Array2i first = (place - radius / grid.cell).max(0).min(cells).cast<int>();
+    const Eigen::Array2i end = (place + radius / grid.cell + 1).max(0).min(cells).cast<int>();
+    for (int row = first.y(); row < end.y(); ++row) {
+      std::fill_n(near.begin() + std::ptrdiff_t{row} * grid.width + first.x(), end.x() - first.x(), 1);
+    }
+  }
+  return near;
+}
+
 }  // namespace stillpoint

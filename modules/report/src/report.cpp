@@ -6,6 +6,7 @@
 #include "space_view.hpp"
 #include "stillpoint/change/regions.hpp"
 #include "stillpoint/core/statistics.hpp"
+#include "stillpoint/geometry/vegetation.hpp"
 #include "stillpoint/report/page.hpp"
 #include "stillpoint/stage/status.hpp"
 #include "words.hpp"
@@ -94,7 +95,7 @@ Json figures_of_pose(Survey& survey, const MapSheet& sheet, double noise) {
 }  // namespace
 
 std::string report_html(Survey& survey, const ReportFacts& facts) {
-  const MapSheet sheet(survey.reference, survey.frame);
+  const MapSheet sheet(survey.reference, survey.frame, survey.products.get<Plants>().points);
   Json words = report_words(survey, facts);
   words["view"] = sheet.projection().description();
   words["hides"] = sheet.projection().is_closed() && sheet.projection().kind() != Projection::Kind::kUnrolled;

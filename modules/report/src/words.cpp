@@ -49,7 +49,9 @@ class Writer {
     const Column* values = region_table(survey_).find(column);
     return values != nullptr ? values->number(row) : kUnknown;
   }
-  [[nodiscard]] std::size_t count(Status status) const { return record_["status"][kStatusWords[status]]; }
+  [[nodiscard]] std::size_t count(Status status) const {
+    return record_["status"].value(kStatusWords[status], std::size_t{0});
+  }
   [[nodiscard]] std::string share(std::size_t points) const {
     const double percent = 100 * static_cast<double>(points) / points_;
     return percent < 0.05 ? "under 0.1 %" : fmt::format("{:.1f} %", percent);
@@ -135,9 +137,11 @@ class Writer {
 
   [[nodiscard]] Lines what_was_not_measured() const {
     Lines lines;
-    for (const auto& [status, why] : {std::pair(kUnobserved, "not covered by the current scan"),
-                                      {kSparse, "no clear surface, as on vegetation and at edges"},
-                                      {kMasked, "left out on purpose"}}) {
+    for (const auto& [status, why] :
+         {std::pair(kUnobserved, "not covered by the current scan"),
+          {kSparse, "no clear surface, as at edges, on water and at stray points"},
+          {kVegetation, "plants, which were left out; ground that shows between them was measured"},
+          {kMasked, "left out on purpose"}}) {
       if (count(status) == 0) continue;
       lines.push_back(fmt::format("{} ({}): {}.", counted(count(status), "point"), share(count(status)), why));
     }

@@ -19,6 +19,11 @@ enum class Cover : std::uint8_t {
 /// scan around it. docs/vegetation.md explains how.
 std::vector<Cover> find_cover(Epoch& epoch, bool use_classes = true);
 
+/// A product of the survey, for its maps: where the plants stood that were removed from the reference.
+struct Plants {
+  std::vector<Point> points;
+};
+
 struct VegetationOptions {
   bool measure = false;
   bool classes = true;
@@ -29,13 +34,19 @@ struct VegetationOptions {
   }
 };
 
-class VegetationStage : public WithOptions<FilterStage, VegetationOptions> {
+/// The rows of plants get the status `vegetation`, and those of strays `sparse`. Throws InputError if a whole scan is
+/// nothing else.
+class VegetationStage : public WithOptions<PerScanStage, VegetationOptions> {
  public:
   static constexpr auto kName = "vegetation";
   static constexpr auto kSummary = "Removes plants, water and stray points, and leaves the hard surface";
 
+  [[nodiscard]] StageKind kind() const final { return StageKind::kFilter; }
+  [[nodiscard]] Contract contract() const override;
+  void run(Survey& survey, Findings& findings) override;
+
  private:
-  std::vector<std::uint8_t> select(Epoch& epoch, const Frame& frame, const Scale& scale) override;
+  void apply(Epoch& epoch, const Frame& frame, const Scale& scale, Findings& findings) override;
 };
 
 }  // namespace stillpoint

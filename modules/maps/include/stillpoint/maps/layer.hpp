@@ -51,12 +51,15 @@ struct Layer {
   std::optional<Ramp> ramp;
   std::vector<Key> keys;
   std::function<Paint(Index)> paint;
+  /// For the cells of a map that show only plants. Without one, they stay blank.
+  std::optional<int> key_of_plants;
 
   /// The codes of white and of black.
   static constexpr std::uint8_t kPaper = 0;
   static constexpr std::uint8_t kInk = 1;
   /// The point's place in the palette. `light`, from 0 to 1, shades the keys' colours so that relief shows.
   [[nodiscard]] std::uint8_t code(Index point, float light = 1) const;
+  [[nodiscard]] static std::uint8_t code_of_key(int key, float light);
   [[nodiscard]] std::vector<Colour> palette() const;
 };
 

@@ -12,7 +12,7 @@ namespace stillpoint {
 /// An epoch laid flat once, on which any number of layers can then be drawn. It refers to the epoch.
 class MapSheet {
  public:
-  MapSheet(Epoch& epoch, const Frame& frame);
+  MapSheet(Epoch& epoch, const Frame& frame, std::span<const Point> plants = {});
 
   /// What is drawn over a layer.
   struct Overlay {
@@ -47,6 +47,7 @@ class MapSheet {
   int strips_ = 1;
   /// Per cell.
   std::vector<Index> shown_;
+  std::vector<std::uint8_t> has_plants_;
 };
 
 }  // namespace stillpoint

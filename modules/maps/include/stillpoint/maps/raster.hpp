@@ -20,4 +20,8 @@ std::vector<float> leaf_spacings(Epoch& epoch);
 std::vector<Index> rasterise(const Epoch& epoch, std::span<const float> spacings, const Projection& projection,
                              const Grid& grid, std::span<const Index> chosen = {});
 
+/// One flag per cell: whether any of the points lies within `radius` of it on the map.
+std::vector<std::uint8_t> cells_near(std::span<const Point> points, double radius, const Projection& projection,
+                                     const Grid& grid);
+
 }  // namespace stillpoint
