@@ -30,7 +30,7 @@ constexpr float kLayer = 0.35F;
 constexpr float kVolume = 0.5F;
 constexpr int kWidePatchPoints = 4 * kPatchPoints;
 /// The most width per length of a rod. A wide patch takes in enough of a pipe that is six spacings across.
-constexpr float kRod = 0.5F;
+constexpr float kRod = 0.6F;
 /// Chance and single leaves make smaller sheets than this: two neighbourhoods.
 constexpr Index kLeastSheetPoints = 2 * kDefaultNeighbours;
 /// One plane can pass through a point by chance.
