@@ -45,6 +45,17 @@ TEST_CASE("impossible times are errors") {
   CHECK_THROWS_WITH(parse_time("2024-04-03 25:00"), ContainsSubstring("not a time"));
 }
 
+TEST_CASE("a date is later only if it is so in every reading") {
+  CHECK(has_later_date("wall_2024-06-01", "wall_2024-03-01"));
+  CHECK(has_later_date("140712_064332", "140712_003331"));
+  CHECK(has_later_date("01-02-2024", "25-01-2024"));
+  CHECK(has_later_date("01-02-2025", "02-01-2024"));
+  CHECK_FALSE(has_later_date("01-02-2024", "02-01-2024"));
+  CHECK_FALSE(has_later_date("2024-03-01", "2024-03-01_b"));
+  CHECK_FALSE(has_later_date("2024-03-01", "scan_0002"));
+  CHECK_FALSE(has_later_date("2024-02-30", "2024-01-01"));
+}
+
 TEST_CASE("durations") {
   CHECK(parse_duration("90 min") == 5400);
   CHECK(parse_duration("1.5Days") == 129600);

@@ -6,6 +6,7 @@
 #include "stillpoint/change/regions.hpp"
 #include "stillpoint/core/text.hpp"
 #include "stillpoint/job/run_record.hpp"
+#include "stillpoint/job/times.hpp"
 #include "stillpoint/stage/status.hpp"
 
 namespace stillpoint {
@@ -17,7 +18,22 @@ std::string readable(const RunRecord& run, double length) {
   return readable_length(length * run.survey.frame.metres_per_unit);
 }
 
+void tell_of_dates(const RunRecord& run, Lines& lines) {
+  const std::string reference = run.reference.path.stem().string();
+  const std::string current = run.current.path.stem().string();
+  // As in a series, the names overrule the clocks.
+  const bool by_names = has_later_date(reference, current);
+  const bool by_clocks = run.current.scan->time && run.reference.scan->time > run.current.scan->time &&
+                         !has_later_date(current, reference);
+  if (!by_names && !by_clocks) return;
+  lines.push_back(fmt::format(
+      "The scans seem to be in the wrong order: by {}, the reference {} is the later one. If so, every sign is "
+      "reversed.",
+      by_names ? "the dates in their names" : "the times in the files", run.reference.path.filename().string()));
+}
+
 void tell_of_inputs(const RunRecord& run, Lines& lines) {
+  if (run.job.goal == Pipeline::Goal::kCompare) tell_of_dates(run, lines);
   const auto left_out = [&](const Input& input, const PointUse& use) {
     Lines counts;
     if (input.scan->invalid > 0) counts.push_back(fmt::format("{} invalid", input.scan->invalid));

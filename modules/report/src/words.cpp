@@ -113,13 +113,17 @@ class Writer {
     for (std::size_t row = 0; row < regions; ++row) {
       if (row < 3 || row == farthest) lines.push_back(tell_of_region(row));
     }
-    if (regions > 1) {
+    const bool side_is_known = sign_rule() != "arbitrary";
+    if (regions > 1 && !side_is_known) {
+      lines.push_back(fmt::format("All {} regions together hold {} m³ on the red side and {} m³ on the blue.", regions,
+                                  volume(loss_and_gain[1]), volume(loss_and_gain[0])));
+    } else if (regions > 1) {
       lines.push_back(fmt::format("All {} regions together gained {} m³ and lost {} m³.", regions,
                                   volume(loss_and_gain[1]), volume(loss_and_gain[0])));
     }
-    if (sign_rule() == "arbitrary" && count(kChanged) > 0) {
+    if (!side_is_known && count(kChanged) > 0) {
       lines.emplace_back(
-          "The front of this face could not be told from its back, so gain and loss may be the other way round. The "
+          "The front of this face could not be told from its back, so a bulge cannot be told from a hollow. The "
           "scanner's position (--scanner) settles that.");
     }
     for (const Json& stage : record_["stages"]) {

@@ -1,36 +1,18 @@
 #pragma once
 
 #include <filesystem>
-#include <optional>
-#include <string>
-#include <string_view>
 #include <vector>
 
-// Times are seconds since 1970 UTC. One without a zone is taken to be UTC. Everything here throws InputError.
+#include "stillpoint/job/times.hpp"
 
 namespace stillpoint {
-
-inline constexpr double kSecondsPerDay = 86400;
-
-/// How to read 03/04/2024. Without an order, a date that can be read in two ways is an error.
-enum class DateOrder { kNotGiven, kDayFirst, kMonthFirst, kYearFirst };
-
-/// The date, and the time after it, that stand somewhere in a text such as a file's name.
-std::optional<double> find_time(std::string_view text, DateOrder order = {});
-/// The same where the text must be nothing else.
-double parse_time(std::string_view text, DateOrder order = {});
-/// "90 min", "6h", "2 days", in seconds.
-double parse_duration(std::string_view text);
-
-/// "2024-04-03T12:00:00Z"
-std::string iso_time(double time);
 
 struct TimedScan {
   std::filesystem::path path;
   std::optional<double> time;
 };
 
-/// A table of files and their times. Relative paths start at its folder.
+/// A table of files and their times. Relative paths start at its folder. Throws InputError.
 std::vector<TimedScan> read_manifest(const std::filesystem::path& path, DateOrder order = {});
 
 }  // namespace stillpoint

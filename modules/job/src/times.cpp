@@ -1,5 +1,6 @@
-#include "stillpoint/series/times.hpp"
+#include "stillpoint/job/times.hpp"
 
+#include <algorithm>
 #include <chrono>
 #include <cmath>
 #include <map>
@@ -169,6 +170,23 @@ double parse_duration(std::string_view text) {
   if (!seconds.contains(unit) || !(count > 0))
     throw InputError("'{}' is not a duration, such as 90 min, 6 h or 2 days", text);
   return count * seconds.at(unit);
+}
+
+bool has_later_date(std::string_view first, std::string_view second) {
+  // Most names have no date, and need not wait for the patterns to be compiled.
+  const auto digits = [](std::string_view text) { return std::ranges::count_if(text, boost::is_digit()); };
+  if (std::min(digits(first), digits(second)) < 3) return false;
+  bool is_later = false;
+  for (const DateOrder order : {kNotGiven, kDayFirst, kMonthFirst, kYearFirst}) {
+    try {
+      const std::optional<double> other = find_time(second, order);
+      is_later = other && find_time(first, order) > other;
+      if (!is_later || order == kNotGiven) break;
+    } catch (const InputError&) {
+      continue;  // They cannot both be read in this order.
+    }
+  }
+  return is_later;
 }
 
 std::string iso_time(double time) {
