@@ -105,6 +105,35 @@ TEST_CASE("separate patches of a vertical wall share one side, and the user is t
   CHECK(share_facing(survey, [](const Vector3d&) { return Vector3d::UnitY(); }) == 1);
 }
 
+TEST_CASE("loose pieces take their side from the surface around them") {
+  Random random(6);
+  // Three quarters of a tube, and patches of the rest, which is its underside.
+  const auto tube = [](double x, double turns) {
+    return Vector3d(x, std::sin(2 * std::numbers::pi * turns), std::cos(2 * std::numbers::pi * turns));
+  };
+  Points points =
+      random_sample([&](double u, double v) { return tube(4 * u, 0.75 * v - 0.375); }, 20000, 0.001, random);
+  for (const double x : {0.3, 1.3, 2.3, 3.3}) {
+    const double from = x < 2 ? 0.42 : 0.52;
+    const auto patch = [&](double u, double v) { return tube(x + 0.4 * u, from + 0.06 * v); };
+    std::ranges::copy(random_sample(patch, 200, 0.001, random), std::back_inserter(points));
+  }
+  Survey survey = survey_of(points);
+  CHECK(rule_of(run<NormalStage>(survey)) == "outwards");
+  CHECK(share_facing(survey, [](const Vector3d& point) { return Vector3d(0, point.y(), point.z()); }) == 1);
+}
+
+TEST_CASE("a loose upright face looks towards the ground that was scanned before it") {
+  Random random(7);
+  const Eigen::AngleAxisd turn(GENERATE(0, 1, 2, 3, 4, 5), Vector3d::UnitZ());
+  Points points = random_sample(plane, 10000, 0.0002, random);
+  const auto face = [](double u, double v) { return Vector3d(0.3 + 0.4 * u, 1.06, 0.06 + 0.15 * v); };
+  std::ranges::copy(random_sample(face, 600, 0.0002, random), std::back_inserter(points));
+  Survey survey = survey_of(moved(points, Pose(turn)));
+  run<NormalStage>(survey);
+  CHECK(share_facing(survey, [&](const Vector3d&) -> Vector3d { return turn * Vector3d(0, -1, 1); }) == 1);
+}
+
 TEST_CASE("scan lines get normals from the next line, and a single line gets none") {
   Survey lines = survey_of(grid_sample(plane, 600, 20));
   run<NormalStage>(lines);

@@ -106,7 +106,7 @@ def test_turning_the_whole_site_changes_little(tmp_path, plain):
 @pytest.mark.parametrize("suffix", ["laz", "las", "ply", "pcd", "csv"])
 def test_the_resolved_pipeline_gives_the_same_bytes_on_one_thread(tmp_path, suffix):
     scans = write_ply(tmp_path / "a.ply", REFERENCE + UTM), write_ply(tmp_path / "b.ply", CURRENT + UTM)
-    options = "--format", suffix, "--tolerance=3mm", "--scanner=500001,5300001,700", "--set", "regions.min_points=7"
+    options = "--format", suffix, "--tolerance=3mm", "--scanner=500001,5300001,795", "--set", "regions.min_points=7"
     stillpoint("compare", *scans, "-o", tmp_path / "first", "--threads", 2, *options)
     stillpoint("compare", *scans, "-o", tmp_path / "again", "--threads", 1, "-c", tmp_path / "first/pipeline.yaml")
     for name in (f"change.{suffix}", "transform.txt", "regions.csv", "pipeline.yaml"):

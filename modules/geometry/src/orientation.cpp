@@ -95,6 +95,52 @@ std::vector<Vote> collect_votes(const Epoch& epoch, const NeighbourGraph& graph,
   return concatenated(std::move(per_task));
 }
 
+bool is_open(DisjointSets& sides, const Vote& vote) {
+  return sides.root(2 * vote.from) / 2 != sides.root(2 * vote.to) / 2;
+}
+
+void join_as_voted(DisjointSets& sides, const Vote& vote) {
+  if (!is_open(sides, vote)) return;
+  const Index turned = vote.agreement < 0 ? 1 : 0;
+  sides.join(2 * vote.from, 2 * vote.to + turned);
+  sides.join(2 * vote.from + 1, 2 * vote.to + 1 - turned);
+}
+
+/// The sum of the votes between two faces. Any one of them may be wrong, and would turn a whole face over.
+struct Seam : Vote {
+  /// The agreement if the votes were unanimous.
+  float turnout;
+};
+
+/// One seam for each pair of the faces that have formed so far.
+std::vector<Seam> summed(std::vector<Seam> seams, DisjointSets& sides) {
+  std::erase_if(seams, [&](const Seam& seam) { return !is_open(sides, seam); });
+  for (Seam& seam : seams) {
+    const auto [from, to] = std::minmax({sides.root(2 * seam.from), sides.root(2 * seam.to)});
+    seam = {{from / 2, to / 2, from % 2 == to % 2 ? seam.agreement : -seam.agreement}, seam.turnout};
+  }
+  const auto faces = [](const Seam& seam) { return std::uint64_t{seam.from} << 32 | seam.to; };
+  std::ranges::stable_sort(seams, {}, faces);
+  std::vector<Seam> sums;
+  for (const Seam& seam : seams) {
+    if (sums.empty() || faces(sums.back()) != faces(seam)) sums.push_back({{seam.from, seam.to, 0}, 0});
+    sums.back().agreement += seam.agreement;
+    sums.back().turnout += seam.turnout;
+  }
+  return sums;
+}
+
+/// Joins the faces along the seams that have that much agreement, the surest first.
+void join_along(std::vector<Seam> seams, float at_least, DisjointSets& sides) {
+  constexpr float kMajority = 0.6F;  // Four votes to one.
+  std::erase_if(
+      seams, [&](const Seam& seam) { return std::abs(seam.agreement) < std::max(at_least, kMajority * seam.turnout); });
+  std::ranges::stable_sort(seams, {}, [](const Seam& seam) { return -std::abs(seam.agreement); });
+  for (const Seam& seam : seams) join_as_voted(sides, seam);
+}
+
+/// An agreement that needs no second opinion: that of six pairs of points on one plane.
+constexpr float kSure = 6;
 /// From this agreement down, the outcome may depend on which votes a tile holds.
 constexpr float kDoubtful = 1.5F;
 
@@ -209,28 +255,82 @@ SignRule choose_sides(Pieces& pieces) {
   return closed_surplus > 0 ? kOutwards : rule;
 }
 
-/// A tile of a closed surface looks open, so each piece takes the side that the sample of the whole site has there.
-void follow_guide(const Epoch& epoch, std::span<const Index> piece_of, Pieces& pieces) {
-  const std::vector<Index> voters = indices_where(
-      epoch.size(), [&](Index i) { return piece_of[i] == i || (piece_of[i] != kNoIndex && i % kLeafSize == 0); });
-  const std::vector<Nearest> nearest = find_nearest(epoch.site.sides->places, gather(epoch.points(), voters));
-  std::map<Index, double> votes;
-  for (std::size_t k = 0; k < voters.size(); ++k) {
-    const double agreement = epoch.normals[voters[k]].dot(epoch.site.sides->normals[nearest[k].index]);
-    if (!std::isnan(agreement))
-      votes[piece_of[voters[k]]] += agreement / (nearest[k].squared_distance + std::pow(epoch.scale().spacing, 2));
+/// What the nearest points whose side is known say of a piece's normals: weighted sums of figures from -1 to 1.
+struct Hints {
+  double weight = 0;
+  double parallel = 0;
+  double around_edge = 0;
+
+  void operator+=(const Hints& other) {
+    weight += other.weight;
+    parallel += other.parallel;
+    around_edge += other.around_edge;
   }
-  for (const auto& [name, vote] : votes) pieces.at(name).sign = vote < 0 ? -1 : 1;
+
+  /// Positive if the piece faces the right way as it is.
+  [[nodiscard]] double verdict(const Piece& piece) const {
+    constexpr double kClear = 0.5;  // The cosine of 60 degrees.
+    if (std::abs(parallel) > kClear * weight) return parallel;
+    // It stands across its surroundings, as a ledge on a wall does, or lies among leaves.
+    if (std::abs(piece.normals.z()) > kClear * piece.count) return piece.normals.z();
+    if (std::abs(piece.convexity()) > kClear) return piece.convexity();
+    return around_edge;
+  }
+};
+
+/// Sets the sign of each piece that has voters by the known sides around them.
+void follow_sides(const Epoch& epoch, const Sides& known, std::span<const Index> voters,
+                  std::span<const Index> piece_of, Pieces& pieces) {
+  constexpr int kAsked = 8;  // Enough that leaves, which face all ways, cancel.
+  const std::vector<Point> places = gather(epoch.points(), voters);
+  std::vector<Hints> of_voter(voters.size());
+  search_batches(known.places, places, Neighbourhood::nearest(kAsked), [&](const NeighbourBatch& batch) {
+    for (Index lane = 0; lane < batch.queries; ++lane) {
+      const Index k = batch.first_query + lane;
+      const Point& own = epoch.normals[voters[k]];
+      batch.for_each(lane, [&](Index j) {
+        if (known.normals[j].hasNaN()) return;
+        const Point offset = known.places.points()[j] - places[k];
+        const double weight = 1 / (offset.squaredNorm() + std::pow(epoch.scale().spacing, 2));
+        of_voter[k] += {weight, weight * own.dot(known.normals[j]), weight * agreement(offset, own, known.normals[j])};
+      });
+    }
+  });
+  std::map<Index, Hints> of_piece;
+  for (std::size_t k = 0; k < voters.size(); ++k) of_piece[piece_of[voters[k]]] += of_voter[k];
+  for (const auto& [name, hints] : of_piece) pieces.at(name).sign = hints.verdict(pieces.at(name)) < 0 ? -1 : 1;
+}
+
+/// Turns the loose pieces as the main ones around them are turned. A tile of a closed surface looks open, so there all
+/// pieces are loose, and follow the sample of the whole site.
+void settle_loose_pieces(const Epoch& epoch, std::span<const Index> piece_of, Pieces& pieces) {
+  // One for each leaf, and at least one for each piece.
+  std::vector<Index> voters = indices_where(
+      epoch.size(), [&](Index i) { return piece_of[i] == i || (piece_of[i] != kNoIndex && i % kLeafSize == 0); });
+  if (epoch.site.sides) return follow_sides(epoch, *epoch.site.sides, voters, piece_of, pieces);
+
+  constexpr double kLoose =
+      0.25;  // Of the largest piece. From there on, a piece's own shape says more than the rim of another.
+  double largest = 0;
+  for (const auto& [name, piece] : pieces) largest = std::max(largest, piece.count);
+  const auto loose =
+      std::ranges::stable_partition(voters, [&](Index i) { return pieces.at(piece_of[i]).count >= kLoose * largest; });
+  if (loose.empty()) return;
+  const std::span<const Index> settled(voters.begin(), loose.begin());
+  Sides known{KdTree(gather(epoch.points(), settled))};
+  for (const Index i : gather(settled, known.places.input_index()))
+    known.normals.emplace_back(pieces.at(piece_of[i]).sign * epoch.normals[i]);
+  follow_sides(epoch, known, loose, piece_of, pieces);
 }
 
 /// Where the beam grazes the surface, noise decides which side a normal shows to the scanner. So such ground is
 /// oriented as a whole, by all its points and by the ground around it.
-void face_scanner(Epoch& epoch, int neighbours) {
+void face_scanner(Epoch& epoch, int neighbours, const std::optional<Eigen::Vector3d>& station) {
   constexpr float kGrazing = 0.2F;
   constexpr float kSameFace = 0.7F;
   const std::span<Point> normals = epoch.normals;
   const auto facing = [&](Index i) {
-    const Point scanner = epoch.scanners[epoch.station(i)].cast<float>();
+    const Point scanner = (station ? *station : epoch.scanners[epoch.station(i)]).cast<float>();
     // A station without a place follows the ground around it, and failing that looks from above.
     return scanner.hasNaN() ? 1e-6F * normals[i].z() : normals[i].dot((scanner - epoch.points()[i]).normalized());
   };
@@ -279,18 +379,17 @@ std::vector<Index> orient_consistently(Epoch& epoch, const NeighbourGraph& graph
 
   // Item 2 p is the patch as it is and 2 p + 1 the patch turned over, so joining the items also carries the sign.
   DisjointSets sides(2 * std::size_t{epoch.size()});
-  const auto is_open = [&](const Vote& vote) { return sides.root(2 * vote.from) / 2 != sides.root(2 * vote.to) / 2; };
-  for (const float at_least : {6.0F, 3.0F, kDoubtful, 0.9F, 0.6F, 0.3F, 0.1F, 0.0F}) {
+  for (const Vote& vote : votes) {
+    if (std::abs(vote.agreement) >= kSure) join_as_voted(sides, vote);
+  }
+  // The rest is serial, so all threads first leave out the votes that are settled.
+  std::vector<Seam> seams;
+  for (const Index k : indices_where(votes.size(), [&](Index vote) { return is_open(sides, votes[vote]); }))
+    seams.push_back({votes[k], std::abs(votes[k].agreement)});
+  for (const float at_least : {kSure, 3.0F, kDoubtful, 0.75F, 0.375F}) {
     if (at_least == kDoubtful) join_by_guide(epoch, patch, sides);
-    // The joins are serial, so all threads first leave out the votes that earlier rounds have settled.
-    if (at_least < 6)
-      votes = gather<Vote>(votes, indices_where(votes.size(), [&](Index k) { return is_open(votes[k]); }));
-    for (const Vote& vote : votes) {
-      if (std::abs(vote.agreement) < at_least || !is_open(vote)) continue;
-      const Index turned = vote.agreement < 0 ? 1 : 0;
-      sides.join(2 * vote.from, 2 * vote.to + turned);
-      sides.join(2 * vote.from + 1, 2 * vote.to + 1 - turned);
-    }
+    seams = summed(std::move(seams), sides);
+    join_along(seams, at_least, sides);
   }
   parallel_for(epoch.size(), [&](std::size_t i) {
     if (patch[i] == kNoIndex) return;
@@ -301,11 +400,11 @@ std::vector<Index> orient_consistently(Epoch& epoch, const NeighbourGraph& graph
   return patch;
 }
 
-SignRule orient_normals(Epoch& epoch, int neighbours) {
+SignRule orient_normals(Epoch& epoch, int neighbours, const std::optional<Eigen::Vector3d>& station) {
   const std::span<const Point> points = epoch.points();
   const std::span<Point> normals = epoch.normals;
-  if (!epoch.scanners.empty()) {
-    face_scanner(epoch, neighbours);
+  if (station || !epoch.scanners.empty()) {
+    face_scanner(epoch, neighbours, station);
     return {"scanner", "Positive is towards the scanner."};
   }
 
@@ -322,7 +421,7 @@ SignRule orient_normals(Epoch& epoch, int neighbours) {
       },
       2048);
   SignRule rule = choose_sides(pieces);
-  if (epoch.site.sides) follow_guide(epoch, piece_of, pieces);
+  settle_loose_pieces(epoch, piece_of, pieces);
   parallel_for(points.size(), [&](std::size_t i) {
     if (piece_of[i] != kNoIndex) normals[i] *= pieces.at(piece_of[i]).sign;
   });

@@ -61,6 +61,7 @@ Survey compare_in_memory(Scans scans, const PerScan<double>& shares, const Pipel
     outcome.steps.push_back({"index", watch.lap()});
   } else {
     survey = start_survey(std::move(scans), pipeline.settings);
+    check_scanner(survey, pipeline.settings);
     outcome.steps.push_back({"index", watch.lap()});
     outcome.add_alignment(align(survey, pipeline, prior, progress));
     if (!goes_on()) return survey;

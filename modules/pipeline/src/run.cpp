@@ -2,6 +2,8 @@
 
 #include "stillpoint/core/error.hpp"
 #include "stillpoint/core/stopwatch.hpp"
+#include "stillpoint/geometry/normals.hpp"
+#include "stillpoint/geometry/viewpoint.hpp"
 #include "stillpoint/registration/verdict.hpp"
 
 namespace stillpoint {
@@ -18,6 +20,30 @@ Survey survey_with_settings(PerScan<std::shared_ptr<const Scan>> scans, const Se
     survey.reference.scanners = {survey.frame.to_local(Eigen::Vector3d(settings.scanner.data()))};
   survey.seed = settings.seed;
   return survey;
+}
+
+/// The epochs that have their stations from their files.
+std::vector<Epoch*> with_file_stations(Survey& survey, const Settings& settings) {
+  std::vector<Epoch*> epochs;
+  if (!survey.reference.scan().scanners.empty() && settings.scanner.empty()) epochs.push_back(&survey.reference);
+  if (!survey.current.scan().scanners.empty()) epochs.push_back(&survey.current);
+  return epochs;
+}
+
+std::vector<std::string> notes_on_stations(Survey& survey, const Settings& settings) {
+  const auto placed = [](const std::vector<Eigen::Vector3d>& stations) {
+    return std::ranges::count_if(stations, [](const Eigen::Vector3d& station) { return !station.hasNaN(); });
+  };
+  std::vector<std::string> notes;
+  for (const Epoch* epoch : with_file_stations(survey, settings)) {
+    if (placed(epoch->scanners) == placed(epoch->scan().scanners)) continue;
+    notes.push_back(
+        fmt::format("The {} scan's file has a pose from which no scanner could have seen the ground. It is taken for a "
+                    "shift of the "
+                    "coordinates, and not for a station.",
+                    epoch == &survey.reference ? "reference" : "current"));
+  }
+  return notes;
 }
 
 /// Those of the whole scans.
@@ -81,7 +107,14 @@ Survey start_survey(Scans scans, const Settings& settings) {
   survey.conversion = std::move(scans.conversion);
   survey.shares = scans.shares;
   survey.tolerance = settings.tolerance.value_or(0).in({survey.frame.metres_per_unit, spacings_of(survey)[0]});
+  for (Epoch* epoch : with_file_stations(survey, settings))
+    drop_blind_stations(*epoch, Pose::Identity(), gather(epoch->points(), even_sample(epoch->size(), kViewedPoints)));
   return survey;
+}
+
+void check_scanner(const Survey& survey, const Settings& settings) {
+  if (!settings.scanner.empty())
+    check_scanner(survey.reference, survey.frame, Eigen::Vector3d(settings.scanner.data()));
 }
 
 Survey start_part(PerScan<std::shared_ptr<const Scan>> scans, const Alignment& alignment, const Settings& settings,
@@ -97,6 +130,13 @@ Survey start_part(PerScan<std::shared_ptr<const Scan>> scans, const Alignment& a
     ++scan;
   }
   part.reference.site.sides = sides_of(alignment, part);
+  for (Epoch* epoch : with_file_stations(part, settings)) {
+    // By the whole site, so that all parts drop the same.
+    std::vector<Point> ground;
+    for (const Index i : even_sample(alignment.ground->points.size(), kViewedPoints))
+      ground.emplace_back(part.frame.to_local(alignment.ground->points[i]).cast<float>());
+    drop_blind_stations(*epoch, epoch == &part.current ? alignment.pose_in(part.frame) : Pose::Identity(), ground);
+  }
   return part;
 }
 
@@ -120,7 +160,7 @@ AlignmentPtr align(Survey& survey, const Pipeline& pipeline, const Prior* prior,
   const auto alignment = std::make_shared<Alignment>(conclude_alignment(survey, std::move(columns)));
   alignment->spacing = spacing;
   alignment->steps = std::move(records);
-  alignment->steps.emplace_back("verdict", watch.lap());
+  alignment->steps.emplace_back("verdict", watch.lap()).findings.notes = notes_on_stations(survey, pipeline.settings);
   survey.steps_done = steps.size();
   survey.adopt(alignment);
   return alignment;
@@ -166,6 +206,9 @@ void Outcome::add_measurement(const Pipeline& pipeline, std::vector<StepRecord> 
       steps.push_back(std::move(measured[k]));
     } else if (const auto same = std::ranges::find(steps, measured[k].name, &StepRecord::name); same != steps.end()) {
       same->seconds += measured[k].seconds;
+      // The sample may have been too thin to show the station.
+      const auto is_station = [](const auto& finding) { return finding.first == NormalStage::kFoundStation; };
+      if (std::ranges::any_of(measured[k].findings.values, is_station)) same->findings = measured[k].findings;
     }
   }
 }

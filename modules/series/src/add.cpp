@@ -115,6 +115,7 @@ Added start_series(Store& store, const Input& input, EpochRecord epoch, Pipeline
   store.put(epoch);
   Site site(store);
   // Preparing the reference shows now what is wrong with it or with an area, and not with the next scan.
+  check_scanner(site.survey(), pipeline.settings);
   store.change("DELETE FROM site");
   store.change("INSERT INTO site VALUES (?)", site.survey().frame.metres_per_unit);
   store.commit();

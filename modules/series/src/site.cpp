@@ -1,8 +1,12 @@
 #include "site.hpp"
 
 #include <bit>
+#include <fstream>
+
+#include <nlohmann/json.hpp>
 
 #include "stillpoint/core/error.hpp"
+#include "stillpoint/geometry/normals.hpp"
 #include "stillpoint/io/column_file.hpp"
 #include "stillpoint/job/units.hpp"
 #include "stillpoint/pipeline/pipeline_yaml.hpp"
@@ -10,6 +14,19 @@
 #include "stillpoint/tiles/budget.hpp"
 
 namespace stillpoint::series {
+namespace {
+
+/// Whether the epochs so far got their sign without a station from the reference's raster, as those of 0.1.0 did.
+bool has_sign_without_station(Store& store) {
+  const auto measured = store.first<EpochRecord>("WHERE rank > 0 ORDER BY time");
+  if (!measured) return false;
+  const auto record = nlohmann::json::parse(std::ifstream(store.file(*measured, "run.json")), nullptr, false);
+  return record.contains("stages") && std::ranges::none_of(record["stages"], [](const nlohmann::json& stage) {
+           return stage.contains(NormalStage::kFoundStation);
+         });
+}
+
+}  // namespace
 
 std::string copy_name(const EpochRecord& reference) {
   return "scan" + std::filesystem::path(reference.source).extension().string();
@@ -17,7 +34,14 @@ std::string copy_name(const EpochRecord& reference) {
 
 Site::Site(Store& opened) : store(opened), reference(*store.first<EpochRecord>("ORDER BY time")) {}
 
-Pipeline Site::pipeline() { return load_pipeline(store.file(reference, kPipelineFile), catalogue_); }
+Pipeline Site::pipeline() {
+  Pipeline stored = load_pipeline(store.file(reference, kPipelineFile), catalogue_);
+  for (const Step& step : stored.steps) {
+    if (auto* normals = dynamic_cast<NormalStage*>(step.stage.get()))
+      normals->looks_for_station = !has_sign_without_station(store);
+  }
+  return stored;
+}
 
 const Input& Site::input() {
   if (input_) return *input_;

@@ -19,6 +19,7 @@ Survey align_sample(Scans sample, const Pipeline& pipeline, const Prior* prior, 
         counted(std::max(sample.both[0]->points.size(), sample.both[1]->points.size()), "point")));
   }
   Survey survey = start_survey(std::move(sample), pipeline.settings);
+  check_scanner(survey, pipeline.settings);
   sampling.seconds = watch.lap();
   outcome.steps.push_back(std::move(sampling));
   outcome.add_alignment(align(survey, pipeline, prior, progress));

@@ -30,6 +30,11 @@ class NormalStage : public WithOptions<SurfaceStage, NormalOptions> {
  public:
   static constexpr auto kName = "normals";
   static constexpr auto kSummary = "Estimates normals and orients them, which fixes the sign of displacements";
+  /// The finding that has the reference's station, if its raster showed one.
+  static constexpr auto kFoundStation = "reference_station";
+
+  /// False for a series whose earlier epochs got their sign without a station, and must keep it.
+  bool looks_for_station = true;
 
   [[nodiscard]] Contract contract() const override;
 

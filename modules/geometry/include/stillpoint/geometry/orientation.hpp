@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "stillpoint/stage/epoch.hpp"
@@ -18,8 +19,9 @@ struct SignRule {
 /// Returns each point's piece, named by one of its points, or kNoIndex where there is no normal.
 std::vector<Index> orient_consistently(Epoch& epoch, const NeighbourGraph& graph);
 
-/// Turns the epoch's normals towards its scanner. Without one, makes them agree along the surface, and then turns each
-/// connected piece as a whole: outwards if it closes around something, and otherwise to the scene's upper side.
-SignRule orient_normals(Epoch& epoch, int neighbours);
+/// Turns the epoch's normals towards that station, or else its scanner. Without either, makes them agree along the
+/// surface, and turns each large piece as a whole: outwards if it closes around something, and otherwise to the scene's
+/// upper side. Loose pieces then follow their surroundings.
+SignRule orient_normals(Epoch& epoch, int neighbours, const std::optional<Eigen::Vector3d>& station = {});
 
 }  // namespace stillpoint

@@ -32,6 +32,9 @@ Survey start_survey(Scans scans, const Settings& settings);
 Survey start_part(PerScan<std::shared_ptr<const Scan>> scans, const Alignment& alignment, const Settings& settings,
                   const std::optional<Eigen::Vector3d>& origin = {});
 
+/// Throws InputError if the settings' scanner could not have seen the survey's reference.
+void check_scanner(const Survey& survey, const Settings& settings);
+
 /// Runs the steps up to the last registration stage, and judges the pose. The survey adopts the result.
 AlignmentPtr align(Survey& survey, const Pipeline& pipeline, const Prior* prior = nullptr,
                    const Progress& progress = {});
