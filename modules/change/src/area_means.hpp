@@ -11,7 +11,7 @@ struct ErrorShares {
 };
 
 /// How many of its deviations an error may reach by chance in any of that many tries, if that share of its variance
-/// does not average out.
+/// is unexplained.
 class ChanceLimits {
  public:
   ChanceLimits(double chance, double tries);
