@@ -46,6 +46,27 @@ TEST_CASE("a bulge and a scar that touch on a wall are two regions, with their a
   CHECK(static_cast<double>(std::ranges::count(by_row(survey, "region"), 2)) == value("points", 1));
 }
 
+TEST_CASE("a few wild points are not a region's peak, and do not make a bulge a heap") {
+  Survey survey = displaced(grid_sample(plane, 200, 200), [](const Vector3d& point) {
+    return (point - Vector3d(0.4, 0.5, 0)).norm() < 0.007 ? 0.4 : 0.01 * paraboloid(point, {0.5, 0.5, 0}, 0.4);
+  });
+  REQUIRE(std::ranges::max(survey.reference.columns.get(keys::kDisplacement)) > 0.3);
+  run<RegionStage>(survey);
+  CHECK_THAT(region_table(survey).find("peak_displacement")->number(0), WithinRel(0.01, 0.01));
+  CHECK(RegionKind{region_table(survey).get(kKindColumn)[0]} == RegionKind::kMoved);
+}
+
+TEST_CASE("of a volume's errors, only the systematic part goes one way") {
+  const auto uncertainty = [](float systematic) {
+    Survey survey = displaced(grid_sample(plane, 200, 200), [](const Vector3d& /*point*/) { return 0.001; });
+    survey.reference.columns.add(keys::kSystematic, survey.reference.size(), systematic);
+    run<RegionStage>(survey);
+    return region_table(survey).find("volume_uncertainty")->number(0);
+  };
+  CHECK_THAT(uncertainty(0.001F / 1.96F), WithinRel(0.001, 0.05));
+  CHECK(uncertainty(0) < 0.0001);
+}
+
 TEST_CASE("a group below the minimum count or area is no region") {
   const auto field = [](const Vector3d& point) {
     return paraboloid(point, {0.3, 0.3, 0}, 0.2) + paraboloid(point, {0.8, 0.8, 0}, 0.05);

@@ -64,11 +64,13 @@ def write_box(path, box):
 
 
 def read_csv(path):
-    """The columns of a table. Empty fields are NaN, and `status` stays words."""
+    """The columns of a table. Empty fields are NaN, and `status` and `kind` stay words."""
     with path.open(newline="") as file:
         names, *rows = csv.reader(file)
     columns = {name: [row[i] for row in rows] for i, name in enumerate(names)}
-    return {k: np.array(v if k == "status" else [float(text or "nan") for text in v]) for k, v in columns.items()}
+    return {
+        k: np.array(v if k in ("status", "kind") else [float(text or "nan") for text in v]) for k, v in columns.items()
+    }
 
 
 def xyz(table):

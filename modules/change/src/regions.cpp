@@ -4,8 +4,12 @@
 #include <cmath>
 #include <numbers>
 
-#include "stillpoint/core/disjoint_sets.hpp"
-#include "stillpoint/geometry/local_shape.hpp"
+#include <fmt/format.h>
+
+#include "connected.hpp"
+#include "stillpoint/core/error.hpp"
+#include "stillpoint/core/statistics.hpp"
+#include "stillpoint/core/text.hpp"
 #include "stillpoint/stage/status.hpp"
 #include "swept_volume.hpp"
 
@@ -14,6 +18,11 @@ namespace {
 
 /// Of point_areas, on the samplings that its test covers.
 constexpr double kAreaUncertainty = 0.04;
+/// The points that fits and smoothing mix into one value.
+constexpr double kPointsPerValue = 30;
+/// Rock, soil and structures break before they bend by this much of their width. So a region with a higher peak has
+/// lost or gained material.
+constexpr double kMostBending = 0.05;
 
 struct Region {
   /// In a tile, with the halo's points that they touch. Those are not in the sums.
@@ -22,77 +31,166 @@ struct Region {
   bool may_go_on = false;
 };
 
-DisjointSets connect(Epoch& epoch, std::span<const Index> changed) {
-  const std::span<const float> displacement = epoch.columns.get(keys::kDisplacement);
-  std::vector<std::int8_t> sign(epoch.size(), 0);
-  for (const Index i : changed) sign[i] = displacement[i] < 0 ? -1 : 1;
-  DisjointSets sets(epoch.size());
-  const Roles roles(epoch);
-  const auto join_to = [&](Index i) {
-    return [&, i](Index j) {
-      if (sign[i] == sign[j] && roles[i] != kHalo) sets.join(i, j);
-    };
-  };
-  const NeighbourGraph& graph = epoch.neighbours(kDefaultNeighbours);
-  parallel_for(changed.size(), [&](std::size_t k) { graph.for_each(changed[k], join_to(changed[k])); });
+/// Takes each changed point's values from the epoch's columns.
+class Contributions {
+ public:
+  Contributions(Epoch& epoch, std::span<const Index> changed)
+      : epoch_(epoch),
+        graph_(epoch.neighbours(kDefaultNeighbours)),
+        changed_(changed),
+        displacement_(epoch.columns.get(keys::kDisplacement)),
+        lod95_(epoch.columns.get(keys::kLod95)),
+        systematic_(epoch.columns.get_or_empty(keys::kSystematic)),
+        enclosed_(epoch.columns.get_or_empty(keys::kEnclosedVolume)),
+        doubt_(epoch.columns.get_or_empty(keys::kVolumeDoubt)),
+        status_(epoch.columns.get(keys::kStatus)),
+        object_(epoch.columns.get_or_empty(keys::kObject)),
+        score_(epoch.columns.find(keys::kScore)),
+        support_(epoch.columns.find(keys::kSupport)),
+        sweep_(sweep_of(epoch, changed, displacement_)) {}
 
-  // Those neighbours may all lie along one scan line. One point per leaf looks for the next line.
-  const std::vector<Index> probes = LeafProbes(changed).points;
-  const std::vector<Point> places = gather(epoch.points(), probes);
-  std::vector<Index> counts(probes.size());
-  for_each_planar_shape(epoch.tree(), places, kDefaultNeighbours, kMostNeighbours,
-                        [&](Index probe, const Shape& shape) { counts[probe] = shape.count; });
-  BatchSearch search(epoch.tree());
-  for (std::size_t probe = 0; probe < probes.size(); ++probe) {
-    if (counts[probe] <= kDefaultNeighbours) continue;
-    search.for_each_near(places[probe], {2 * counts[probe]}, join_to(probes[probe]));
+  /// An object is no part of the ground beside it, even if that has moved the same way.
+  [[nodiscard]] bool are_alike(Index i, Index j) const {
+    return (displacement_[i] < 0) == (displacement_[j] < 0) && is_object(i) == is_object(j);
   }
-  return sets;
-}
+
+  /// The points must be ascending.
+  [[nodiscard]] RegionSums sum(std::span<const Index> points, const Roles& roles) const {
+    RegionSums sums;
+    auto at = changed_.begin();
+    for (const Index i : points) {
+      if (*at != i) at = std::ranges::lower_bound(at, changed_.end(), i);
+      const auto k = static_cast<std::size_t>(at++ - changed_.begin());
+      if (roles[i] == kHalo) continue;
+      const double area = sweep_.areas[k];
+      const double displacement = displacement_[i];
+      const double one_way = systematic_.empty() ? lod95_[i] : std::fmin(kSigmasAt95 * systematic_[i], lod95_[i]);
+      const Eigen::Vector3d& place = epoch_.scan().points[epoch_.rows()[i]];
+      sums += {.points = 1,
+               .area = area,
+               .volume = enclosed_.empty() || std::isnan(enclosed_[i]) ? area * sweep_.depths[k] : enclosed_[i],
+               .place = area * place,
+               .displacement = area * displacement,
+               .squared_displacement = area * displacement * displacement,
+               .lod95 = area * lod95_[i],
+               .score = score_ != nullptr ? area * score_->number(i) : 0,
+               .support = support_ != nullptr ? area * support_->number(i) : 0,
+               .bias = area * one_way + (doubt_.empty() ? 0 : doubt_[i]),
+               .scatter = kPointsPerValue * area * area * (std::pow(lod95_[i], 2) - one_way * one_way),
+               .bounds = Eigen::AlignedBox3d(place),
+               .peak = std::abs(displacement) > std::abs(sums.peak) ? borne_out(i) : 0,
+               .is_object = is_object(i),
+               .is_sure = status_[i] == kChanged};
+    }
+    return sums;
+  }
+
+ private:
+  [[nodiscard]] bool is_object(Index i) const { return !object_.empty() && object_[i] != 0; }
+
+  /// As much of the point's displacement as half of its neighbours have too. One fit may have met the wrong surface.
+  [[nodiscard]] float borne_out(Index i) const {
+    FewValues<kDefaultNeighbours> around;
+    graph_.for_each(i, [&](Index j) {
+      const bool counts = !std::isnan(displacement_[j]) && are_alike(i, j);
+      if (around.size() < kDefaultNeighbours) around.add(counts ? std::abs(displacement_[j]) : 0);
+    });
+    return std::copysign(std::min(std::abs(displacement_[i]), around.median()), displacement_[i]);
+  }
+
+  const Epoch& epoch_;
+  const NeighbourGraph& graph_;
+  std::span<const Index> changed_;
+  std::span<const float> displacement_, lod95_, systematic_, enclosed_, doubt_;
+  std::span<const std::uint8_t> status_, object_;
+  const Column* score_;
+  const Column* support_;
+  Sweep sweep_;
+};
 
 /// Largest first.
 std::vector<Region> find_regions(Epoch& epoch, std::span<const Index> changed) {
-  DisjointSets sets = connect(epoch, changed);
-  const std::span<const float> displacement = epoch.columns.get(keys::kDisplacement);
-  const auto [areas, depths] = sweep_of(epoch, changed, displacement);
-  const std::span<const std::uint8_t> status = epoch.columns.get(keys::kStatus);
-  const std::span<const float> lod95 = epoch.columns.get(keys::kLod95);
-  const Column* score = epoch.columns.find(keys::kScore);
-  const Column* support = epoch.columns.find(keys::kSupport);
+  const Contributions contributions(epoch, changed);
   const Roles roles(epoch);
-  std::vector<Region> regions;
-  std::vector<Index> region_of_root(epoch.size());
-  for (std::size_t k = 0; k < changed.size(); ++k) {
-    const Index i = changed[k];
-    const Index root = sets.root(i);
-    if (root == i) {  // A root is its set's first point.
-      region_of_root[root] = static_cast<Index>(regions.size());
-      regions.emplace_back();
-    }
-    Region& region = regions[region_of_root[root]];
-    region.points.push_back(i);
-    region.may_go_on = region.may_go_on || roles[i] != kInner;
-    if (roles[i] == kHalo) continue;
-    const double area = areas[k];
-    const Eigen::Vector3d& place = epoch.scan().points[epoch.rows()[i]];
-    region.sums += {.points = 1,
-                    .area = area,
-                    .volume = area * depths[k],
-                    .place = area * place,
-                    .displacement = area * displacement[i],
-                    .lod95 = area * lod95[i],
-                    .score = score != nullptr ? area * score->number(i) : 0,
-                    .support = support != nullptr ? area * support->number(i) : 0,
-                    .bounds = Eigen::AlignedBox3d(place),
-                    .peak = displacement[i],
-                    .is_sure = status[i] == kChanged};
-  }
+  std::vector<Group> groups = connected_groups(
+      epoch, changed, [&](Index i, Index j) { return contributions.are_alike(i, j) && roles[i] != kHalo; });
+  std::vector<Region> regions(groups.size());
+  const auto measure = [&](std::size_t g) {
+    regions[g].sums = contributions.sum(groups[g], roles);
+    regions[g].may_go_on = std::ranges::any_of(groups[g], [&](Index i) { return roles[i] != kInner; });
+    regions[g].points = std::move(groups[g]);
+  };
+  parallel_for(groups.size(), measure, 1);
   std::erase_if(regions, [](const Region& region) { return region.sums.points == 0; });
   std::ranges::stable_sort(regions, std::greater(), [](const Region& region) { return region.sums.area; });
   return regions;
 }
 
+/// Normals that no alignment vouches for are the caller's own.
+bool side_is_known(const Survey& survey) {
+  const auto is_arbitrary = [](const auto& finding) {
+    const std::string* rule = std::get_if<std::string>(&finding.second);
+    return (finding.first == "orientation" || finding.first == "reference_orientation") && rule != nullptr &&
+           *rule == "arbitrary";
+  };
+  try {
+    return std::ranges::none_of(survey.alignment().steps, [&](const StepRecord& step) {
+      return std::ranges::any_of(step.findings.values, is_arbitrary);
+    });
+  } catch (const InputError&) {
+    return true;
+  }
+}
+
+/// An outline is known to about one spacing, all around. This is that share of an area with so many points.
+double outline_share(double points) { return 2 * std::sqrt(std::numbers::pi / points); }
+
+/// A region too narrow for any point to be borne out has only its mean.
+double peak_of(const RegionSums& region) {
+  const double mean = region.displacement / region.area;
+  return std::abs(mean) > std::abs(region.peak) ? mean : region.peak;
+}
+
+double volume_uncertainty(const RegionSums& region) {
+  // Faint shoulders add points, but no certainty about the outline of what holds the volume.
+  const double bearing = std::pow(region.displacement, 2) / (region.area * region.squared_displacement);
+  const double of_area =
+      std::hypot(kAreaUncertainty, outline_share(static_cast<double>(region.points) * std::fmin(bearing, 1)));
+  return std::hypot(region.bias, std::min(std::sqrt(region.scatter), region.lod95), of_area * region.volume);
+}
+
+RegionKind kind_of(const RegionSums& region) {
+  const bool is_positive = region.displacement > 0;
+  if (!region.is_object && std::abs(peak_of(region)) < kMostBending * std::sqrt(region.area)) return RegionKind::kMoved;
+  if (!region.has_side) return RegionKind::kNotTold;
+  if (region.is_object) return is_positive ? RegionKind::kAppeared : RegionKind::kRemoved;
+  return is_positive ? RegionKind::kGained : RegionKind::kLost;
+}
+
 }  // namespace
+
+void Untold::Surface::operator+=(const Surface& other) {
+  area += other.area;
+  if (other.largest > largest) std::tie(largest, place) = std::tie(other.largest, other.place);
+}
+
+void Untold::tell(double metres_per_unit, Findings& findings) const {
+  constexpr PerScan<std::array<const char*, 3>> kWords{
+      {{"only_in_reference", "the reference", "is hidden now or has gone"},
+       {"only_in_current", "the current scan", "was hidden before or is new"}}};
+  const auto readable = [&](double area) { return readable_number(area * metres_per_unit * metres_per_unit); };
+  for (std::size_t scan = 0; scan < only.size(); ++scan) {
+    const auto& [area, largest, place] = only[scan];
+    const auto& [key, owner, question] = kWords[scan];
+    if (area == 0) continue;
+    findings.record(fmt::format("{}/area", key), area);
+    findings.record(fmt::format("{}/place", key), std::vector<double>(place.begin(), place.end()));
+    findings.notes.push_back(
+        fmt::format("Only {} has {} m² of surface{} around ({}). It cannot be told whether that {}.", owner,
+                    readable(area), largest < area ? fmt::format(", with {} m²", readable(largest)) : "",
+                    readable_place(place.x(), place.y(), place.z()), question));
+  }
+}
 
 void RegionSums::operator+=(const RegionSums& other) {
   points += other.points;
@@ -100,11 +198,16 @@ void RegionSums::operator+=(const RegionSums& other) {
   volume += other.volume;
   place += other.place;
   displacement += other.displacement;
+  squared_displacement += other.squared_displacement;
   lod95 += other.lod95;
   score += other.score;
   support += other.support;
+  bias += other.bias;
+  scatter += other.scatter;
   bounds.extend(other.bounds);
   if (std::abs(other.peak) > std::abs(peak)) peak = other.peak;
+  is_object = is_object || other.is_object;
+  has_side = has_side && other.has_side;
   is_sure = is_sure || other.is_sure;
 }
 
@@ -127,15 +230,15 @@ Columns tabulate_regions(std::span<const RegionSums> regions, const Columns& mea
   add("points", [](Sums region) { return region.points; }, Index{});
   add("area", [](Sums region) { return region.area; });
   add("area_uncertainty", [](Sums region) {
-    // The outline is known to about one spacing, all around.
-    const double outline = 2 * std::sqrt(std::numbers::pi / static_cast<double>(region.points));
-    return region.area * std::hypot(kAreaUncertainty, outline);
+    return region.area * std::hypot(kAreaUncertainty, outline_share(static_cast<double>(region.points)));
   });
   add("mean_displacement", [](Sums region) { return region.displacement / region.area; });
-  add("peak_displacement", [](Sums region) { return region.peak; });
+  add("peak_displacement", peak_of);
   add("volume", [](Sums region) { return region.volume; });
-  // As if all the displacements' errors went one way, which the pose's do.
-  add("volume_uncertainty", [](Sums region) { return std::hypot(region.lod95, kAreaUncertainty * region.volume); });
+  add("volume_uncertainty", volume_uncertainty);
+  std::vector<std::uint8_t> kinds;
+  for (Sums region : regions) kinds.push_back(static_cast<std::uint8_t>(kind_of(region)));
+  table.set({kKindColumn, std::move(kinds), {kKindWords.begin(), kKindWords.end()}});
   if (measured.contains(keys::kScore)) add("mean_score", [](Sums region) { return region.score / region.area; });
   if (measured.contains(keys::kSupport)) add("mean_support", [](Sums region) { return region.support / region.area; });
   return table;
@@ -164,11 +267,14 @@ void RegionStage::run(Survey& survey, Findings& findings) {
 
   const std::span<Index> number = reference.columns.add(keys::kRegion, reference.size(), 0);
   std::vector<RegionSums> sums;
+  const bool has_side = side_is_known(survey);
   for (const Region& region : regions) {
-    sums.push_back(region.sums);
+    sums.emplace_back(region.sums).has_side = has_side;
     for (const Index i : region.points) number[i] = static_cast<Index>(sums.size());
   }
-  survey.products.edit<Regions>() = {tabulate_regions(sums, reference.columns), sums, options};
+  survey.products.edit<Regions>() = {tabulate_regions(sums, reference.columns), sums, options,
+                                     survey.products.get<Untold>()};
+  survey.products.get<Untold>().tell(survey.frame.metres_per_unit, findings);
   findings.record("regions", static_cast<double>(regions.size()));
 }
 

@@ -171,7 +171,7 @@ void SignificanceStage::run(Survey& survey, Findings& findings) {
   };
   flood([&](Index k) { return beside_seed[k] != 0; });
   parallel_for(status.size(), [&](std::size_t i) {
-    if (is_measured(status[i])) status[i] = significant[i] != 0 ? kChanged : kUnchanged;
+    if (significant[i] != 0) status[i] = kChanged;
   });
   if (const Roles roles(reference); roles.has_halo()) {
     const std::span<std::uint8_t> unseeded = reference.columns.add(keys::kUnseeded, reference.size());

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "large_change.hpp"
 #include "smoothing.hpp"
 #include "stillpoint/core/statistics.hpp"
 #include "stillpoint/registration/stable_ground.hpp"
@@ -55,10 +56,9 @@ void SurfaceDistanceStage::run(Survey& survey, Findings& findings) {
   const int count = options.count
                         ? *options.count
                         : static_cast<int>(reference.site_wide("count", [&] { return suitable_fit_count(reference); }));
-  const double max_depth =
-      options.max_depth ? options.max_depth->in(reference.scale())
-                        : reference.site_wide("radius", [&] { return MotionBasis::around(reference.points()).radius; });
-  SurfacePairs pairs = pair_surfaces(survey, count, static_cast<float>(max_depth));
+  const float max_depth = options.max_depth ? static_cast<float>(options.max_depth->in(reference.scale())) : kUnbounded;
+  SurfacePairs pairs = pair_surfaces(survey, count, max_depth);
+  const LargeChange large_change = find_large_change(survey, pairs, count, max_depth);
   pairs.radius = std::vector<float>();  // The smoothing needs the room.
 
   const std::span<float> displacement = reference.columns.add(keys::kDisplacement, reference.size());
@@ -82,6 +82,7 @@ void SurfaceDistanceStage::run(Survey& survey, Findings& findings) {
   parallel_for(lod95.size(),
                [&](std::size_t i) { lod95[i] = static_cast<float>(kSigmasAt95) * std::sqrt(variance[i] + added); });
   reference.columns.add(keys::kSystematic, reference.size(), static_cast<float>(correlated));
+  large_change.enter(survey);
   findings.record("count", static_cast<double>(count));
   findings.record("correlated_error", correlated);
   findings.record("median_lod95", median(sample_of(lod95)));

@@ -40,14 +40,26 @@ struct SurfacePairs {
   }
   /// Within this of a point on the current surface, there are sure to be some of its points.
   [[nodiscard]] float reach(Index i) const { return 1.25F * radius[i] * sparseness; }
+  /// A point with no current one within this is in a gap of the current scan, or off its surface.
+  [[nodiscard]] float widest_gap(Index i) const { return 0.6F * reach(i); }
+  /// Whether a current surface was found, and not by a fit that only spans a gap in the points. That may be a small
+  /// pit, or the ground under a stone.
+  [[nodiscard]] bool is_covered(Index i) const { return found[i].exists() && found[i].gap <= widest_gap(i); }
   /// Whether the two fits are made of different neighbourhoods, and so could belong to different surfaces.
   [[nodiscard]] bool is_far(Index i, const Sheet& other) const {
     const float gap = std::abs(other.height - own[i].height);
     return gap > 0.6F * radius[i] && gap * gap > 16 * (other.noise_variance + own[i].noise_variance);
   }
+
+  /// The nearest current point to each of these, if it is within that many reaches.
+  [[nodiscard]] std::vector<Nearest> nearest_to(const Epoch& current, std::span<const Index> points,
+                                                float reaches) const;
+  /// The current surface at about these heights above the points.
+  [[nodiscard]] std::vector<Sheet> fit_around(const Epoch& current, std::span<const Index> points,
+                                              std::span<const float> heights, int count) const;
 };
 
-/// Fits the reference around each of its points, and finds the current surface along each normal.
+/// Fits the reference around each of its points, and finds the current surface along each normal where it is near.
 SurfacePairs pair_surfaces(Survey& survey, int count, float max_depth);
 
 }  // namespace stillpoint

@@ -66,6 +66,16 @@ void tell_of_pose(const RunRecord& run, Lines& lines) {
   lines.insert(lines.end(), verdict.reasons.begin(), verdict.reasons.end());
 }
 
+const char* kind_in_words(const Columns& regions, std::size_t row) {
+  constexpr std::array<const char*, kKindWords.size()> kPhrases{"moved",
+                                                                "lost",
+                                                                "gained",
+                                                                "an object appeared",
+                                                                "an object was removed",
+                                                                "a hollow or a heap: the side is unknown"};
+  return kPhrases.at(regions.get(kKindColumn)[row]);
+}
+
 void tell_of_change(const RunRecord& run, Lines& lines) {
   const std::size_t rows = std::reduce(run.statuses.begin(), run.statuses.end());
   if (rows == 0) return;
@@ -85,10 +95,10 @@ void tell_of_change(const RunRecord& run, Lines& lines) {
   for (std::size_t r = 0; r < std::min(count, kRegionsTold); ++r) {
     const auto value = [&](const char* name) { return regions.find(name)->number(r); };
     lines.push_back(fmt::format(
-        "  Region {} at ({}): {} m², mean {}, peak {}, volume {} m³", r + 1,
+        "  Region {} at ({}): {} m², mean {}, peak {}, volume {} m³ ({})", r + 1,
         readable_place(value("x"), value("y"), value("z")), readable_number(value("area") * metres * metres),
         signed_length(value("mean_displacement") * metres), signed_length(value("peak_displacement") * metres),
-        readable_number(value("volume") * metres * metres * metres)));
+        readable_number(value("volume") * metres * metres * metres), kind_in_words(regions, r)));
   }
   if (count > kRegionsTold) lines.push_back(fmt::format("  and {} more in regions.csv", count - kRegionsTold));
 

@@ -1,5 +1,6 @@
 #include "stillpoint/pipeline/run.hpp"
 
+#include "stillpoint/change/regions.hpp"
 #include "stillpoint/core/error.hpp"
 #include "stillpoint/core/stopwatch.hpp"
 #include "stillpoint/registration/verdict.hpp"
@@ -149,9 +150,11 @@ std::vector<StepRecord> measure(Survey& part, const Pipeline& pipeline, const Al
 }
 
 void drop_working_columns(Columns& columns) {
-  for (const char* name : keys::kWorkingColumns) {
+  const auto drop = [&](const char* name) {
     if (columns.contains(name)) columns.take(name);
-  }
+  };
+  std::ranges::for_each(keys::kWorkingColumns, drop);
+  std::ranges::for_each(keys::kBodyColumns, drop);
 }
 
 void Outcome::add_alignment(AlignmentPtr found) {

@@ -87,11 +87,34 @@ class Writer {
     return fmt::format("Red (+) is movement {}, and blue (−) is {}.", direction(1), direction(-1));
   }
 
+  [[nodiscard]] RegionKind kind(std::size_t row) const {
+    return RegionKind{region_table(survey_).get(kKindColumn)[row]};
+  }
+  [[nodiscard]] bool is_object(std::size_t row) const {
+    return kind(row) == RegionKind::kAppeared || kind(row) == RegionKind::kRemoved;
+  }
+
   [[nodiscard]] std::string tell_of_region(std::size_t row) const {
-    return fmt::format(
-        "Region {} covers {} m² and moved {}, by {} on average and {} at most, which is one point with its noise.",
-        row + 1, area(region(row, "area")), direction(region(row, "mean_displacement")),
-        length(std::abs(region(row, "mean_displacement"))), length(std::abs(region(row, "peak_displacement"))));
+    const auto size = [&](const char* column) { return std::abs(region(row, column)); };
+    const std::string start = fmt::format("Region {} covers {} m² and", row + 1, area(size("area")));
+    const std::string depths = fmt::format("{} on average and {} at most", length(size("mean_displacement")),
+                                           length(size("peak_displacement")));
+    switch (kind(row)) {
+      case RegionKind::kMoved:
+        return fmt::format("{} moved {}, by {}.", start, direction(region(row, "mean_displacement")), depths);
+      case RegionKind::kLost:
+        return fmt::format("{} lost {} m³, to a depth of {}.", start, volume(size("volume")), depths);
+      case RegionKind::kGained:
+        return fmt::format("{} gained {} m³, to a height of {}.", start, volume(size("volume")), depths);
+      case RegionKind::kAppeared:
+        return fmt::format("{} is hidden by an object that has appeared, up to {} before it.", start,
+                           length(size("peak_displacement")));
+      case RegionKind::kRemoved:
+        return fmt::format("{} is an object that has gone. It stood up to {} before the surface behind it.", start,
+                           length(size("peak_displacement")));
+      default:
+        return fmt::format("{} changed by {}. It cannot be told whether that is a hollow or a heap.", start, depths);
+    }
   }
 
   [[nodiscard]] Lines what_moved() const {
@@ -101,6 +124,7 @@ class Writer {
     std::size_t farthest = 0;
     for (std::size_t row = 0; row < regions; ++row) {
       total += region(row, "area");
+      if (is_object(row)) continue;
       loss_and_gain[region(row, "volume") > 0 ? 1 : 0] += std::abs(region(row, "volume"));
       if (std::abs(region(row, "peak_displacement")) > std::abs(region(farthest, "peak_displacement"))) farthest = row;
     }
@@ -162,7 +186,8 @@ class Writer {
           {std::to_string(row + 1), readable_place(value("x"), value("y"), value("z"), decimals), area(value("area")),
            signed_length(value("mean_displacement")), signed_length(value("peak_displacement")),
            fmt::format("{} ± {}", volume(value("volume")), volume(value("volume_uncertainty"))),
-           motion.hasNaN() ? "–" : fmt::format("{} ± {}", length(motion.norm()), length(value("motion_lod95")))});
+           motion.hasNaN() ? "–" : fmt::format("{} ± {}", length(motion.norm()), length(value("motion_lod95"))),
+           kKindWords.at(static_cast<std::size_t>(kind(row)))});
     }
     return rows;
   }

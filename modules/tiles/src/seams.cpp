@@ -14,12 +14,14 @@ JoinedRegions join_regions(std::size_t tiles, const std::function<TileSummary(st
   std::vector<Membership> touched;
   std::vector<Scan> tables;
   RegionOptions options;
+  Untold untold;
   for (std::size_t tile = 0; tile < tiles; ++tile) {
     TileSummary summary = summary_of(tile);
     const Index first = first_piece.emplace_back(pieces.size());
     for (const auto& [row, piece] : summary.touched) touched.emplace_back(row, first + piece);
     Regions& own = summary.regions;
     if (own.table.size() > 0) options = own.rules;
+    for (std::size_t scan = 0; scan < untold.only.size(); ++scan) untold.only[scan] += own.untold.only[scan];
     pieces.insert(pieces.end(), own.sums.begin(), own.sums.end());
     tables.push_back({std::vector(own.sums.size(), Eigen::Vector3d::Zero().eval()), std::move(own.table)});
   }
@@ -44,7 +46,7 @@ JoinedRegions join_regions(std::size_t tiles, const std::function<TileSummary(st
   std::vector<Index> roots = indices_where(wholes.size(), [&](Index root) { return options.admit(wholes[root]); });
   std::ranges::stable_sort(roots, std::greater(), [&](Index root) { return wholes[root].area; });
 
-  JoinedRegions regions{tabulate_regions(gather<RegionSums>(wholes, roots), measured)};
+  JoinedRegions regions{tabulate_regions(gather<RegionSums>(wholes, roots), measured), untold};
   // What later stages added, such as the motion, does not add up. The largest piece speaks for the region.
   for (const Scan all = joined(std::move(tables)); const Column& column : all.attributes) {
     if (!regions.table.contains(column.name)) regions.table.set(column.gather(gather<Index>(largest, roots)));

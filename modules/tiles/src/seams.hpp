@@ -14,6 +14,7 @@ struct Fate {
 
 struct JoinedRegions {
   Columns table;
+  Untold untold;
   /// Per tile and piece.
   std::vector<std::vector<Fate>> fates;
 };

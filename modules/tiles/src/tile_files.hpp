@@ -23,9 +23,12 @@ struct TileSummary {
   std::vector<Membership> shared;
 };
 
-STILLPOINT_ARCHIVED(RegionSums, it.points, it.area, it.volume, it.place, it.displacement, it.lod95, it.score,
-                    it.support, it.bounds.min(), it.bounds.max(), it.peak, it.is_sure)
-STILLPOINT_ARCHIVED(Regions, it.table, it.sums, it.rules.min_points, it.rules.min_area, it.rules.clear_small)
+STILLPOINT_ARCHIVED(RegionSums, it.points, it.area, it.volume, it.place, it.displacement, it.squared_displacement,
+                    it.lod95, it.score, it.support, it.bias, it.scatter, it.bounds.min(), it.bounds.max(), it.peak,
+                    it.is_object, it.has_side, it.is_sure)
+STILLPOINT_ARCHIVED(Untold::Surface, it.area, it.largest, it.place)
+STILLPOINT_ARCHIVED(Regions, it.table, it.sums, it.rules.min_points, it.rules.min_area, it.rules.clear_small,
+                    it.untold.only)
 STILLPOINT_ARCHIVED(PointUse, it.duplicates, it.used)
 STILLPOINT_ARCHIVED(TileSummary, it.uses, it.seconds, it.regions, it.touched, it.shared)
 

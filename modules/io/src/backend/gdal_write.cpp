@@ -103,6 +103,7 @@ void write_outlines(std::span<const Mask> masks, const Columns& table, const std
   for (const Column& column : table) {
     const bool is_single = type_of(column) == Type::f32;
     OGRFieldDefn field(column.name.c_str(), is_integer(type_of(column)) ? OFTInteger64 : OFTReal);
+    if (!column.words.empty()) field.SetType(OFTString);
     if (is_single) field.SetSubType(OFSTFloat32);
     require(layer->CreateField(&field) == OGRERR_NONE, path);
   }
@@ -111,7 +112,12 @@ void write_outlines(std::span<const Mask> masks, const Columns& table, const std
     OGRFeature feature(layer->GetLayerDefn());
     feature.SetGeometry(outline_of(masks[row], path));
     for (const Column& column : table) {
-      if (!std::isnan(column.number(row))) feature.SetField(column.name.c_str(), column.number(row));
+      const double value = column.number(row);
+      if (!column.words.empty()) {
+        feature.SetField(column.name.c_str(), column.words.at(static_cast<std::size_t>(value)).c_str());
+      } else if (!std::isnan(value)) {
+        feature.SetField(column.name.c_str(), value);
+      }
     }
     require(layer->CreateFeature(&feature) == OGRERR_NONE, path);
   }

@@ -4,6 +4,36 @@
 
 namespace stillpoint {
 
+// What a stage that measures may add for `regions`. No result has them.
+namespace keys {
+/// A point's part of a space that the two scans enclose, or NaN; and how far that may be off where they have gaps.
+inline constexpr ColumnKey<float> kEnclosedVolume{"enclosed_volume"};
+inline constexpr ColumnKey<float> kVolumeDoubt{"volume_doubt"};
+/// 1 where that space is an object that came or went.
+inline constexpr ColumnKey<std::uint8_t> kObject{"object"};
+inline constexpr std::array kBodyColumns{kEnclosedVolume.name, kVolumeDoubt.name, kObject.name};
+}  // namespace keys
+
+/// The codes of the region table's column `kind`.
+enum class RegionKind : std::uint8_t { kMoved, kLost, kGained, kAppeared, kRemoved, kNotTold };
+inline constexpr std::array kKindWords{"moved", "lost", "gained", "appeared", "removed", "unknown"};
+inline constexpr ColumnKey<std::uint8_t> kKindColumn{"kind"};
+
+/// The larger pieces of surface that only one scan has, and that no change explains. It adds up over parts of a site.
+struct Untold {
+  struct Surface {
+    double area = 0;
+    /// Of one piece, with a place on it in the files' coordinates.
+    double largest = 0;
+    Eigen::Vector3d place = Eigen::Vector3d::Zero();
+
+    void operator+=(const Surface& other);
+  };
+  PerScan<Surface> only;
+
+  void tell(double metres_per_unit, Findings& findings) const;
+};
+
 /// What a point is to a part of a site: the codes of the column `role`, which a whole site does not have.
 enum Role : std::uint8_t {
   kInner,
@@ -32,11 +62,19 @@ struct RegionSums {
   /// Integrals over the area.
   Eigen::Vector3d place = Eigen::Vector3d::Zero();
   double displacement = 0;
+  double squared_displacement = 0;
   double lod95 = 0;
   double score = 0;
   double support = 0;
+  /// Of the volume's error at 95 %: the part that goes one way, and the squares of the part that averages out.
+  double bias = 0;
+  double scatter = 0;
   Eigen::AlignedBox3d bounds;
+  /// The largest displacement that half of a point's neighbours reach too.
   float peak = 0;
+  bool is_object = false;
+  /// Whether it is known that the positive side is the open one.
+  bool has_side = true;
   /// False for a piece that has changed only if it goes on into one that has.
   bool is_sure = false;
 
@@ -66,6 +104,7 @@ struct Regions {
   /// The same in a form that can be joined to that of other parts, and the rules for the outcome.
   std::vector<RegionSums> sums;
   RegionOptions rules;
+  Untold untold;
 };
 
 inline const Columns& region_table(const Survey& survey) { return survey.products.get<Regions>().table; }

@@ -22,7 +22,8 @@ struct SurfaceDistanceOptions {
           "Passes of averaging over the same neighbours. More lower lod95, and blur small changes. Auto: 2, or 1 with "
           "fewer than 20 points per fit.",
           Range::from(0, 100));
-    p.add("max_depth", max_depth, "auto", "How far to look along the normal. Auto: the reference's radius.");
+    p.add("max_depth", max_depth, "auto",
+          "How far to look for the current surface. Auto: four times the size of the area that has none.");
     p.add("correlated_error", correlated_error, "auto",
           "The deviation of the error that does not average out. Auto: measured on stable ground.", Range::from(0));
   }

@@ -30,6 +30,10 @@ struct Change {
   std::uint8_t stable = 0;
   std::uint8_t anchor = 0;
   std::uint8_t held_out = 0;
+  /// From `surface_distance` to `regions`.
+  std::uint8_t object = 0;
+  float enclosed_volume = kUnknown;
+  float volume_doubt = 0;
 };
 
 /// The columns of the shape stage, for up to four scales.
@@ -56,7 +60,8 @@ POINT_CLOUD_REGISTER_POINT_STRUCT(stillpoint::Change,
     (float, threshold, threshold)(float, support, support)
     (std::uint32_t, region, region)(std::uint8_t, status, status)(std::uint8_t, candidate, candidate)
     (float, p_stable, p_stable)(float, p_deformed, p_deformed)(float, p_unreliable, p_unreliable)
-    (std::uint8_t, stable, stable)(std::uint8_t, anchor, anchor)(std::uint8_t, held_out, held_out))
+    (std::uint8_t, stable, stable)(std::uint8_t, anchor, anchor)(std::uint8_t, held_out, held_out)
+    (std::uint8_t, object, object)(float, enclosed_volume, enclosed_volume)(float, volume_doubt, volume_doubt))
 
 POINT_CLOUD_REGISTER_POINT_STRUCT(stillpoint::MatchFeatures, (float[16], feature, feature))
 
