@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <map>
+#include <numbers>
 
 #include "footprints.hpp"
 #include "sight_lines.hpp"
 #include "stillpoint/core/statistics.hpp"
+#include "stillpoint/geometry/station.hpp"
 #include "stillpoint/stage/status.hpp"
 
 namespace stillpoint {
@@ -28,6 +30,7 @@ constexpr float kNearReaches = 4;
 constexpr double kSureDeviations = 6;
 /// An area of 20 by 20 points is worth a remark if nothing explains it.
 constexpr std::size_t kFewestToTell = 400;
+constexpr std::size_t kLinesPerTask = 256;
 
 /// What a reference point's line of sight has met.
 struct Meeting {
@@ -48,6 +51,19 @@ struct Body {
   bool is_open = false;
 };
 
+/// Those that were given, or else the one that the scan's raster shows.
+std::vector<Eigen::Vector3d> stations_of(const Epoch& epoch, const Frame& frame) {
+  if (!epoch.scanners.empty()) return epoch.scanners;
+  const std::vector<double> found = epoch.site_wide_list("station", [&]() -> std::vector<double> {
+    const std::optional<Eigen::Vector3d> station = find_station(epoch);
+    if (!station) return {};
+    const Eigen::Vector3d aligned = frame.to_file(*station);
+    return {aligned.begin(), aligned.end()};
+  });
+  if (found.empty()) return {};
+  return {frame.to_local(Eigen::Vector3d(found.data()))};
+}
+
 class Matcher {
  public:
   Matcher(Survey& survey, SurfacePairs& pairs, int count, float max_depth)
@@ -66,10 +82,14 @@ class Matcher {
   }
 
   LargeChange run() {
+    const std::vector<Eigen::Vector3d> before = stations_of(reference_, survey_.frame);
+    const std::vector<Eigen::Vector3d> after = stations_of(survey_.current, survey_.frame);
     if (!new_.areas.empty()) {
       drop_backs();
       look_across();
-      look_along_beams();
+      // Among several stations of the current scan, nothing says which one looked at a reference point.
+      if (after.size() == 1) look_along_beams(after, -1);
+      if (!before.empty()) look_along_beams(before, 1);
       fill_shadows();
     }
     return measure();
@@ -129,34 +149,28 @@ class Matcher {
     parallel_for(
         points.size(),
         [&](std::size_t k) { look(points[k], Point(meeting(points[k]).direction), 0, deepest(area_of(points[k]))); },
-        256);
+        kLinesPerTask);
     form_bodies(points, false);
   }
 
-  /// What a beam of the current scan passed through is gone, and what lies where a beam of the reference passed is new.
-  void look_along_beams() {
-    const Epoch& current = survey_.current;
-    for (const float way : {-1.0F, 1.0F}) {
-      // Among several stations of the current scan, nothing says which one looked at a reference point.
-      if (way < 0 ? current.scanners.size() != 1 : reference_.scanners.empty()) continue;
-      std::vector<Index> points = unexplained();
-      std::erase_if(points,
-                    [&](Index i) { return pairs_.found[i].exists() || area_of(i).points.size() < kFewestInOutline; });
-      const std::vector<Meeting> across = gather<Meeting>(meetings_, gather<Index>(slot_, points));
-      parallel_for(
-          points.size(),
-          [&](std::size_t k) {
-            const Index i = points[k];
-            const Eigen::Vector3d& scanner = way < 0 ? current.scanners[0] : reference_.scanners[reference_.station(i)];
-            const Point beam = (scanner.cast<float>() - place(i)).normalized();
-            meeting(i) = {};
-            if (std::abs(beam.dot(reference_.normals[i])) > kGrazing) look(i, beam, way, deepest(area_of(i)));
-          },
-          256);
-      form_bodies(points, true);
-      for (std::size_t k = 0; k < points.size(); ++k) {
-        if (meeting(points[k]).body == kNoIndex) meeting(points[k]) = across[k];
-      }
+  /// What a beam of the current scan passed through on its way to a surface behind is gone: `way` is -1. What now lies
+  /// in front, where a beam of the reference passed, is new: `way` is 1.
+  void look_along_beams(std::span<const Eigen::Vector3d> stations, float way) {
+    std::vector<Index> points = unexplained();
+    std::erase_if(points,
+                  [&](Index i) { return pairs_.found[i].exists() || area_of(i).points.size() < kFewestInOutline; });
+    const std::vector<Meeting> across = gather<Meeting>(meetings_, gather<Index>(slot_, points));
+    const auto follow = [&](std::size_t k) {
+      const Index i = points[k];
+      const Point beam = stations[stations.size() > 1 ? reference_.station(i) : 0].cast<float>() - place(i);
+      meeting(i) = {};
+      if (beam.normalized().dot(reference_.normals[i]) > kGrazing)
+        look(i, beam.normalized(), way, std::min(deepest(area_of(i)), way > 0 ? beam.norm() : kUnbounded));
+    };
+    parallel_for(points.size(), follow, kLinesPerTask);
+    form_bodies(points, true);
+    for (std::size_t k = 0; k < points.size(); ++k) {
+      if (meeting(points[k]).body == kNoIndex) meeting(points[k]) = across[k];
     }
   }
 
@@ -226,7 +240,9 @@ class Matcher {
     const double spacing = std::sqrt(outline.area / static_cast<double>(points.size())) * pairs_.sparseness;
     const bool is_seen_through = met.size() >= kFewestInOutline && width > kNarrowest * spacing;
     const double error = std::hypot(std::sqrt(variance / outline.area), survey_.alignment().errors.correlated);
-    const bool is_sure = depth > kSureDeviations * error;
+    // On scan lines, it takes many points to make a surface.
+    const bool is_sure = depth > kSureDeviations * error &&
+                         outline.area > std::numbers::pi * std::pow(pairs_.reach(points[points.size() / 2]), 2);
     // An object stands off the ground that the other scan shows behind it.
     const auto [front, rear] = volume > 0 ? std::pair(&after, &before) : std::pair(&before, &after);
     const bool stands_off = depth > kShallow / 2 * width && front->flush_outline < rear->flush_outline / 4;
