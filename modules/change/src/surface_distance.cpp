@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "error_model.hpp"
+#include "large_change.hpp"
 #include "smoothing.hpp"
 #include "stillpoint/core/statistics.hpp"
 #include "stillpoint/registration/stable_ground.hpp"
@@ -16,10 +17,9 @@ void SurfaceDistanceStage::run(Survey& survey, Findings& findings) {
   const int count = options.count
                         ? *options.count
                         : static_cast<int>(reference.site_wide("count", [&] { return suitable_fit_count(reference); }));
-  const double max_depth =
-      options.max_depth ? options.max_depth->in(reference.scale())
-                        : reference.site_wide("radius", [&] { return MotionBasis::around(reference.points()).radius; });
-  SurfacePairs pairs = pair_surfaces(survey, count, static_cast<float>(max_depth));
+  const float max_depth = options.max_depth ? static_cast<float>(options.max_depth->in(reference.scale())) : kUnbounded;
+  SurfacePairs pairs = pair_surfaces(survey, count, max_depth);
+  const LargeChange large_change = find_large_change(survey, pairs, count, max_depth);
 
   const std::span<float> displacement = reference.columns.add(keys::kDisplacement, reference.size());
   const std::span<float> lod95 = reference.columns.add(keys::kLod95, reference.size());
@@ -33,6 +33,7 @@ void SurfaceDistanceStage::run(Survey& survey, Findings& findings) {
   set_levels_of_detection(
       survey, pairs, count,
       options.correlated_error ? std::optional(options.correlated_error->in(reference.scale())) : std::nullopt);
+  large_change.enter(survey);
   findings.record("count", static_cast<double>(count));
   findings.record("correlated_error", median(sample_of(reference.columns.get(keys::kSystematic))));
   findings.record("median_lod95", median(sample_of(lod95)));

@@ -1,6 +1,7 @@
 #include "stillpoint/pipeline/run.hpp"
 
 #include "stillpoint/change/surface_distance.hpp"
+#include "stillpoint/change/regions.hpp"
 #include "stillpoint/core/error.hpp"
 #include "stillpoint/core/stopwatch.hpp"
 #include "stillpoint/geometry/normals.hpp"
@@ -193,10 +194,12 @@ std::vector<StepRecord> measure(Survey& part, const Pipeline& pipeline, const Al
 }
 
 void drop_working_columns(Columns& columns) {
-  for (const char* name : keys::kWorkingColumns) {
+  const auto drop = [&](const char* name) {
     if (columns.contains(name)) columns.take(name);
-  }
-  if (columns.contains(keys::kUnexplained)) columns.take(keys::kUnexplained);
+  };
+  std::ranges::for_each(keys::kWorkingColumns, drop);
+  std::ranges::for_each(keys::kBodyColumns, drop);
+  drop(keys::kUnexplained.name);
 }
 
 void Outcome::add_alignment(AlignmentPtr found) {
