@@ -1,0 +1,104 @@
+// The frame that the files came in, as evidence of what stood still.
+
+#include <algorithm>
+
+#include "ambiguity.hpp"
+#include "probes.hpp"
+
+namespace stillpoint {
+namespace {
+
+/// A patch agrees within this many deviations, and nearly agrees within three times that.
+constexpr float kAgrees = 2.5F;
+/// Where a smooth misfit passes through zero, patches agree along a strip, and twice as many beside it nearly agree.
+/// Around an area with a sharp edge, those are at most this share of it.
+constexpr double kWidestFringe = 0.6;
+/// A patch has a say between two poses that put it this many deviations apart.
+constexpr float kTellsApart = 0.7F;
+/// An area chooses one of them if its squared scores are less under that by this much, counting each patch once, and by
+/// this share of what they would be if that pose were exactly right.
+constexpr double kLeastPreference = 25;
+constexpr double kLeastShareOfExact = 0.6;
+/// The cosine between the normals of neighbours on one face.
+constexpr float kSameFace = 0.9F;
+/// An instrument that was carried this share of the scan's radius took its own frame along, and with it its mount, and
+/// the level floor at its feet.
+constexpr double kCarried = 0.05;
+
+bool prefers(const RigidBody& body, const RigidBody& other, std::span<const Index> area) {
+  double gain = 0;
+  double if_exact = 0;
+  for (const Index i : area) {
+    const double theirs = std::clamp(other.scores[i], -3 * kAgrees, 3 * kAgrees);
+    gain += theirs * theirs - std::pow(body.scores[i], 2);
+    if_exact += std::pow(theirs - body.scores[i], 2);
+  }
+  if (getenv("DBG")) fmt::print(stderr, "  gain {:.1f} of {:.1f}\n", gain / 24, if_exact / 24);
+  return gain > kLeastPreference * Probes::kPerPatch && gain > kLeastShareOfExact * if_exact;
+}
+
+}  // namespace
+
+double RigidBodyFinder::keep_real_parts(RigidBody& body, const RigidBody* against) const {
+  const auto size = [](const RigidBody* of, Index i) { return of != nullptr ? std::abs(of->scores[i]) : kUnbounded; };
+  const auto agrees = [&](Index i) {
+    return size(&body, i) < kAgrees &&
+           (against == nullptr || std::abs(against->scores[i] - body.scores[i]) > kTellsApart);
+  };
+  const auto nearly_agrees = [&](Index /*from*/, Index i) {
+    return size(&body, i) >= kAgrees && size(&body, i) < std::min(3 * kAgrees, size(against, i));
+  };
+  std::vector<Index> visitor(probes_->size(), kNoIndex);
+  std::ranges::replace(body.classes, kStable, kDeformed);
+  std::size_t real = 0;
+  for (Index first = 0; first < probes_->size(); ++first) {
+    if (visitor[first] != kNoIndex || !agrees(first)) continue;
+    std::vector<Index> reached{first};
+    visitor[first] = first;
+    const auto grow = [&](double most, const auto& takes) {
+      for (std::size_t next = 0; next < reached.size() && static_cast<double>(reached.size()) < most; ++next) {
+        probes_->adjacent.for_each(reached[next], [&](Index j) {
+          if (visitor[j] == first || !takes(reached[next], j)) return;
+          visitor[j] = first;
+          reached.push_back(j);
+        });
+      }
+      return static_cast<double>(reached.size());
+    };
+    const double count = grow(HUGE_VAL, [&](Index i, Index j) {
+      return visitor[j] == kNoIndex && agrees(j) &&
+             std::abs(body.matches[i].normal.dot(body.matches[j].normal)) > kSameFace;
+    });
+    const std::vector<Index> area = reached;
+    if (count < kFewestStableProbes) continue;
+
+    const double with_fringe = grow((1 + kWidestFringe) * count, nearly_agrees);
+    if (getenv("DBG"))
+      fmt::print(stderr, "  part {} fringe {} prefers {}\n", count, with_fringe - count,
+                 against ? prefers(body, *against, area) : true);
+    if ((against != nullptr && !prefers(body, *against, area)) || with_fringe >= (1 + kWidestFringe) * count) continue;
+    real += area.size();
+    for (const Index i : area) body.classes[i] = kStable;
+  }
+  return body.share = static_cast<double>(real) / probes_->size();
+}
+
+std::optional<RigidBody> RigidBodyFinder::part_that_fits(const Pose& given, const RigidBody& body) {
+  const double apart = body.difference_under(given, false);
+  if (apart < kTellsApart * body.noise / std::sqrt(Probes::kPerPatch)) return std::nullopt;
+  const bool is_around_origin =
+      (survey_.frame.to_local(Eigen::Vector3d::Zero()) - body.basis.pivot).norm() < body.basis.radius;
+  if (is_around_origin && apart > kCarried * body.basis.radius) return std::nullopt;
+
+  // With the allowance that a compromise between two bodies needs, anything would fit.
+  const double correlated = std::min(body.correlated, body.noise / 2);
+  RigidBody part = in_place(given, correlated);
+  if (static_cast<double>(std::ranges::count_if(part.scores, [](float score) { return std::abs(score) < kAgrees; })) <
+      kFewestStableProbes)
+    return std::nullopt;
+  const RigidBody other =
+      correlated < body.correlated || body.doubted > 0 ? in_place(body.solution.motion, correlated) : body;
+  return keep_real_parts(part, &other) > 0 ? std::optional(std::move(part)) : std::nullopt;
+}
+
+}  // namespace stillpoint
