@@ -26,7 +26,7 @@ constexpr float kMostScore = 12;
 /// much can be left over from any instrument's calibration, on ground that has no stable counterpart to show it.
 constexpr float kLeastMean = 1;
 /// The stable ground was chosen for agreeing, so it is believed down to this coherence only.
-constexpr double kLeastCoherence = 0.5;
+constexpr double kLeastCoherence = 0.75;
 constexpr std::size_t kFewestStableAreas = 30;
 
 struct Sums {

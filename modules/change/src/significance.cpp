@@ -18,7 +18,7 @@ constexpr int kFewestTogether = 5;
 /// Neighbours are correlated, but far out in the tail hardly more than this many act as one.
 constexpr double kPointsPerTry = 4;
 /// A displacement of this many times its lod95 is no error that the model knows. It is change, or no measurement.
-constexpr float kFarBeyond = 3;
+constexpr float kFarBeyond = 4;
 /// The points of the small patch whose detection is reported: enough that the fits do not blur its middle.
 constexpr int kSmallPatch = 200;
 /// The share of the patches for which the reported height is enough, and how many are tried.

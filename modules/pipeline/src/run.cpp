@@ -204,7 +204,7 @@ void drop_working_columns(Columns& columns) {
 
 void Outcome::add_alignment(AlignmentPtr found) {
   alignment = std::move(found);
-  steps.insert(steps.end(), alignment->steps.begin(), alignment->steps.end());
+  std::ranges::copy(alignment->steps, std::back_inserter(steps));
 }
 
 void Outcome::add_measurement(const Pipeline& pipeline, std::vector<StepRecord> measured) {
@@ -216,7 +216,7 @@ void Outcome::add_measurement(const Pipeline& pipeline, std::vector<StepRecord> 
       same->seconds += measured[k].seconds;
       // The sample may have been too thin to show the station.
       const auto is_station = [](const auto& finding) { return finding.first == NormalStage::kFoundStation; };
-      if (std::ranges::any_of(measured[k].findings.values, is_station)) same->findings = measured[k].findings;
+      if (std::ranges::any_of(measured[k].findings.values, is_station)) same->findings = std::move(measured[k].findings);
     }
   }
 }

@@ -13,8 +13,8 @@ constexpr std::size_t kFewestPatches = 10;
 /// The search for other peaks ends once the pose is calm, and at the latest after this many iterations.
 constexpr int kMostSearches = 8;
 constexpr int kMostClassifications = 14;
-/// Rough ground that slides leaves residuals of both signs, whose mean is small. On real ground at rest, they scatter by 1 to
-/// 1.6 times what the two scans' own points do. This is three times, as a variance.
+/// Rough ground that slides leaves residuals of both signs, whose mean is small. On real ground at rest, they scatter
+/// by 1 to 1.6 times what the two scans' own points do. This is three times, as a variance.
 constexpr float kMostDisorder = 9;
 /// A surface shows a motion if it moves along its normal by this share of it: noise never turns a normal so far.
 constexpr double kFacesFreeDirection = 0.5;
@@ -61,15 +61,15 @@ const Patches& CoherencePolicy::observe(const IcpState& state) {
   parallel_for(allowed.size(), [&](std::size_t i) {
     const Match& match = state.matches[i];
     allowed[i] = match.found() && (task_.among.empty() || task_.among[i] != 0) &&
-                 (anchor.empty() || may_match(anchor[match.target_index])) && held_out[match.target_index] == 0;
+                 (anchor.empty() || may_match(anchor[match.target_index])) &&
+                 (task_.takes_held_out || held_out[match.target_index] == 0);
   });
   return patches_.emplace(probes_, state.matches, matcher_.fits(), allowed, state.basis, reference.resolution());
 }
 
 float CoherencePolicy::weight(const Patches& patches, Index probe) const {
   // The correlated error is common to a whole patch, so it weighs on each probe that many times.
-  const auto common =
-      static_cast<float>(Probes::kPerPatch * correlated_ * correlated_) * patches.means[probe].roughness;
+  const auto common = static_cast<float>(Probes::kPerPatch * correlated_ * correlated_);
   return (task_.trust.empty() ? 1 : task_.trust[probe]) / (patches.points[probe].variance + common);
 }
 
@@ -107,7 +107,8 @@ void CoherencePolicy::measure_correlated(const Patches& patches, std::span<const
   correlated_ = task_.correlated ? *task_.correlated : correlated_error(sample, step, patches.most_correlated());
 }
 
-std::size_t CoherencePolicy::classify(const Patches& patches, std::span<const Match> matches, const Twist& step, float most_disorder) {
+std::size_t CoherencePolicy::classify(const Patches& patches, std::span<const Match> matches, const Twist& step,
+                                      float most_disorder) {
   std::vector<float>& sigmas = scores_;
   sigmas.assign(probes_.size(), kUnknown);
   std::vector<Index> changed;
@@ -116,9 +117,9 @@ std::size_t CoherencePolicy::classify(const Patches& patches, std::span<const Ma
     classes_[i] = patch.usable() ? kStable : kUnreliable;
     if (!patch.usable()) continue;
     sigmas[i] =
-        patch.after(step.cast<float>()) / std::sqrt(patch.variance_with(static_cast<float>(correlated_ * correlated_)));
+        patch.after(step.cast<float>()) / std::sqrt(patch.variance + static_cast<float>(correlated_ * correlated_));
     if (patch.disorder > most_disorder) sigmas[i] = std::copysign(kUnbounded, sigmas[i]);
- if (std::abs(sigmas[i]) < options_.seed_sigmas) continue;
+    if (std::abs(sigmas[i]) < options_.seed_sigmas) continue;
     classes_[i] = kDeformed;
     changed.push_back(i);
   }
@@ -231,6 +232,7 @@ RigidBody CoherencePolicy::describe(const Solution& solution) {
     body.most_correlated = patches.most_correlated();
     measure_correlated(patches, sample, Twist::Zero());
     body.correlated = correlated_;
+    body.has_given_allowance = task_.correlated.has_value();
     body.share = share_of(classify(patches, body.matches, Twist::Zero(), kMostDisorder));
     body.agreement = share_of(std::ranges::count_if(patches.means, &Observation::usable)) *
                      agreement(sample, Twist::Zero(), 0) / static_cast<double>(sample.size());

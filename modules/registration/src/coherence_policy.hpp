@@ -19,6 +19,8 @@ class CoherencePolicy : public IcpPolicy {
     std::optional<double> correlated;
     /// Whether to look for other peaks than the nearest.
     bool searches = true;
+    /// For a test that fits nothing. The holes would cut a narrow strip into pieces.
+    bool takes_held_out = false;
   };
 
   CoherencePolicy(const Probes& probes, Survey& survey, const StableGroundOptions& options, const Task& task);
@@ -38,8 +40,9 @@ class CoherencePolicy : public IcpPolicy {
   [[nodiscard]] FreeDirections free_directions(const IcpState& state, const Patches& patches, bool stable_only) const;
   void measure_correlated(const Patches& patches, std::span<const Observation> sample, const Twist& step);
   /// Sets the classes, and returns the number of probes that stay stable after the changed areas are widened. Disorder
-/// counts only at the final pose, since a misalignment causes it too.
-  std::size_t classify(const Patches& patches, std::span<const Match> matches, const Twist& step, float most_disorder = kUnbounded);
+  /// counts only at the final pose, since a misalignment causes it too.
+  std::size_t classify(const Patches& patches, std::span<const Match> matches, const Twist& step,
+                       float most_disorder = kUnbounded);
   [[nodiscard]] float weight(const Patches& patches, Index probe) const;
   [[nodiscard]] NormalEquations stable_equations(const Patches& patches, Index begin, Index end) const;
   [[nodiscard]] double free_offset(const RigidBody& body) const;

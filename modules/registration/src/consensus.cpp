@@ -18,7 +18,7 @@ struct Allowance {
   float factor = 1;
   float added = 0;
 
-  [[nodiscard]] float variance(const Observation& patch) const { return factor * patch.variance_with(added); }
+  [[nodiscard]] float variance(const Observation& patch) const { return factor * patch.variance + added; }
 };
 
 /// Tukey's biweight of a squared number of deviations. It ends at three.
@@ -124,7 +124,7 @@ double correlated_error(std::span<const Observation> patches, const Twist& step,
   const auto too_narrow = [&](double deviation) {
     double excess = 0;
     for (std::size_t i = 0; i < patches.size(); ++i) {
-      const float z_squared = squares[i] / patches[i].variance_with(static_cast<float>(deviation * deviation));
+      const float z_squared = squares[i] / (patches[i].variance + static_cast<float>(deviation * deviation));
       if (z_squared < kWindow * kWindow) excess += z_squared - kMeanSquareInWindow;
     }
     return excess >= 0;

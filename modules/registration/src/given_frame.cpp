@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include <Eigen/Eigenvalues>
+
 #include "ambiguity.hpp"
 #include "probes.hpp"
 
@@ -19,11 +21,20 @@ constexpr float kTellsApart = 0.7F;
 /// this share of what they would be if that pose were exactly right.
 constexpr double kLeastPreference = 25;
 constexpr double kLeastShareOfExact = 0.6;
-/// The cosine between the normals of neighbours on one face.
-constexpr float kSameFace = 0.9F;
 /// An instrument that was carried this share of the scan's radius took its own frame along, and with it its mount, and
 /// the level floor at its feet.
 constexpr double kCarried = 0.05;
+
+/// For each probe, which of the three main directions of all normals its own is nearest to. That keeps a wall apart
+/// from the ground at its foot, whose evidence it would drown.
+std::vector<int> orientations(std::span<const Match> matches) {
+  Eigen::Matrix3f tensor = Eigen::Matrix3f::Zero();
+  for (const Match& match : matches) tensor += match.normal * match.normal.transpose();
+  const Eigen::Matrix3f axes = Eigen::SelfAdjointEigenSolver<Eigen::Matrix3f>(tensor).eigenvectors().transpose();
+  std::vector<int> nearest(matches.size());
+  parallel_for(nearest.size(), [&](std::size_t i) { (axes * matches[i].normal).cwiseAbs().maxCoeff(&nearest[i]); });
+  return nearest;
+}
 
 bool prefers(const RigidBody& body, const RigidBody& other, std::span<const Index> area) {
   double gain = 0;
@@ -45,9 +56,10 @@ double RigidBodyFinder::keep_real_parts(RigidBody& body, const RigidBody* agains
     return size(&body, i) < kAgrees &&
            (against == nullptr || std::abs(against->scores[i] - body.scores[i]) > kTellsApart);
   };
-  const auto nearly_agrees = [&](Index /*from*/, Index i) {
+  const auto nearly_agrees = [&](Index i) {
     return size(&body, i) >= kAgrees && size(&body, i) < std::min(3 * kAgrees, size(against, i));
   };
+  const std::vector<int> facing = orientations(body.matches);
   std::vector<Index> visitor(probes_->size(), kNoIndex);
   std::ranges::replace(body.classes, kStable, kDeformed);
   std::size_t real = 0;
@@ -57,18 +69,16 @@ double RigidBodyFinder::keep_real_parts(RigidBody& body, const RigidBody* agains
     visitor[first] = first;
     const auto grow = [&](double most, const auto& takes) {
       for (std::size_t next = 0; next < reached.size() && static_cast<double>(reached.size()) < most; ++next) {
-        probes_->adjacent.for_each(reached[next], [&](Index j) {
-          if (visitor[j] == first || !takes(reached[next], j)) return;
+        probes_->patches.for_each(reached[next], [&](Index j) {
+          if (visitor[j] == first || !takes(j)) return;
           visitor[j] = first;
           reached.push_back(j);
         });
       }
       return static_cast<double>(reached.size());
     };
-    const double count = grow(HUGE_VAL, [&](Index i, Index j) {
-      return visitor[j] == kNoIndex && agrees(j) &&
-             std::abs(body.matches[i].normal.dot(body.matches[j].normal)) > kSameFace;
-    });
+    const double count =
+        grow(HUGE_VAL, [&](Index j) { return visitor[j] == kNoIndex && agrees(j) && facing[j] == facing[first]; });
     const std::vector<Index> area = reached;
     if (count < kFewestStableProbes) continue;
 
@@ -90,14 +100,12 @@ std::optional<RigidBody> RigidBodyFinder::part_that_fits(const Pose& given, cons
       (survey_.frame.to_local(Eigen::Vector3d::Zero()) - body.basis.pivot).norm() < body.basis.radius;
   if (is_around_origin && apart > kCarried * body.basis.radius) return std::nullopt;
 
-  // With the allowance that a compromise between two bodies needs, anything would fit.
-  const double correlated = std::min(body.correlated, body.noise / 2);
-  RigidBody part = in_place(given, correlated);
+  const double correlated = body.sharp_allowance();
+  RigidBody part = in_place(given, correlated, true);
   if (static_cast<double>(std::ranges::count_if(part.scores, [](float score) { return std::abs(score) < kAgrees; })) <
       kFewestStableProbes)
     return std::nullopt;
-  const RigidBody other =
-      correlated < body.correlated || body.doubted > 0 ? in_place(body.solution.motion, correlated) : body;
+  const RigidBody other = in_place(body.solution.motion, correlated, true);
   return keep_real_parts(part, &other) > 0 ? std::optional(std::move(part)) : std::nullopt;
 }
 

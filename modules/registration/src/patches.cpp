@@ -12,7 +12,6 @@ namespace {
 constexpr int kFewestPerPatch = 5;
 constexpr float kStraySigmas = 4.5F;
 
-
 float square(float value) { return value * value; }
 
 /// What the residuals around a probe say of its own.
@@ -85,11 +84,11 @@ Patches::Patches(const Probes& probes, std::span<const Match> matches, std::span
             std::max(of_current + std::max(of_fit, spread.of_reference) * fits[i].leverage, 0.5F * of_fit);
         if (square(spread.deviation) > square(kStraySigmas) * std::max(variance, among_residuals)) return;
         points[i] = {basis.jacobian(matches[i].source, matches[i].normal).cast<float>(), matches[i].residual, variance,
-                     1, among_residuals / variance};
+                     among_residuals / variance};
         noises[i] = std::sqrt(of_current + spread.of_reference);
       },
       kBatchesPerTask * kLeafSize);
-  noise = median(noises);
+  noise = median(std::move(noises));
 
   parallel_for(
       means.size(),
@@ -115,7 +114,7 @@ Patches::Patches(const Probes& probes, std::span<const Match> matches, std::span
         // Close probes are matched to the same reference points, whose noise therefore averages out only with the area.
         const float area = 3.14159F * (probes.squared_reach[i] + 0.5F * square(fits[i].radius));
         means[i] = {sum.jacobian / weights, sum.residual / weights, 1 / weights + shared / (weights * area) + rounding,
-                    std::max(1.0F, square(noises[i] / static_cast<float>(noise))), sum.disorder / weights};
+                    sum.disorder / weights};
       },
       kBatchesPerTask * kLeafSize);
 

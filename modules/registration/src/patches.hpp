@@ -10,15 +10,8 @@ struct Observation {
   float residual = 0;
   /// 0 marks an observation that is not to be used.
   float variance = 0;
-  /// The square of the local scatter over the typical one. An error that does not average out grows with that, but an
-  /// instrument has its errors on the smoothest surface too, so this is at least 1.
-  float roughness = 1;
   /// How much more the residuals within a patch vary than both scans' own scatter explains, as a ratio of variances.
   float disorder = 0;
-
-  [[nodiscard]] float variance_with(float squared_correlated) const {
-    return variance + roughness * squared_correlated;
-  }
 
   [[nodiscard]] bool usable() const { return variance > 0; }
   [[nodiscard]] float after(const Eigen::Matrix<float, 6, 1>& step) const { return residual + jacobian.dot(step); }

@@ -79,11 +79,11 @@ std::vector<Index> measured_stable_ground(const Epoch& reference, bool held_out)
 }
 
 bool RigidBody::is_substantial() const {
-  // A few patches agree with some pose by chance, whatever share of a small scan they are, and the more so the wider
-  // the allowance for errors.
-  const bool few =
-      share * static_cast<double>(classes.size()) < kFewestStableProbes * (correlated > 0.5 * noise ? 3 : 1);
-  return stable_share() >= (has_peak() && !few ? kLeastStable : kLeastStableIfDoubtful) && free.count() <= 3;
+  // A few patches agree with some pose by chance, whatever share of a small scan they are. So does a good part of any
+  // surface, under a wide allowance for errors.
+  const bool few = share * static_cast<double>(classes.size()) < kFewestStableProbes;
+  const bool is_sharp = has_peak() && (has_given_allowance || correlated <= sharp_allowance());
+  return stable_share() >= (is_sharp && !few ? kLeastStable : kLeastStableIfDoubtful) && free.count() <= 3;
 }
 
 double RigidBody::judged_share() const {
@@ -178,8 +178,8 @@ RigidBody RigidBodyFinder::near(const Pose& motion, std::span<const std::uint8_t
   return fit_body(*probes_, survey_, options_, body.solution.motion, {{}, trust, correlated, false});
 }
 
-RigidBody RigidBodyFinder::in_place(const Pose& motion, std::optional<double> correlated) {
-  return CoherencePolicy(*probes_, survey_, options_, {{}, {}, correlated, false})
+RigidBody RigidBodyFinder::in_place(const Pose& motion, double correlated, bool takes_held_out) {
+  return CoherencePolicy(*probes_, survey_, options_, {{}, {}, correlated, false, takes_held_out})
       .describe({.motion = motion, .converged = true, .termination = "the scans fit as they were given"});
 }
 

@@ -6,6 +6,10 @@
 namespace stillpoint {
 namespace {
 
+/// Grass, sand and the like put a fit off by about as much as they make its ground differ. A correction of under this
+/// many times that error is no evidence against the frame that the files came in.
+constexpr double kWithinOwnError = 1.5;
+
 /// The model's stable score of each probe, under the given motion.
 std::vector<float> learned_trust(Survey& survey, std::span<const Point> probes, const Pose& motion,
                                  const std::filesystem::path& model) {
@@ -45,20 +49,24 @@ Solution StableIcpStage::solve(Survey& survey, Findings& findings) {
   const bool is_vouched_for = survey.solution && survey.solution->is_given;
   const Pose given = is_vouched_for ? Pose::Identity() : survey.current.pose().inverse();
   std::optional<RigidBody> fits_as_given = finder.part_that_fits(given, body);
-  if (fits_as_given) {
+  const bool is_no_better =
+      body.misfit_under(given) < kWithinOwnError * body.correlated && body.correlated > body.sharp_allowance();
+  if (fits_as_given || is_no_better) {
     // If too little fits there to vouch for the whole frame, the verdict calls the answer ambiguous.
-    RigidBody still = finder.in_place(given, fits_as_given->correlated);
+    RigidBody still = finder.in_place(given, body.sharp_allowance());
     if (getenv("DBG"))
-      fmt::print(stderr, "  given: real {:.3f} share {:.3f} stable {:.2f} free {}\n", fits_as_given->share, still.share,
-                 still.stable_share(), still.free.count());
+      fmt::print(stderr, "  given: real {:.3f} share {:.3f} stable {:.2f} free {}\n",
+                 fits_as_given ? fits_as_given->share : 0, still.share, still.stable_share(), still.free.count());
     if (still.is_substantial() && still.free.count() <= body.free.count()) {
       body = std::move(still);
-      fits_as_given.reset();
+
       survey.start_pose = given * survey.current.pose();
-      findings.notes.emplace_back(
-          "Part of the surface fits where the files put it, and a larger part does not. The first was taken to have "
-          "stood "
-          "still, so the scan was not moved.");
+      findings.notes.emplace_back(fits_as_given ? "Part of the surface fits where the files put it, and a larger part "
+                                                  "does not. The first was taken to have stood "
+                                                  "still, so the scan was not moved."
+                                                : "The best fit differs from the files' own frame by no more than its "
+                                                  "systematic error, so the scan was not moved.");
+      fits_as_given.reset();
     }
   }
   if (options.scores) {

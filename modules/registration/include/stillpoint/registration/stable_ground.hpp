@@ -62,7 +62,9 @@ struct RigidBody {
   /// Deviations: of the two scans' points together, and of the error that does not average out.
   double noise = 0;
   double correlated = 0;
-  /// The bound on the latter.
+  /// Whether the latter was chosen, and not widened until the body fitted.
+  bool has_given_allowance = false;
+  /// The bound on it.
   double most_correlated = 0;
 
   MotionBasis basis;
@@ -83,6 +85,8 @@ struct RigidBody {
   /// Whether the residuals have a peak of their own. If not, the allowance for errors is at its bound, and some share
   /// of any surface would fit by chance.
   [[nodiscard]] bool has_peak() const { return correlated < 0.95 * most_correlated; }
+  /// With more of a correlated error, ground agrees by chance, or as a compromise between two bodies.
+  [[nodiscard]] double sharp_allowance() const { return std::min(correlated, noise / 2); }
   /// Whether it is too large to agree with some pose by chance.
   [[nodiscard]] bool is_substantial() const;
   /// How far another motion than the solution's puts this body off its surface: the root mean square along the normals.
@@ -120,8 +124,8 @@ class RigidBodyFinder {
   RigidBody at_pose();
   /// The same for the part that fits where the files put it, against that body.
   std::optional<RigidBody> part_as_given(const RigidBody& body);
-  /// What agrees with the motion as it is, within the noise and that correlated error. Without one, it is measured.
-  RigidBody in_place(const Pose& motion, std::optional<double> correlated);
+  /// What agrees with the motion as it is, within the noise and that correlated error.
+  RigidBody in_place(const Pose& motion, double correlated, bool takes_held_out = false);
   /// Leaves in the body only the areas that are too wide and too sharply bounded to agree by chance, and returns their
   /// share of all probes. Against another body, they must also fit clearly better than they do under its pose.
   double keep_real_parts(RigidBody& body, const RigidBody* against = nullptr) const;
