@@ -73,6 +73,9 @@ void add_pipeline_options(CLI::App& command, PipelineArguments& how, bool align_
   command.add_flag_callback(
       "--measure-plants", [&how] { how.assignments.emplace_back("--measure-plants", "vegetation.measure=true"); },
       "Treat plants like any other surface; by default they are left out");
+  command.add_flag_callback(
+      "--moving-platform", [&how] { how.assignments.emplace_back("--moving-platform", "stable_icp.warped=true"); },
+      "The scans are single sweeps from a vehicle, which its motion warps; this hides movement as small as the warp");
   if (!align_only) {
     add_assignment(command, how, "--tolerance", "tolerance=", "LENGTH",
                    "The smallest displacement that matters: 0.002 or 2mm");

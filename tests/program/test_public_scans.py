@@ -20,7 +20,7 @@ def test_rockfall_scars_are_regions(tmp_path):
 
 def test_small_gicp_lands_on_its_published_pose(tmp_path):
     folder = public_data("small-gicp")
-    result = compare(tmp_path, folder / "target.ply", folder / "source.ply", command="align")
+    result = compare(tmp_path, folder / "target.ply", folder / "source.ply", "--moving-platform", command="align")
     source = move(np.linalg.inv(result.pose), xyz(read_csv(result.folder / "aligned.csv")))
     assert pose_error(result.pose, np.loadtxt(folder / "T_target_source.txt"), source) < 0.03
     assert result.record["inputs"]["current"]["no_return"] == 5107

@@ -7,6 +7,7 @@
 #include "stillpoint/io/read.hpp"
 #include "stillpoint/io/write.hpp"
 #include "stillpoint/job/run_record.hpp"
+#include "stillpoint/report/caveats.hpp"
 
 namespace stillpoint {
 namespace {
@@ -27,11 +28,6 @@ void restore_type(Columns& columns, ColumnKey<T> key) {
   columns.set({key, std::move(values)});
 }
 
-/// The inverse of unit_name.
-double metres_of(const std::string& unit) {
-  return is_length_unit(unit) ? metres_in(unit) : Length::parse(unit).value();
-}
-
 }  // namespace
 
 StoredResult::StoredResult(const fs::path& folder) {
@@ -47,8 +43,8 @@ StoredResult::StoredResult(const fs::path& folder) {
     reasons = record.at("reasons");
     aligned = record.at("registration").at("aligned");
     const std::array<double, 3> origin = record.at("origin");
-    frame = {Eigen::Vector3d(origin.data()), 1, metres_of(record.at("unit"))};
-    frame.height_scale = metres_of(record.at("height_unit")) / frame.metres_per_unit;
+    frame = {Eigen::Vector3d(origin.data()), 1, length_of_unit(record, "unit")};
+    frame.height_scale = length_of_unit(record, "height_unit") / frame.metres_per_unit;
     const std::array<std::array<double, 4>, 4> rows = record.at("registration").at("current_to_reference");
     pose = nearest_rigid(
         frame.motion_to_local(Eigen::Matrix4d::NullaryExpr([&](int row, int column) { return rows[row][column]; })));

@@ -8,6 +8,7 @@
 #include "stillpoint/job/run_record.hpp"
 #include "stillpoint/job/times.hpp"
 #include "stillpoint/stage/status.hpp"
+#include "stillpoint/report/caveats.hpp"
 
 namespace stillpoint {
 namespace {
@@ -101,7 +102,11 @@ void tell_of_change(const RunRecord& run, Lines& lines) {
   const Columns& regions = region_table(run.survey);
   const std::size_t count = regions.rows();
   const std::size_t changed = run.statuses[kChanged];
-  lines.push_back(changed == 0 ? "No change was found."
+  const nlohmann::json record = run.json();
+  const std::string whole_scene = caveat_on_whole_scene(record);
+  const std::string doubt = doubt_on_all_clear(record);
+  if (!whole_scene.empty()) lines.insert(lines.begin(), whole_scene);
+  lines.push_back(!doubt.empty() ? doubt : changed == 0 ? (whole_scene.empty() ? "No change was found." : "Within the scene, no change was found.")
                                : fmt::format("Changed: {} of {} points ({:.1f} %){}.", changed, rows, percent(changed),
                                              count == 0 ? "" : ", in " + counted(count, "region")));
 
@@ -118,6 +123,7 @@ void tell_of_change(const RunRecord& run, Lines& lines) {
   }
   if (count > kRegionsTold) lines.push_back(fmt::format("  and {} more in regions.csv", count - kRegionsTold));
 
+  lines.push_back(what_could_be_found(record));
   if (run.survey.tolerance > 0)
     lines.push_back(
         fmt::format("Changes below the tolerance of {} do not count.", readable(run, run.survey.tolerance)));

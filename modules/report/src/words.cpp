@@ -8,6 +8,7 @@
 #include "stillpoint/core/statistics.hpp"
 #include "stillpoint/core/text.hpp"
 #include "stillpoint/stage/status.hpp"
+#include "stillpoint/report/caveats.hpp"
 
 namespace stillpoint {
 namespace {
@@ -61,6 +62,12 @@ class Writer {
     if (record_["verdict"] == "ambiguous") return "No result: the scans fit together in more than one way";
     if (record_["verdict"] == "refused") return "No result: the scans could not be brought together reliably";
     if (points_ == 0) return "The scans were aligned";
+    const std::string shift = shift_of_whole_scene(record_);
+    return shift.empty() ? change_in_words() : fmt::format("The whole scene lies {} from where it was. {} within it", shift, change_in_words());
+  }
+
+  [[nodiscard]] std::string change_in_words() const {
+    if (!doubt_on_all_clear(record_).empty()) return "Movement cannot be ruled out";
     if (count(kChanged) == 0) return "No movement was found";
     if (region_table(survey_).rows() == 0)
       return fmt::format("Change was found at {}", counted(count(kChanged), "point"));
@@ -131,7 +138,9 @@ class Writer {
       if (std::abs(region(row, "peak_displacement")) > std::abs(region(farthest, "peak_displacement"))) farthest = row;
     }
     Lines lines;
-    if (count(kChanged) == 0) lines.emplace_back("Nothing that was measured moved by a detectable amount.");
+    lines = {caveat_on_whole_scene(record_), doubt_on_all_clear(record_)};
+    if (count(kChanged) == 0 && lines.back().empty()) lines.back() = "Nothing that was measured moved by a detectable amount.";
+    std::erase(lines, "");
     if (count(kChanged) > 0) {
       lines.push_back(fmt::format("Of the scanned points, {} moved{}.", share(count(kChanged)),
                                   regions == 0 ? "" : fmt::format(": {} m² of surface", area(total))));
@@ -173,12 +182,8 @@ class Writer {
       if (count(status) == 0) continue;
       lines.push_back(fmt::format("{} ({}): {}.", counted(count(status), "point"), share(count(status)), why));
     }
-    const std::span<const float> lod95 = survey_.reference.columns.get(keys::kLod95);
-    const double usual = median(sample_of(lod95));
-    lines.push_back(fmt::format("Movement below about {} cannot be told from noise.{}", length(usual),
-                                survey_.tolerance > 0
-                                    ? fmt::format(" Anything below {} was set not to count.", length(survey_.tolerance))
-                                    : ""));
+    lines.push_back(what_could_be_found(record_));
+    if (survey_.tolerance > 0) lines.push_back(fmt::format("Anything below {} was set not to count.", length(survey_.tolerance)));
     lines.emplace_back("Displacement is measured at right angles to the surface, so sliding along it may not show.");
     return lines;
   }

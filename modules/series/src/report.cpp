@@ -56,6 +56,7 @@ class Writer {
     if (!epochs_.empty()) {
       words["latest"] = site_.readable(watch_.measured.time);
       words["measured_share"] = fmt::format("{:.0f} %", 100 * watch_.measured.measured_share);
+      words["caveats"] = site_.caveats(watch_.measured);
       words["lod95"] = readable_length(watch_.measured.median_lod95 * metres_);
       figures = maps(words);
       figures["zones"] = plots(watch_.zones);

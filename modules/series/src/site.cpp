@@ -12,6 +12,7 @@
 #include "stillpoint/pipeline/pipeline_yaml.hpp"
 #include "stillpoint/series/times.hpp"
 #include "stillpoint/tiles/budget.hpp"
+#include "stillpoint/report/caveats.hpp"
 
 namespace stillpoint::series {
 namespace {
@@ -99,6 +100,20 @@ EpochRecord Site::epoch_called(const std::string& name) const {
   }
   throw InputError("{}: it has no epoch '{}'. Their names are those of the folders in {}.", store.folder().string(),
                    name, (store.folder() / "epochs").string());
+}
+
+std::vector<std::string> Site::caveats(const EpochRecord& measured) const {
+  if (measured.is_reference()) return {};
+  const std::filesystem::path file = store.file(measured, "run.json");
+  try {
+    const nlohmann::json record = nlohmann::json::parse(std::ifstream(file));
+    std::vector<std::string> lines{caveat_on_whole_scene(record), what_could_be_found(record)};
+    std::erase(lines, "");
+    return lines;
+  } catch (const nlohmann::json::exception&) {
+    // This must not keep an alarm from being told.
+    return {fmt::format("What could have been found is not known, since {} cannot be read.", file.filename().string())};
+  }
 }
 
 // An undated reference is placed before 1970, where no date is.

@@ -49,6 +49,9 @@ class Site {
   /// The epoch of that name, or of that file. Throws InputError.
   [[nodiscard]] EpochRecord epoch_called(const std::string& name) const;
 
+  /// What must be said beside that epoch's regions: what it could have found, and how far all of the scene was moved.
+  [[nodiscard]] std::vector<std::string> caveats(const EpochRecord& measured) const;
+
   [[nodiscard]] bool is_dated() const;
   /// For files: as ISO 8601, or else the epoch's number. For people, also without the seconds.
   [[nodiscard]] std::string exact(double time) const;

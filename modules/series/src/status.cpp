@@ -104,6 +104,7 @@ SeriesStatus series_status(const WatchedSeries& series, double now) {
   }
   if (live > kRegionsTold) lines.push_back(fmt::format("  and {} more", live - kRegionsTold));
   if (live == 0 && !watch.measured.is_reference()) lines.emplace_back("No region has changed.");
+  std::ranges::copy(site.caveats(watch.measured), std::back_inserter(lines));
 
   if (is_in_future(watch.newest, now))
     lines.push_back(
