@@ -44,7 +44,7 @@ TEST_CASE("a fault in a pipeline is named with its file and line") {
       {"stages:\n  - normals\n  - score\n  - icp\n", ":3:", "before the scans are aligned"},
       {"stages:\n  - crop: {min: [1, 2]}\n", ":2:", "a list of 3 numbers"},
       {"\ntolerence: 2mm\nstages: [normals]\n", ":2:", "Did you mean 'tolerance'?"},
-      {"version: 2\nstages: [normals]\n", ":1:", "version 1"},
+      {"version: 3\nstages: [normals]\n", ":1:", "version 2"},
       {"- normals\n", ":1:", "`stages:`"},
       {"stages: normals\n", ":1:", "must be a list"},
       {"stages: [normals\n", ":2:", "not valid YAML"},

@@ -157,7 +157,7 @@ def wall_pair():
 def two_blocks():
     """Three fifths of the ground sank as one block, so either part could be the one that stood still."""
     rng = np.random.default_rng(0)
-    return scan(rng), scan(rng, lambda x, y: -20 * MM * (x > 0.8))
+    return scan(rng), move(motion(0.3, (0.01, -0.005, 0.008), (1, 1, 0)), scan(rng, lambda x, y: -20 * MM * (x > 0.8)))
 
 
 def read_ply(path):

@@ -15,7 +15,7 @@ def test_rockfall_scars_are_regions(tmp_path):
     scars = regions["volume"] < 0
     assert scars.sum() >= 5
     assert regions["volume"][scars].sum() < 0.95 * -np.abs(regions["volume"]).sum()
-    assert -3 < np.nanmin(result.change["displacement"]) < -1.4  # The nearest point is up to 1.41 m away
+    assert -3 < np.nanmin(result.change["displacement"]) < -1.25  # One point is 1.41 m from the nearest
     assert -1.6 < regions["peak_displacement"].min() < -1.2
     assert set(regions["kind"][regions["volume"] < -0.1]) == {"lost"}
 

@@ -49,11 +49,11 @@ Solution StableIcpStage::solve(Survey& survey, Findings& findings) {
   const bool is_vouched_for = survey.solution && survey.solution->is_given;
   const Pose given = is_vouched_for ? Pose::Identity() : survey.current.pose().inverse();
   std::optional<RigidBody> fits_as_given = finder.part_that_fits(given, body);
-  const bool is_no_better =
-      body.misfit_under(given) < kWithinOwnError * body.correlated && body.correlated > body.sharp_allowance();
+  const bool is_no_better = body.is_substantial() && body.misfit_under(given) < kWithinOwnError * body.correlated &&
+                            body.correlated > body.sharp_allowance();
   if (fits_as_given || is_no_better) {
     // If too little fits there to vouch for the whole frame, the verdict calls the answer ambiguous.
-    RigidBody still = finder.in_place(given, body.sharp_allowance());
+    RigidBody still = finder.in_place(given, fits_as_given ? body.sharp_allowance() : body.correlated);
     if (getenv("DBG"))
       fmt::print(stderr, "  given: real {:.3f} share {:.3f} stable {:.2f} free {}\n",
                  fits_as_given ? fits_as_given->share : 0, still.share, still.stable_share(), still.free.count());

@@ -66,6 +66,12 @@ Columns columns_of(const pcl::PointCloud<PointT>& cloud) {
       }
     });
   }
+  if constexpr (requires { typename PointT::Working; }) {
+    PointT::Working::members([&](auto key, auto member) {
+      std::ranges::transform(cloud, columns.add(key, cloud.size()).begin(),
+                             [&](const PointT& point) { return point.working.*member; });
+    });
+  }
   if (columns.contains(keys::kStatus)) columns.set(status_column(columns.take(keys::kStatus).values));
   return columns;
 }
@@ -74,6 +80,14 @@ Columns columns_of(const pcl::PointCloud<PointT>& cloud) {
 /// names start with its own and an underscore, in their order.
 template <class PointT>
 void fill_fields(pcl::PointCloud<PointT>& cloud, const Columns& columns, std::span<const Index> rows) {
+  if constexpr (requires { typename PointT::Working; }) {
+    PointT::Working::members([&](auto key, auto member) {
+      const auto values = columns.get_or_empty(key);
+      parallel_for(values.empty() ? 0 : cloud.size(), [&](std::size_t i) {
+        if (rows[i] != kNoIndex) cloud[i].working.*member = values[rows[i]];
+      });
+    });
+  }
   for (const pcl::PCLPointField& field : pcl::getFields<PointT>()) {
     std::size_t element = 0;
     for (const Column& column : columns) {

@@ -3,6 +3,8 @@
 #include <pcl/point_types.h>
 #include <pcl/register_point_struct.h>
 
+#include "stillpoint/change/regions.hpp"
+#include "stillpoint/change/surface_distance.hpp"
 #include "stillpoint/stage/status.hpp"
 
 namespace stillpoint {
@@ -14,8 +16,7 @@ struct Change {
   float normal_z = kUnknown;
   float displacement = kUnknown;
   float lod95 = kUnknown;
-  float systematic = kUnknown;
-  float unexplained = kUnknown;
+
   float residual = kUnknown;
   float confidence = kUnknown;
   float score = kUnknown;
@@ -30,11 +31,23 @@ struct Change {
   /// Set to 1 on ground that stood still, for the stages that measure their errors there.
   std::uint8_t stable = 0;
   std::uint8_t anchor = 0;
-  std::uint8_t held_out = 0;
-  /// From `surface_distance` to `regions`.
-  std::uint8_t object = 0;
-  float enclosed_volume = kUnknown;
-  float volume_doubt = 0;
+
+  /// What the stages of the default method hand on to each other. These are no fields, since PCL allows only 20.
+  struct Working {
+    float systematic = kUnknown;
+    float unexplained = 0;
+    float enclosed_volume = kUnknown;
+    float volume_doubt = 0;
+    std::uint8_t held_out = 0;
+    std::uint8_t object = 0;
+
+    /// Calls visit(column's key, member) for each.
+    static void members(const auto& visit) {
+      visit(keys::kSystematic, &Working::systematic), visit(keys::kUnexplained, &Working::unexplained);
+      visit(keys::kEnclosedVolume, &Working::enclosed_volume), visit(keys::kVolumeDoubt, &Working::volume_doubt);
+      visit(keys::kHeldOut, &Working::held_out), visit(keys::kObject, &Working::object);
+    }
+  } working;
 };
 
 /// The columns of the shape stage, for up to four scales.
@@ -56,14 +69,12 @@ struct MatchFeatures {
 // clang-format off
 POINT_CLOUD_REGISTER_POINT_STRUCT(stillpoint::Change,
     (float, normal_x, normal_x)(float, normal_y, normal_y)(float, normal_z, normal_z)
-    (float, displacement, displacement)(float, lod95, lod95)(float, systematic, systematic)
-    (float, unexplained, unexplained)
+    (float, displacement, displacement)(float, lod95, lod95)
     (float, residual, residual)(float, confidence, confidence)(float, score, score)
     (float, threshold, threshold)(float, support, support)
     (std::uint32_t, region, region)(std::uint8_t, status, status)(std::uint8_t, candidate, candidate)
     (float, p_stable, p_stable)(float, p_deformed, p_deformed)(float, p_unreliable, p_unreliable)
-    (std::uint8_t, stable, stable)(std::uint8_t, anchor, anchor)(std::uint8_t, held_out, held_out)
-    (std::uint8_t, object, object)(float, enclosed_volume, enclosed_volume)(float, volume_doubt, volume_doubt))
+    (std::uint8_t, stable, stable)(std::uint8_t, anchor, anchor))
 
 POINT_CLOUD_REGISTER_POINT_STRUCT(stillpoint::MatchFeatures, (float[16], feature, feature))
 
