@@ -68,7 +68,7 @@ def test_a_series_leaves_plants_out(tmp_path):
         assert counts["changed"] == 0
 
 
-@pytest.mark.parametrize(("year", "ground_kept", "crowns_removed"), [(2015, 0.999, 0.88), (2019, 0.97, 0.83)])
+@pytest.mark.parametrize(("year", "ground_kept", "crowns_removed"), [(2015, 0.999, 0.88), (2019, 0.985, 0.83)])
 def test_the_shape_of_a_real_wood_agrees_with_its_classes(tmp_path, year, ground_kept, crowns_removed):
     flight = public_data("toronto-park") / f"TTP_{year}.laz"
     change = compare(tmp_path, flight, flight, "--no-align", "--set", "vegetation.classes=false").change

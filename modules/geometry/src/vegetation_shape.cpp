@@ -64,6 +64,7 @@ class Judge {
     find_faces();
     Flags gone = find_loose();
     remove_islands(gone);
+    restore_ground(gone);
 
     std::vector<Cover> cover(tree_.size(), Cover::kHard);
     parallel_for(tree_.size(), [&](Index i) {
@@ -316,6 +317,24 @@ class Judge {
     for (std::size_t k = 0; k < left.size(); ++k) {
       if (groups[k].size < kPatchPoints && groups[k].sum >= kLeastGroup * groups[k].size) gone[left[k]] = 1;
     }
+  }
+
+  /// Under the densest plants too few beams reach the ground to make a face. They lie on the plane of the ground
+  /// around.
+  void restore_ground(Flags& gone) const {
+    const std::vector<Index> removed = indices_where(tree_.size(), [&](Index i) { return gone[i] != 0; });
+    if (removed.empty()) return;
+    const KdTree ground(gather(points_, indices_where(tree_.size(), [&](Index i) { return hard_[i] != 0; })));
+    if (ground.size() < kLeastSheetPoints) return;
+    const std::vector<Point> queries = gather(points_, removed);
+    for_each_shape(ground, queries, Neighbourhood::nearest(kDefaultNeighbours), [&](Index query, const Shape& shape) {
+      const Point offset = queries[query] - shape.centroid;
+      const float radius = 2 * std::sqrt(shape.variances[0]);
+      const bool on_plane = std::abs(offset.dot(shape.normal)) < kBandSigmas * std::sqrt(shape.variances[2]);
+      if (on_plane && !shape.is_narrow() && thickness(shape.variances) < kThin && offset.norm() < 2 * radius) {
+        gone[removed[query]] = 0;
+      }
+    });
   }
 
   const KdTree& tree_;
