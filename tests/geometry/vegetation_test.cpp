@@ -155,7 +155,9 @@ TEST_CASE("vegetation: the stage gives rows their status, can leave all, and ref
 
   Random random(4);
   Survey in_fog = survey_of(site.points, ball({0, 0, 0}, 1, 5000, random));
-  CHECK_THROWS_WITH(run<VegetationStage>(in_fog), ContainsSubstring("the current scan shows no hard surface"));
+  run<VegetationStage>(in_fog);
+  CHECK_THAT(in_fog.products.get<Plants>().lack_of_current_surface,
+             ContainsSubstring("the current scan shows no hard surface"));
 }
 
 TEST_CASE("vegetation: classes decide what they name, and the shape decides the rest") {

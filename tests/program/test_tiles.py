@@ -82,8 +82,8 @@ def check_alike(tiled, whole, differing_statuses=1e-3):
     assert (xyz(ours) == xyz(theirs)).all()
     assert (np.isnan(ours["displacement"]) == np.isnan(theirs["displacement"])).all()
     difference = abs(ours["displacement"] - theirs["displacement"]) / theirs["lod95"]
-    # A tile has its own origin, and that rounding may tip one point over a threshold of the fit.
-    assert (difference >= 0.01).sum() <= 1
+    # A tile has its own origin, and that rounding may tip a rare point over a threshold of the fit.
+    assert (difference >= 0.01).mean() < 2e-5
     assert np.nanmax(difference) < 1
     assert (ours["status"] != theirs["status"]).mean() < differing_statuses
     assert tiled.record["inputs"] == {

@@ -104,7 +104,7 @@ AreaMeans::AreaMeans(Epoch& reference, std::span<const float> scores, std::span<
   const std::vector<NeighbourGraph> graphs = NeighbourGraph::build(centres, kCellsPerArea);
   std::array<std::vector<Sums>, kCellsPerArea.size()> areas;
   verdicts_.assign(cells.size(), 0);
-  least_detectable_.assign(cells.size(), kUnbounded);
+  margins_.assign(areas.size(), std::vector<Margin>(cells.size()));
   for (std::size_t size = 0; size < areas.size(); ++size) {
     areas[size].resize(cells.size());
     parallel_for(cells.size(),
@@ -114,8 +114,9 @@ AreaMeans::AreaMeans(Epoch& reference, std::span<const float> scores, std::span<
       for (const Sums& area : areas[size]) {
         if (area.stable > 0.8F * area.points) ratios.push_back(std::abs(area.mean()) / std::sqrt(area.variance()));
       }
+      // By the median, since a faint change passes for stable ground.
       const bool is_known = ratios.size() >= kFewestStableAreas * kCellsPerArea[size] / 4;
-      return std::vector{is_known ? std::max(kLeastCoherence, quantile(ratios, 0.95) / kSigmasAt95) : 1,
+      return std::vector{is_known ? std::max(kLeastCoherence, kSigmaPerMad * median(ratios)) : 1,
                          reference.site.weight * static_cast<double>(cells.size()) / kCellsPerArea[size]};
     });
     const auto coherence = static_cast<float>(coherence_.emplace_back(figures[0]));
@@ -125,12 +126,23 @@ AreaMeans::AreaMeans(Epoch& reference, std::span<const float> scores, std::span<
       const Sums& area = areas[size][c];
       const float limit =
           std::max(kLeastMean, coherence * std::sqrt(area.variance()) * limits.sigmas(area.unexplained_share()));
-      least_detectable_[c] = std::min(least_detectable_[c], limit + std::abs(area.mean()));
+      margins_[size][c] = {area.points, limit + std::abs(area.mean())};
       // A wide area reaches beyond the edge of a change. The cell itself must have moved too.
       const int way = area.mean() > 0 ? 1 : -1;
       if (way * area.mean() > limit && way * cells[c].mean() > limit / 2) verdicts_[c] = static_cast<std::int8_t>(way);
     });
   }
+}
+
+float AreaMeans::least_detectable(Index point, int patch) const {
+  float least = kUnbounded;
+  if (cell_of_[point] == kNoIndex) return least;
+  for (const std::vector<Margin>& of_size : margins_) {
+    // The area is not centred on the patch, and the fits blur the patch's edge, so only half of it counts.
+    const Margin& margin = of_size[cell_of_[point]];
+    least = std::min(least, margin.scores * std::max(1.0F, 2 * margin.points / static_cast<float>(patch)));
+  }
+  return least;
 }
 
 }  // namespace stillpoint

@@ -31,21 +31,21 @@ class AreaMeans {
 
   /// +1 or -1 where the area around the point has moved that way, and otherwise 0.
   [[nodiscard]] int verdict(Index point) const { return cell_of_[point] == kNoIndex ? 0 : verdicts_[cell_of_[point]]; }
-  /// By how many deviations the widest area around the point would have to move to be found, whichever way.
-  [[nodiscard]] float least_detectable(Index point) const {
-    return cell_of_[point] == kNoIndex ? kUnbounded : least_detectable_[cell_of_[point]];
-  }
+  /// By how many deviations a patch of that many points around this one would have to move to be found, whichever way.
+  [[nodiscard]] float least_detectable(Index point, int patch) const;
   /// Per size of area: how large the errors of its mean are on stable ground, over what they would be if all systematic
   /// errors in it went one way.
   [[nodiscard]] const std::vector<double>& coherence() const { return coherence_; }
 
-  /// About as many as the widest area has.
-  static constexpr int kWidestPoints = 2500;
-
  private:
   std::vector<Index> cell_of_;
   std::vector<std::int8_t> verdicts_;
-  std::vector<float> least_detectable_;
+  /// Per size of area and cell: its points, and how far their mean is from being found.
+  struct Margin {
+    float points;
+    float scores;
+  };
+  std::vector<std::vector<Margin>> margins_;
   std::vector<double> coherence_;
 };
 

@@ -122,6 +122,21 @@ class SurfaceKinds {
   std::vector<Proportions> shapes_;
 };
 
+/// A change that is too faint for the alignment to see passes for stable ground, and would raise the levels until it is
+/// hidden. This drops the runs of neighbouring points whose mean is far off that of the others.
+std::vector<Index> without_faint_change(std::span<const Index> points, std::span<const float> displacement,
+                                        std::span<const float> variance) {
+  constexpr std::size_t kRun = 128;
+  constexpr double kFarOff = 4;
+  std::vector<float> means((points.size() + kRun - 1) / kRun);
+  for (std::size_t k = 0; k < points.size(); ++k)
+    means[k / kRun] += displacement[points[k]] / std::sqrt(variance[points[k]]) / kRun;
+  const double limit = kFarOff * robust_spread(means).sigma;
+  std::vector<Index> kept =
+      gather(points, indices_where(points.size(), [&](Index k) { return std::abs(means[k / kRun]) <= limit; }));
+  return 2 * kept.size() > points.size() ? kept : std::vector<Index>(points.begin(), points.end());
+}
+
 }  // namespace
 
 void set_levels_of_detection(Survey& survey, const SurfacePairs& pairs, int count, std::optional<double> given) {
@@ -145,8 +160,8 @@ void set_levels_of_detection(Survey& survey, const SurfacePairs& pairs, int coun
   const std::vector<double> numbers = given ? std::vector<double>() : reference.site_wide_list("level_factors", [&] {
     const std::vector<Index> ground = measured_stable_ground(reference, false);
     if (ground.size() < kFewestExamples) return std::vector<double>();
-    const std::vector<Index> chosen =
-        gather<Index>(ground, even_sample(static_cast<Index>(ground.size()), kMostExamples));
+    const std::vector<Index> chosen = without_faint_change(
+        gather<Index>(ground, even_sample(static_cast<Index>(ground.size()), kMostExamples)), displacement, variance);
     std::vector<LevelFactors::Example> examples(chosen.size());
     parallel_for(chosen.size(), [&](std::size_t k) {
       const Index i = chosen[k];
@@ -158,19 +173,23 @@ void set_levels_of_detection(Survey& survey, const SurfacePairs& pairs, int coun
   const std::optional<LevelFactors> factors = numbers.empty() ? std::nullopt : std::optional(LevelFactors(numbers));
 
   const GroundErrors& of_ground = survey.alignment().errors;
-  const float uniform = square(static_cast<float>(given.value_or(of_ground.correlated)));
+  // Any smooth misfit is allowed a little in the alignment. That may as well be a faint change, which must not hide
+  // itself.
+  const auto uniform = static_cast<float>(
+      given ? *given * *given
+            : std::max(0.0, std::pow(of_ground.correlated, 2) - std::pow(kSmoothMisfit * of_ground.noise, 2)));
   for_each_measured([&](Index i) {
+    
     float added = uniform;
     if (factors) {
       // What the alignment found all over the stable ground is the instrument's, and no kind of surface is free of it.
       // Without a bound, ground that moved in a way that looks like error would explain itself away.
-      const float scatter =
-          std::max(pairs.own[i].noise_variance + pairs.found[i].noise_variance, square(of_ground.noise));
+      const float scatter = std::max(pairs.own[i].noise_variance + pairs.found[i].noise_variance, square(of_ground.noise));
       const float most = square(kMostCorrelated) * scatter + square(kSteepestUnseen * pairs.found[i].gap) + uniform;
       added = std::clamp((square(factors->at(kinds.traits(i, variance[i]))) - 1) * variance[i], uniform, most);
     }
     unexplained[i] = std::sqrt(added);
-    systematic[i] = std::sqrt(systematic[i] + added);
+systematic[i] = std::sqrt(systematic[i] + added);
     variance[i] = static_cast<float>(kSigmasAt95) * std::sqrt(variance[i] + added);
   });
 }

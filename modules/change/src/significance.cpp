@@ -19,8 +19,10 @@ constexpr int kFewestTogether = 5;
 constexpr double kPointsPerTry = 4;
 /// A displacement of this many times its lod95 is no error that the model knows. It is change, or no measurement.
 constexpr float kFarBeyond = 4;
-/// The points of the small patch whose detection is reported: enough that the fits do not blur its middle.
+/// The points of the patches whose detection is reported. The fits do not blur the middle of the small one, and the
+/// large one holds the widest area that is averaged.
 constexpr int kSmallPatch = 200;
+constexpr int kLargePatch = 5000;
 /// The share of the patches for which the reported height is enough, and how many are tried.
 constexpr double kShareDetected = 0.9;
 constexpr std::size_t kTrialPatches = 400;
@@ -48,6 +50,25 @@ std::vector<std::uint8_t> find_interior(const NeighbourGraph& graph, std::span<c
   });
   return interior;
 }
+
+/// Whether some points cover an area, or only a line.
+class Spread {
+ public:
+  void add(const Point& offset) {
+    const Eigen::Vector4f place = offset.homogeneous();
+    moments_ += place * place.transpose();
+  }
+  [[nodiscard]] bool is_wide() const {
+    // The sum of the products of two variances, over the square of their sum, is 1/4 for a disc and 0 for a line.
+    constexpr float kNarrow = 0.12F;
+    const Eigen::Matrix4f means = moments_ / moments_(3, 3);
+    const Eigen::Matrix3f spread = means.topLeftCorner<3, 3>() - means.col(3).head<3>() * means.row(3).head<3>();
+    return (1 - spread.squaredNorm() / std::pow(spread.trace(), 2.0F)) / 2 > kNarrow;
+  }
+
+ private:
+  Eigen::Matrix4f moments_ = Eigen::Matrix4f::Zero();
+};
 
 class Decision {
  public:
@@ -155,33 +176,29 @@ class Decision {
   [[nodiscard]] std::vector<Index> with_width(std::span<const Index> seeds) const {
     const std::span<const Point> points = reference_.points();
     const LeafProbes probes(seeds);
-    std::vector<std::uint8_t> is_wide(probes.points.size(), 0);
-    for (int count = kDefaultNeighbours; count <= kMostNeighbours; count *= 4) {
-      const std::vector<Index> open = indices_where(is_wide.size(), [&](Index k) { return is_wide[k] == 0; });
+    enum class Width : std::uint8_t { kOpen, kNarrow, kWide };
+    std::vector<Width> widths(probes.points.size(), Width::kOpen);
+    for (int count = kDefaultNeighbours; count <= kMostNeighbours; count *= 2) {
+      const std::vector<Index> open = indices_where(widths.size(), [&](Index k) { return widths[k] == Width::kOpen; });
       const std::vector<Index> centres = gather<Index>(probes.points, open);
-      search_batches(reference_.tree(), gather(points, centres), Neighbourhood::nearest(count),
-                     [&](const NeighbourBatch& batch) {
-                       for (Index lane = 0; lane < batch.queries; ++lane) {
-                         const Index i = centres[batch.first_query + lane];
-                         Eigen::Matrix4f moments = Eigen::Matrix4f::Zero();
-                         batch.for_each(lane, [&](Index j) {
-                           const Eigen::Vector4f offset = (points[j] - points[i]).homogeneous();
-                           // By half as much at least, so that the noise on other ground does not count.
-                           if (exceeds(j) && displacement_[j] / displacement_[i] > 0.5F)
-                             moments += offset * offset.transpose();
-                         });
-                         moments /= moments(3, 3);
-                         const Eigen::Matrix3f spread =
-                             moments.topLeftCorner<3, 3>() - moments.col(3).head<3>() * moments.row(3).head<3>();
-                         // The sum of the products of two variances, over the square of their sum, is 1/4 for a disc
-                         // and 0 for a line.
-                         constexpr float kNarrow = 0.08F;
-                         is_wide[open[batch.first_query + lane]] =
-                             (1 - spread.squaredNorm() / std::pow(spread.trace(), 2.0F)) / 2 > kNarrow ? 1 : 0;
-                       }
-                     });
+      const auto look = [&](const NeighbourBatch& batch) {
+        for (Index lane = 0; lane < batch.queries; ++lane) {
+          const Index i = centres[batch.first_query + lane];
+          Spread all;
+          Spread agreeing;
+          batch.for_each(lane, [&](Index j) {
+            all.add(points[j] - points[i]);
+            // By half as much at least, so that the noise on other ground does not count.
+            if (exceeds(j) && displacement_[j] / displacement_[i] > 0.5F) agreeing.add(points[j] - points[i]);
+          });
+          if (all.is_wide())
+            widths[open[batch.first_query + lane]] = agreeing.is_wide() ? Width::kWide : Width::kNarrow;
+        }
+      };
+      search_batches(reference_.tree(), gather(points, centres), Neighbourhood::nearest(count), look);
     }
-    return gather(seeds, indices_where(seeds.size(), [&](Index k) { return is_wide[probes.probe_of[k]] != 0; }));
+    return gather(seeds,
+                  indices_where(seeds.size(), [&](Index k) { return widths[probes.probe_of[k]] == Width::kWide; }));
   }
 
   /// The points beyond their level, if that many of their neighbours are too.
@@ -244,10 +261,10 @@ class Decision {
     });
   }
 
-  /// The height at which a patch that is raised or lowered here would give the point a seed.
-  [[nodiscard]] float height_to_seed(Index i) const {
+  /// The height at which a patch that is raised (+1) or lowered (-1) here would give the point a seed.
+  [[nodiscard]] float height_to_seed(Index i, float way) const {
     if (interior_[i] == 0 || (on_crease(i) && !options_.on_creases)) return kUnbounded;
-    const float against = status_[i] == kUnchanged ? std::abs(displacement_[i]) : 0;
+    const float against = status_[i] == kUnchanged ? -way * displacement_[i] : 0;
     return std::max(seed_level(i) + against, on_crease(i) ? std::sqrt(squared_reach(i)) : 0);
   }
 
@@ -263,10 +280,12 @@ class Decision {
                    [&](const NeighbourBatch& batch) {
                      for (Index lane = 0, k = batch.first_query; lane < batch.queries; ++lane, ++k) {
                        std::vector<float> heights;
-                       batch.for_each(lane, [&](Index j) { heights.push_back(height_to_seed(j)); });
+                       batch.for_each(lane,
+                                      [&](Index j) { heights.push_back(height_to_seed(j, k % 2 == 0 ? 1 : -1)); });
                        std::ranges::nth_element(heights, heights.begin() + std::ssize(heights) / 4);
-                       small[k] = heights[heights.size() / 4];
-                       large[k] = std::min(small[k], areas.least_detectable(places[k]) * sigma(places[k]));
+                       small[k] = std::min(heights[heights.size() / 4],
+                                           areas.least_detectable(places[k], kSmallPatch) * sigma(places[k]));
+                       large[k] = std::min(small[k], areas.least_detectable(places[k], kLargePatch) * sigma(places[k]));
                      }
                    });
     const std::vector<Index> findable = indices_where(places.size(), [&](Index k) { return std::isfinite(small[k]); });
@@ -281,7 +300,7 @@ class Decision {
                       std::max(survey_.tolerance, quantile(gather(heights, findable), kShareDetected)));
     };
     record("detectable/small", small, kSmallPatch);
-    record("detectable/large", large, 2 * AreaMeans::kWidestPoints);
+    record("detectable/large", large, kLargePatch);
   }
 
   void check_held_out_ground(Findings& findings) const {

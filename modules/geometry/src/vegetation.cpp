@@ -93,13 +93,16 @@ Flags leaves_to_examine(const KdTree& tree, const Flags& open, float noise) {
 }
 
 /// Chance leaves a few per cent of fog or of a thicket, which must not pass for ground that stood still.
-void require_surface(const Epoch& left, Index before, const char* role) {
-  constexpr double kLeastHardShare = 0.05;
-  if (!left.site.is_whole || left.size() >= kLeastHardShare * before || has_class(left, Cover::kHard)) return;
-  throw InputError(
-      "the {} scan shows no hard surface: {} of its {} points are plants, fog, water or noise. "
+constexpr double kLeastHardShare = 0.05;
+
+/// Empty if the scan has enough.
+std::string lack_of_surface(const Findings& findings, const std::string& role) {
+  const auto share = std::ranges::find(findings.values, role + "_hard_share", [](const auto& it) { return it.first; });
+  if (share == findings.values.end() || std::get<double>(share->second) >= kLeastHardShare) return "";
+  return fmt::format(
+      "the {} scan shows no hard surface: {:.0f} % of its points are plants, fog, water or noise. "
       "--measure-plants measures them all the same.",
-      role, before - left.size(), before);
+      role, 100 * (1 - std::get<double>(share->second)));
 }
 
 std::vector<Point> removed_plants(const Survey& survey) {
@@ -154,11 +157,11 @@ void VegetationStage::run(Survey& survey, Findings& findings) {
   if (options.measure) return;
   const bool one_names_plants = options.classes && survey.current.size() > 0 &&
                                 has_class(survey.reference, Cover::kPlant) != has_class(survey.current, Cover::kPlant);
-  const PerScan<Index> before{survey.reference.size(), survey.current.size()};
+  const Index before = survey.reference.size();
   PerScanStage::run(survey, findings);
-  require_surface(survey.reference, before[0], "reference");
-  require_surface(survey.current, before[1], "current");
-  if (survey.reference.size() < before[0]) survey.products.edit<Plants>().points = removed_plants(survey);
+  if (const std::string lack = lack_of_surface(findings, "reference"); !lack.empty()) throw InputError("{}", lack);
+  survey.products.edit<Plants>().lack_of_current_surface = lack_of_surface(findings, "current");
+  if (survey.reference.size() < before) survey.products.edit<Plants>().points = removed_plants(survey);
   if (one_names_plants) {
     findings.notes.emplace_back(
         "Only one scan has classes for its plants, so low plants in the other may read as change. "
@@ -170,6 +173,12 @@ void VegetationStage::apply(Epoch& epoch, const Frame& /*frame*/, const Scale& /
   const std::vector<Cover> cover = find_cover(epoch, options.classes);
   findings.record("plant_points", static_cast<double>(std::ranges::count(cover, Cover::kPlant)));
   findings.record("points_removed", static_cast<double>(epoch.size() - std::ranges::count(cover, Cover::kHard)));
+
+  if (epoch.site.is_whole && !has_class(epoch, Cover::kHard)) {
+    const double hard_share = static_cast<double>(std::ranges::count(cover, Cover::kHard)) / epoch.size();
+    findings.record("hard_share", hard_share);
+    if (hard_share < kLeastHardShare) return;
+  }
 
   constexpr std::array<Status, 3> kStatusOfCover{kUnchanged, kVegetation, kSparse};
   Flags statuses(cover.size());

@@ -3,6 +3,7 @@
 #include "ambiguity.hpp"
 #include "stillpoint/core/error.hpp"
 #include "stillpoint/geometry/normals.hpp"
+#include "stillpoint/geometry/vegetation.hpp"
 #include "stillpoint/registration/verdict.hpp"
 
 namespace stillpoint {
@@ -49,6 +50,7 @@ PoseEvidence gather_evidence(Survey& survey) {
                         .probed_share = finder.probed_share(),
                         .steps = finder.steps(),
                         .body = finder.at_pose()};
+  evidence.lack_of_current_surface = survey.products.get<Plants>().lack_of_current_surface;
   RigidBody& body = evidence.body;
   evidence.overlaps =
       body.overlap >= kLeastOverlap || (!evidence.is_fitted() && is_within_reach(reference, finder.probes()));

@@ -18,7 +18,7 @@ const RigidBody* still_one(const RigidBody& first, const RigidBody& second, cons
 
 /// Two epochs in a row have far more in common than either has with the reference, so they show best what is left of
 /// the anchor.
-void narrow_anchor(Epoch& reference, const Survey& pair, const Verdict& verdict, bool by_majority) {
+void narrow_anchor(Epoch& reference, const Survey& pair, const Verdict& verdict, bool by_majority, bool is_same_body) {
   const std::span<const std::uint8_t> stable = pair.reference.columns.get(keys::kStable);
   const std::span<std::uint8_t> anchor = reference.columns.edit(keys::kAnchor);
   const std::vector<Index> anchored = indices_where(anchor.size(), [&](Index i) { return anchor[i] == 1; });
@@ -30,8 +30,10 @@ void narrow_anchor(Epoch& reference, const Survey& pair, const Verdict& verdict,
   const std::size_t seen = became.size() - indices_where(became.size(), is_gone).size();
   // Ground that has gone would attract any face that resembles it. But a scan from elsewhere may see it again.
   const bool same_view = std::get<double>(verdict.figures.at("overlap")) > 0.5;
-  // What the two have in common may be a block that moves, unless most of the anchor is part of it.
-  const bool shows_movement = by_majority && verdict.trusted() && 2 * indices_where(became.size(), stays).size() > seen;
+  // What the two have in common may be a block that moves, unless most of the anchor, or its largest body, is part
+  // of it.
+  const bool shows_movement =
+      by_majority && verdict.trusted() && (is_same_body || 2 * indices_where(became.size(), stays).size() > seen);
   for (Index k = 0; k < anchored.size(); ++k) {
     if (is_gone(k) ? same_view : shows_movement && !stays(k)) anchor[anchored[k]] = 0;
   }
@@ -54,7 +56,8 @@ Pose follow_stable_ground(Survey& survey, const Pose& last, const std::function<
     // Unless the scanner has plainly stayed put, which says more than any majority.
     const std::optional<RigidBody> rival = find_rival(finder, body);
     const RigidBody* still = rival ? still_one(body, *rival, last) : nullptr;
-    narrow_anchor(survey.reference, pair, verdict, still == nullptr || still->misfit_under(last) > still->deviation());
+    narrow_anchor(survey.reference, pair, verdict, still == nullptr || still->misfit_under(last) > still->deviation(),
+                  body.misfit_under(chained) < body.deviation());
     body = finder.near(last);
     // Along free directions the scan stays where the last one was, unless it comes in quite another frame.
     if (body.basis.step(chained * last.inverse()).norm() > 0.2 * body.basis.radius) survey.start_pose = chained;

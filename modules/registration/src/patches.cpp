@@ -41,6 +41,10 @@ Patches::Patches(const Probes& probes, std::span<const Match> matches, std::span
     });
   };
 
+  const auto rounding = [&](std::size_t i) {
+ return probes.rounding[i] + rounding_variance(probes.steps[0], fits[i].normal, fits[i].radius, square(fits[i].sigma));
+};
+
   std::vector<Spread> spreads(probes.size());
   parallel_for(
       spreads.size(),
@@ -85,7 +89,7 @@ Patches::Patches(const Probes& probes, std::span<const Match> matches, std::span
         if (square(spread.deviation) > square(kStraySigmas) * std::max(variance, among_residuals)) return;
         points[i] = {basis.jacobian(matches[i].source, matches[i].normal).cast<float>(), matches[i].residual, variance,
                      among_residuals / variance};
-        noises[i] = std::sqrt(of_current + spread.of_reference);
+        noises[i] = std::sqrt(of_current + spread.of_reference + rounding(i));
       },
       kBatchesPerTask * kLeafSize);
   noise = median(std::move(noises));
@@ -109,11 +113,9 @@ Patches::Patches(const Probes& probes, std::span<const Match> matches, std::span
           ++count;
         });
         if (count < kFewestPerPatch) return;
-        const float rounding = probes.rounding[i] + rounding_variance(probes.steps[0], fits[i].normal, fits[i].radius,
-                                                                      square(fits[i].sigma));
         // Close probes are matched to the same reference points, whose noise therefore averages out only with the area.
         const float area = 3.14159F * (probes.squared_reach[i] + 0.5F * square(fits[i].radius));
-        means[i] = {sum.jacobian / weights, sum.residual / weights, 1 / weights + shared / (weights * area) + rounding,
+        means[i] = {sum.jacobian / weights, sum.residual / weights, 1 / weights + shared / (weights * area) + rounding(i),
                     sum.disorder / weights};
       },
       kBatchesPerTask * kLeafSize);
@@ -155,7 +157,7 @@ double Patches::most_correlated() const {
   constexpr double kOfNoiseAlone = 0.26;
   constexpr double kOfSensors = 0.32;
   const double belief = std::clamp((roughness - kOfNoiseAlone) / (kOfSensors - kOfNoiseAlone), 0.0, 1.0);
-  return noise * std::lerp(0.3, kMostCorrelated, belief);
+  return noise * std::lerp(kSmoothMisfit, kMostCorrelated, belief);
 }
 
 }  // namespace stillpoint

@@ -36,7 +36,9 @@ class Judge {
                    .solution = evidence.solution} {}
 
   Alignment decide() {
-    if (!evidence_.overlaps) {
+    if (!evidence_.lack_of_current_surface.empty()) {
+      refuse("The scans show no common surface, since " + evidence_.lack_of_current_surface);
+    } else if (!evidence_.overlaps) {
       refuse(
           fmt::format("The scans do not overlap. Check that they show the same place, in the same unit; if they start "
                       "far apart, {}.",
@@ -91,8 +93,8 @@ class Judge {
     }
     if (!body_.is_substantial()) {
       return refuse(fmt::format(
-          "Too little stood still: only {:.0f} % of {} fits any one rigid pose and lies clear of all change. {}",
-          percent(body_), evidence_.anchored ? "the named stable area" : "the common surface", kNameAnArea));
+          "Too little stood still: only {:.0f} % of {} fits any one rigid pose and lies clear of all change. {}{}",
+          percent(body_), evidence_.anchored ? "the named stable area" : "the common surface", kNameAnArea, body_.correlated > body_.noise ? " For single sweeps from a vehicle, give --moving-platform." : ""));
     }
     if (!evidence_.solution->converged) {
       const std::string& why = evidence_.solution->termination;

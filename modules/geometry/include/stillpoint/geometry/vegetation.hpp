@@ -22,6 +22,9 @@ std::vector<Cover> find_cover(Epoch& epoch, bool use_classes = true);
 /// A product of the survey, for its maps: where the plants stood that were removed from the reference.
 struct Plants {
   std::vector<Point> points;
+  /// Why the current scan is of no use, if it is all fog or plants. That is a cause for refusal, and no fault of the
+  /// input.
+  std::string lack_of_current_surface;
 };
 
 struct VegetationOptions {

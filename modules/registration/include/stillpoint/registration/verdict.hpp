@@ -14,6 +14,8 @@ struct PoseEvidence {
   /// Whether the user or a series has named the ground that may have stood still.
   bool anchored = false;
   bool overlaps = false;
+  /// As in Plants.
+  std::string lack_of_current_surface;
   /// The share of the current scan that was near enough to be looked at.
   double probed_share = 1;
   PerScan<Eigen::Vector3d> steps;
