@@ -178,7 +178,7 @@ class Decision {
     const LeafProbes probes(seeds);
     enum class Width : std::uint8_t { kOpen, kNarrow, kWide };
     std::vector<Width> widths(probes.points.size(), Width::kOpen);
-    for (int count = kDefaultNeighbours; count <= kMostNeighbours; count *= 2) {
+    for (int count = 2 * kDefaultNeighbours; count <= kMostNeighbours; count *= 2) {
       const std::vector<Index> open = indices_where(widths.size(), [&](Index k) { return widths[k] == Width::kOpen; });
       const std::vector<Index> centres = gather<Index>(probes.points, open);
       const auto look = [&](const NeighbourBatch& batch) {
