@@ -92,8 +92,8 @@ void check_scanner(const Epoch& epoch, const Frame& frame, const Vector3d& scann
   // A position that is far on purpose comes that much nearer about once in a hundred, and never in a site's own frame.
   const Vector3d exchanged = frame.to_local({scanner.y(), scanner.x(), scanner.z()});
   if (ground.range_from(given) > 10 * ground.range_from(exchanged)) {
-    cause = fmt::format("it lies {} away, and its x and y seem to be exchanged",
-                        readable_length(ground.range_from(given) * frame.metres_per_unit));
+    cause = fmt::format("it lies {} km away, and its x and y seem to be exchanged",
+                        readable_number(ground.range_from(given) * frame.metres_per_unit / 1000));
   }
   if (cause.empty() && station && lies_between(ground, given, *station)) cause = "it lies behind the scanned surface";
   if (cause.empty()) return;
