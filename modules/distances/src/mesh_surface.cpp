@@ -187,7 +187,7 @@ struct MeshSurface::Ray {
   void try_face(const Face& face) {
     const auto corner = [&](Index k) -> Vector3d { return mesh.vertices_[face.corners[k % 3]] - from; };
     const double range = face.normal.dot(corner(0)) / face.normal.dot(direction);
-    if (!(range > 0 && range < reach)) return;
+    if (std::isnan(range) || range <= 0 || range >= reach) return;
     Eigen::Array3d hands;
     for (Index k = 0; k < 3; ++k) hands[k] = corner(k).cross(corner(k + 1)).dot(direction);
     if (hands.minCoeff() < 0 && hands.maxCoeff() > 0) return;
