@@ -40,6 +40,13 @@ def test_the_raster_gives_the_side_also_where_a_sample_is_aligned(tmp_path, step
     assert result.regions["peak_displacement"][0] == pytest.approx(10 * MM, rel=0.15)
 
 
+def test_a_station_that_only_the_mosaic_shows_tells_a_heap_from_a_hollow(tmp_path):
+    result = compare(
+        tmp_path, scanned_wall(0, 0.001), scanned_wall(0.4, 0.001, seed=1), "--no-align", "--set", "sample=12000"
+    )
+    assert "gained" in result.printed
+
+
 def test_a_series_that_has_measured_without_a_station_keeps_its_rule(tmp_path):
     series = Series(tmp_path)
     scans = [write_ply(tmp_path / f"2024-03-0{day}.ply", scanned_wall(0, seed=day)) for day in (1, 2, 3, 4)]

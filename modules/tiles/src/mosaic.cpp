@@ -41,6 +41,11 @@ MeasuredMosaic measure_mosaic(const Pipeline& pipeline, const PerScan<std::share
   if (survey.steps_done < pipeline.steps.size()) throw InputError("the filters leave no ground that both scans have");
   const auto settled = std::make_shared<Alignment>(*alignment);
   settled->figures = {survey.reference.site.figures, survey.current.site.figures};
+  // The mosaic may show a station that the sample did not, and the tiles must know that their side is certain.
+  Outcome amended{.steps = alignment->steps};
+  amended.add_measurement(pipeline, steps);
+  amended.steps.resize(alignment->steps.size());
+  settled->steps = std::move(amended.steps);
   drop_working_columns(survey.reference.columns);
   constexpr std::size_t kExamples = 50'000;
   return {settled, std::move(steps),
