@@ -1,7 +1,7 @@
 #include "stillpoint/pipeline/run.hpp"
 
-#include "stillpoint/change/surface_distance.hpp"
 #include "stillpoint/change/regions.hpp"
+#include "stillpoint/change/surface_distance.hpp"
 #include "stillpoint/core/error.hpp"
 #include "stillpoint/core/stopwatch.hpp"
 #include "stillpoint/geometry/normals.hpp"
@@ -216,7 +216,8 @@ void Outcome::add_measurement(const Pipeline& pipeline, std::vector<StepRecord> 
       same->seconds += measured[k].seconds;
       // The sample may have been too thin to show the station.
       const auto is_station = [](const auto& finding) { return finding.first == NormalStage::kFoundStation; };
-      if (std::ranges::any_of(measured[k].findings.values, is_station)) same->findings = std::move(measured[k].findings);
+      if (std::ranges::any_of(measured[k].findings.values, is_station))
+        same->findings = std::move(measured[k].findings);
     }
   }
 }
