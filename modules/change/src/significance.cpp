@@ -19,6 +19,8 @@ constexpr int kFewestTogether = 5;
 constexpr double kPointsPerTry = 4;
 /// A displacement of this many times its lod95 is no error that the model knows. It is change, or no measurement.
 constexpr float kFarBeyond = 4;
+/// The cosine below which two normals belong to different faces.
+constexpr float kOtherFace = 0.7F;
 /// The points of the patches whose detection is reported. The fits do not blur the middle of the small one, and the
 /// large one holds the widest area that is averaged.
 constexpr int kSmallPatch = 200;
@@ -172,9 +174,11 @@ class Decision {
   }
 
   /// All points of one scan line may share an error, and so may a row of mixed pixels. Seeds along a line stand only if
-  /// the next line agrees, so that what moved has a width.
+  /// the next line agrees, so that what moved has a width, and if the fit did not have to reach around an edge to find
+  /// it.
   [[nodiscard]] std::vector<Index> with_width(std::span<const Index> seeds) const {
     const std::span<const Point> points = reference_.points();
+    const std::span<const Point> normals = reference_.normals;
     const LeafProbes probes(seeds);
     enum class Width : std::uint8_t { kOpen, kNarrow, kWide };
     std::vector<Width> widths(probes.points.size(), Width::kOpen);
@@ -186,13 +190,16 @@ class Decision {
           const Index i = centres[batch.first_query + lane];
           Spread all;
           Spread agreeing;
+          bool has_edge = false;
           batch.for_each(lane, [&](Index j) {
             all.add(points[j] - points[i]);
+            has_edge = has_edge || (count > 2 * kDefaultNeighbours && !normals.empty() &&
+                                    std::abs(normals[i].dot(normals[j])) < kOtherFace);
             // By half as much at least, so that the noise on other ground does not count.
             if (exceeds(j) && displacement_[j] / displacement_[i] > 0.5F) agreeing.add(points[j] - points[i]);
           });
           if (all.is_wide())
-            widths[open[batch.first_query + lane]] = agreeing.is_wide() ? Width::kWide : Width::kNarrow;
+            widths[open[batch.first_query + lane]] = agreeing.is_wide() && !has_edge ? Width::kWide : Width::kNarrow;
         }
       };
       search_batches(reference_.tree(), gather(points, centres), Neighbourhood::nearest(count), look);

@@ -245,13 +245,6 @@ RigidBody CoherencePolicy::describe(const Solution& solution) {
     scores_.assign(probes_.size(), kUnknown);
   }
   body.scores = scores_;
-  if (getenv("DBG")) {
-    std::vector<float> d;
-    for (Index i = 0; i < classes_.size(); ++i)
-      if (classes_[i] == kStable) d.push_back(std::sqrt(patches.means[i].disorder));
-    fmt::print(stderr, "  disorder {:.2f} {:.2f} {:.2f} {:.2f} rough {:.3f}\n", quantile(d, .1), quantile(d, .5),
-               quantile(d, .75), quantile(d, .9), patches.roughness);
-  }
   if (const auto anchor = survey_.reference.columns.get_or_empty(keys::kAnchor); !anchor.empty()) {
     body.doubted = share_of(std::ranges::count_if(
         body.matches, [&](const Match& match) { return match.found() && anchor[match.target_index] == kDoubted; }));

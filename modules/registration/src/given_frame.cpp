@@ -44,7 +44,6 @@ bool prefers(const RigidBody& body, const RigidBody& other, std::span<const Inde
     gain += theirs * theirs - std::pow(body.scores[i], 2);
     if_exact += std::pow(theirs - body.scores[i], 2);
   }
-  if (getenv("DBG")) fmt::print(stderr, "  gain {:.1f} of {:.1f}\n", gain / 24, if_exact / 24);
   return gain > kLeastPreference * Probes::kPerPatch && gain > kLeastShareOfExact * if_exact;
 }
 
@@ -83,9 +82,6 @@ double RigidBodyFinder::keep_real_parts(RigidBody& body, const RigidBody* agains
     if (count < kFewestStableProbes) continue;
 
     const double with_fringe = grow((1 + kWidestFringe) * count, nearly_agrees);
-    if (getenv("DBG"))
-      fmt::print(stderr, "  part {} fringe {} prefers {}\n", count, with_fringe - count,
-                 against ? prefers(body, *against, area) : true);
     if ((against != nullptr && !prefers(body, *against, area)) || with_fringe >= (1 + kWidestFringe) * count) continue;
     real += area.size();
     for (const Index i : area) body.classes[i] = kStable;

@@ -45,13 +45,6 @@ RigidBody fit_body(Probes& probes, Survey& survey, const StableGroundOptions& gr
                            .objective_tolerance = ground.objective_tolerance};
   RigidBody body = policy.describe(run_icp(probes.points(), survey.reference, options, policy, start).solution);
   if (task.among.empty()) probes.last_matches = policy.take_matches();
-  if (getenv("DBG"))
-    fmt::print(stderr,
-               "fit among {} search {} conv {} it {} overlap {:.2f} share {:.3f} stable {:.2f} noise {:.3g} corr "
-               "{:.3g} bound {:.3g} free {} off {:.3g}\n",
-               !task.among.empty(), task.searches, body.solution.converged, body.solution.iterations, body.overlap,
-               body.share, body.stable_share(), body.noise, body.correlated, body.most_correlated, body.free.count(),
-               body.misfit_under(survey.current.pose().inverse()));
   return body;
 }
 

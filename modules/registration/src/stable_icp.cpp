@@ -54,9 +54,6 @@ Solution StableIcpStage::solve(Survey& survey, Findings& findings) {
   if (fits_as_given || is_no_better) {
     // If too little fits there to vouch for the whole frame, the verdict calls the answer ambiguous.
     RigidBody still = finder.in_place(given, fits_as_given ? body.sharp_allowance() : body.correlated);
-    if (getenv("DBG"))
-      fmt::print(stderr, "  given: real {:.3f} share {:.3f} stable {:.2f} free {}\n",
-                 fits_as_given ? fits_as_given->share : 0, still.share, still.stable_share(), still.free.count());
     if (still.is_substantial() && still.free.count() <= body.free.count()) {
       body = std::move(still);
 
