@@ -76,7 +76,8 @@ def test_a_beam_with_edges_that_deflects_between_its_piers(tmp_path):
     assert pose_error(result.pose, POSE, misplaced(current)) < 0.1 * MM
     # At an edge, the normal that was used lies between those of the two faces.
     change = result.change
-    assert (np.c_[change["NormalX"], change["NormalY"], change["NormalZ"]] * normals).sum(1)[change["status"] != "sparse"].mean() > 0.95
+    cosines = (np.c_[change["NormalX"], change["NormalY"], change["NormalZ"]] * normals).sum(1)
+    assert cosines[np.isfinite(change["displacement"])].mean() > 0.95
     check(result, sag * change["NormalZ"], 0.7 * MM, measured=0.95)
 
 
