@@ -15,7 +15,9 @@ def test_rockfall_scars_are_regions(tmp_path):
     scars = regions["volume"] < 0
     assert scars.sum() >= 5
     assert regions["volume"][scars].sum() < 0.95 * -np.abs(regions["volume"]).sum()
-    assert -3 < regions["peak_displacement"].min() < -1.4  # The nearest point is up to 1.41 m away
+    assert -3 < np.nanmin(result.change["displacement"]) < -1.4  # The nearest point is up to 1.41 m away
+    assert -1.6 < regions["peak_displacement"].min() < -1.2
+    assert set(regions["kind"][regions["volume"] < -0.1]) == {"lost"}
 
 
 def test_small_gicp_lands_on_its_published_pose(tmp_path):

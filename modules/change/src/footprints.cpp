@@ -30,8 +30,8 @@ std::vector<Index> with_surroundings(const Epoch& epoch, std::span<const Index> 
 
 }  // namespace
 
-std::vector<Footprint> footprints(const Epoch& epoch, std::span<const Index> chosen, const Point& direction,
-                                  float spacing, float widest_gap) {
+std::vector<Footprint> footprints(const Epoch& epoch, std::span<const Index> chosen, const Point& direction, float step,
+                                  float widest_gap) {
   Eigen::Matrix3f flatten = Eigen::Matrix3f::Zero();
   flatten.row(0) = direction.unitOrthogonal();
   flatten.row(1) = direction.cross(direction.unitOrthogonal());
@@ -43,7 +43,7 @@ std::vector<Footprint> footprints(const Epoch& epoch, std::span<const Index> cho
 
   // The nodes of a grid, in the blocks of 4 x 4 around the chosen points.
   constexpr int kSide = 4;
-  const float block = kSide * spacing;
+  const float block = kSide * step;
   const auto rings = static_cast<int>(std::ceil(widest_gap / block));
   using Block = std::pair<int, int>;
   const auto distinct = [](std::vector<Block>& blocks) {
@@ -63,7 +63,7 @@ std::vector<Footprint> footprints(const Epoch& epoch, std::span<const Index> cho
   std::vector<Point> nodes;
   for (const auto& [u, v] : blocks) {
     for (int k = 0; k < kSide * kSide; ++k)
-      nodes.emplace_back(spacing * Eigen::Vector3i(kSide * u + k / kSide, kSide * v + k % kSide, 0).cast<float>());
+      nodes.emplace_back(step * Eigen::Vector3i(kSide * u + k / kSide, kSide * v + k % kSide, 0).cast<float>());
   }
 
   // A node lies outside the scan, and not in a gap, if an empty disc as wide as the widest gap holds it.
@@ -77,8 +77,8 @@ std::vector<Footprint> footprints(const Epoch& epoch, std::span<const Index> cho
     if (nearest[k].index == kNoIndex || (!disc.empty() && disc[k].index != kNoIndex)) continue;
     const Index owner = tree.input_index()[nearest[k].index];
     if (owner >= chosen.size()) continue;
-    prints[owner].area += spacing * spacing;
-    if (nearest[k].squared_distance > spacing * spacing) prints[owner].in_gap += spacing * spacing;
+    prints[owner].area += step * step;
+    if (nearest[k].squared_distance > step * step) prints[owner].in_gap += step * step;
   }
   return prints;
 }

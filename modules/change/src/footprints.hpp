@@ -4,6 +4,9 @@
 
 namespace stillpoint {
 
+/// In spacings. A narrower gap in the reference is part of the change around it.
+inline constexpr float kWidestGap = 16;
+
 /// The area that a point stands for as seen along a direction: all that lies nearer to it than to any other point.
 struct Footprint {
   float area = 0;
@@ -12,8 +15,8 @@ struct Footprint {
 };
 
 /// Of the chosen points, which must be ascending. They share the gaps between them, and those to the points around,
-/// up to `widest_gap`. `spacing` is that of the chosen ones.
-std::vector<Footprint> footprints(const Epoch& epoch, std::span<const Index> chosen, const Point& direction,
-                                  float spacing, float widest_gap);
+/// up to `widest_gap`. What lies over `step` from all points is in a gap.
+std::vector<Footprint> footprints(const Epoch& epoch, std::span<const Index> chosen, const Point& direction, float step,
+                                  float widest_gap);
 
 }  // namespace stillpoint

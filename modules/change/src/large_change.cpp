@@ -22,8 +22,6 @@ constexpr double kMutualCover = 0.7;
 constexpr double kLoose = 0.1;
 /// In spacings. Beams slip past anything narrower.
 constexpr double kNarrowest = 4;
-/// In radii of a fit, so about 16 spacings. A narrower gap in the reference is part of the body around it.
-constexpr float kWidestGap = 9;
 /// Up to this many reaches deep, smooth ground is measured and judged as near ground is.
 constexpr float kNearReaches = 4;
 /// A body that is not this many deviations deep is left to the test of near ground.
@@ -306,12 +304,15 @@ class Matcher {
 
   /// Gives each value its part of the enclosed space.
   void add_volumes(std::span<LargeChange::Value> values) const {
-    // Per body and direction. The beams of one body differ too little to matter.
-    std::map<std::tuple<Index, float, float>, std::vector<Index>> by_view;
+    // One grid serves the points of one body, direction and density, in pieces that keep it small. The beams of one
+    // body differ too little to matter.
+    constexpr Index kPiece = 1 << 16;
+    std::map<std::tuple<Index, float, float, long, Index>, std::vector<Index>> by_view;
     for (Index k = 0; k < values.size(); ++k) {
-      const Meeting& at = meeting(values[k].point);
-      const Point key = bodies_[at.body].is_open ? Point::Zero() : at.direction;
-      by_view[{at.body, key.x(), key.y()}].push_back(k);
+      const Index i = values[k].point;
+      const Point way = bodies_[meeting(i).body].is_open ? Point::Zero() : meeting(i).direction;
+      const long density = std::lround(std::log2(pairs_.radius[i] / (2 * reference_.scale().spacing)) / 2);
+      by_view[{meeting(i).body, way.x(), way.y(), density, k / kPiece}].push_back(k);
     }
     std::vector<std::vector<Index>> views;
     for (auto& [key, members] : by_view) views.push_back(std::move(members));
@@ -320,10 +321,10 @@ class Matcher {
         [&](std::size_t v) {
           std::vector<Index> points;
           for (const Index k : views[v]) points.push_back(values[k].point);
-          const auto radius = static_cast<float>(median(gather<float>(pairs_.radius, points)));
+          const auto spacing = static_cast<float>(median(gather<float>(pairs_.radius, points)) / 2);
           const Point& direction = meeting(points[points.size() / 2]).direction;
           const std::vector<Footprint> prints =
-              footprints(reference_, points, direction, radius / 2, kWidestGap * radius);
+              footprints(reference_, points, direction, spacing, kWidestGap * spacing);
           for (std::size_t n = 0; n < points.size(); ++n) {
             const Meeting& at = meeting(points[n]);
             const bool is_guess = at.met == kNoIndex || bodies_[at.body].is_open;

@@ -7,6 +7,7 @@
 #include <fmt/format.h>
 
 #include "connected.hpp"
+#include "footprints.hpp"
 #include "stillpoint/core/error.hpp"
 #include "stillpoint/core/statistics.hpp"
 #include "stillpoint/core/text.hpp"
@@ -30,6 +31,31 @@ struct Region {
   RegionSums sums;
   bool may_go_on = false;
 };
+
+/// An outline is known to about one spacing, all around. This is that share of an area with so many points.
+double outline_share(double points) { return 2 * std::sqrt(std::numbers::pi / points); }
+
+/// A region too narrow for any point to be borne out has only its mean.
+double peak_of(const RegionSums& region) {
+  const double mean = region.displacement / region.area;
+  return std::abs(mean) > std::abs(region.peak) ? mean : region.peak;
+}
+
+double volume_uncertainty(const RegionSums& region) {
+  // Faint shoulders add points, but no certainty about the outline of what holds the volume.
+  const double bearing = std::pow(region.displacement, 2) / (region.area * region.squared_displacement);
+  const double of_area =
+      std::hypot(kAreaUncertainty, outline_share(static_cast<double>(region.points) * std::fmin(bearing, 1)));
+  return std::hypot(region.bias, std::min(std::sqrt(region.scatter), region.lod95), of_area * region.volume);
+}
+
+RegionKind kind_of(const RegionSums& region) {
+  const bool is_positive = region.displacement > 0;
+  if (!region.is_object && std::abs(peak_of(region)) < kMostBending * std::sqrt(region.area)) return RegionKind::kMoved;
+  if (!region.has_side) return RegionKind::kNotTold;
+  if (region.is_object) return is_positive ? RegionKind::kAppeared : RegionKind::kRemoved;
+  return is_positive ? RegionKind::kGained : RegionKind::kLost;
+}
 
 /// Takes each changed point's values from the epoch's columns.
 class Contributions {
@@ -68,7 +94,7 @@ class Contributions {
       const Eigen::Vector3d& place = epoch_.scan().points[epoch_.rows()[i]];
       sums += {.points = 1,
                .area = area,
-               .volume = enclosed_.empty() || std::isnan(enclosed_[i]) ? area * sweep_.depths[k] : enclosed_[i],
+               .volume = is_enclosed(i) ? enclosed_[i] : area * sweep_.depths[k],
                .place = area * place,
                .displacement = area * displacement,
                .squared_displacement = area * displacement * displacement,
@@ -82,10 +108,33 @@ class Contributions {
                .is_object = is_object(i),
                .is_sure = status_[i] == kChanged};
     }
+    if (sums.points > 0 && kind_of(sums) != RegionKind::kMoved) add_gaps(points, roles, sums);
     return sums;
   }
 
  private:
+  /// Much of a small scar may lie in a shadow of the reference. That part is taken to be as deep as the points beside
+  /// it, and is doubted by as much. An enclosed space has its gaps counted already.
+  void add_gaps(std::span<const Index> points, const Roles& roles, RegionSums& sums) const {
+    constexpr std::size_t kSmall = 1000;
+    // In spacings. Chance leaves a place this far from all points three times in a thousand.
+    constexpr float kClear = 1.35F;
+    if (points.size() < kDefaultNeighbours || points.size() > kSmall || epoch_.normals.empty()) return;
+    Point normals = Point::Zero();
+    for (const Index i : points) normals += epoch_.normals[i].hasNaN() ? Point::Zero() : epoch_.normals[i];
+    const auto spacing = static_cast<float>(std::sqrt(sums.area / static_cast<double>(sums.points)));
+    if (!(spacing * normals.norm() > 0)) return;
+    const std::vector<Footprint> prints =
+        footprints(epoch_, points, normals.normalized(), kClear * spacing, kWidestGap * spacing);
+    for (std::size_t k = 0; k < points.size(); ++k) {
+      const Index i = points[k];
+      if (roles[i] == kHalo || is_enclosed(i)) continue;
+      sums.volume += prints[k].in_gap * displacement_[i];
+      sums.bias += prints[k].in_gap * std::abs(displacement_[i]);
+    }
+  }
+
+  [[nodiscard]] bool is_enclosed(Index i) const { return !enclosed_.empty() && !std::isnan(enclosed_[i]); }
   [[nodiscard]] bool is_object(Index i) const { return !object_.empty() && object_[i] != 0; }
 
   /// As much of the point's displacement as half of its neighbours have too. One fit may have met the wrong surface.
@@ -140,31 +189,6 @@ bool side_is_known(const Survey& survey) {
   } catch (const InputError&) {
     return true;
   }
-}
-
-/// An outline is known to about one spacing, all around. This is that share of an area with so many points.
-double outline_share(double points) { return 2 * std::sqrt(std::numbers::pi / points); }
-
-/// A region too narrow for any point to be borne out has only its mean.
-double peak_of(const RegionSums& region) {
-  const double mean = region.displacement / region.area;
-  return std::abs(mean) > std::abs(region.peak) ? mean : region.peak;
-}
-
-double volume_uncertainty(const RegionSums& region) {
-  // Faint shoulders add points, but no certainty about the outline of what holds the volume.
-  const double bearing = std::pow(region.displacement, 2) / (region.area * region.squared_displacement);
-  const double of_area =
-      std::hypot(kAreaUncertainty, outline_share(static_cast<double>(region.points) * std::fmin(bearing, 1)));
-  return std::hypot(region.bias, std::min(std::sqrt(region.scatter), region.lod95), of_area * region.volume);
-}
-
-RegionKind kind_of(const RegionSums& region) {
-  const bool is_positive = region.displacement > 0;
-  if (!region.is_object && std::abs(peak_of(region)) < kMostBending * std::sqrt(region.area)) return RegionKind::kMoved;
-  if (!region.has_side) return RegionKind::kNotTold;
-  if (region.is_object) return is_positive ? RegionKind::kAppeared : RegionKind::kRemoved;
-  return is_positive ? RegionKind::kGained : RegionKind::kLost;
 }
 
 }  // namespace
