@@ -41,20 +41,23 @@ double peak_of(const RegionSums& region) {
   return std::abs(mean) > std::abs(region.peak) ? mean : region.peak;
 }
 
-double volume_uncertainty(const RegionSums& region) {
-  // Faint shoulders add points, but no certainty about the outline of what holds the volume.
-  const double bearing = std::pow(region.displacement, 2) / (region.area * region.squared_displacement);
-  const double of_area =
-      std::hypot(kAreaUncertainty, outline_share(static_cast<double>(region.points) * std::fmin(bearing, 1)));
-  return std::hypot(region.bias, std::min(std::sqrt(region.scatter), region.lod95), of_area * region.volume);
-}
-
 RegionKind kind_of(const RegionSums& region) {
   const bool is_positive = region.displacement > 0;
   if (!region.is_object && std::abs(peak_of(region)) < kMostBending * std::sqrt(region.area)) return RegionKind::kMoved;
   if (!region.has_side) return RegionKind::kNotTold;
   if (region.is_object) return is_positive ? RegionKind::kAppeared : RegionKind::kRemoved;
   return is_positive ? RegionKind::kGained : RegionKind::kLost;
+}
+
+double volume_uncertainty(const RegionSums& region) {
+  // Faint shoulders add points, but no certainty about the outline of what holds the volume.
+  const double bearing = std::pow(region.displacement, 2) / (region.area * region.squared_displacement);
+  // Fits blur a sharp edge over about two spacings. Lines of sight do not.
+  const double from_fits = std::fmax(0, std::fmin(1 - region.enclosed / region.volume, 1));
+  const double spacings = kind_of(region) == RegionKind::kMoved ? 1 : 1 + from_fits;
+  const double of_area = std::hypot(
+      kAreaUncertainty, spacings * outline_share(static_cast<double>(region.points) * std::fmin(bearing, 1)));
+  return std::hypot(region.bias, std::min(std::sqrt(region.scatter), region.lod95), of_area * region.volume);
 }
 
 /// Takes each changed point's values from the epoch's columns.
@@ -95,6 +98,7 @@ class Contributions {
       sums += {.points = 1,
                .area = area,
                .volume = is_enclosed(i) ? enclosed_[i] : area * sweep_.depths[k],
+               .enclosed = is_enclosed(i) ? enclosed_[i] : 0,
                .place = area * place,
                .displacement = area * displacement,
                .squared_displacement = area * displacement * displacement,
@@ -220,6 +224,7 @@ void RegionSums::operator+=(const RegionSums& other) {
   points += other.points;
   area += other.area;
   volume += other.volume;
+  enclosed += other.enclosed;
   place += other.place;
   displacement += other.displacement;
   squared_displacement += other.squared_displacement;

@@ -59,6 +59,8 @@ struct RegionSums {
   std::size_t points = 0;
   double area = 0;
   double volume = 0;
+  /// The part of it that was measured as an enclosed space.
+  double enclosed = 0;
   /// Integrals over the area.
   Eigen::Vector3d place = Eigen::Vector3d::Zero();
   double displacement = 0;
