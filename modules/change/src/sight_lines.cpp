@@ -72,13 +72,17 @@ Point SightLines::way_to(const Area& twin, const Area& area) const {
     const std::vector<Nearest> nearest = find_nearest(outline, flat);
     Point pull = Point::Zero();
     float weight = 0;
+    std::size_t outside = 0;
     for (std::size_t k = 0; k < flat.size(); ++k) {
       if (nearest[k].squared_distance < within * within) continue;
       const float depth = (others[k] - own[outline.input_index()[nearest[k].index]]).dot(normal);
       pull += depth * (flat[k] - outline.points()[nearest[k].index]);
       weight += depth * depth;
+      ++outside;
     }
-    if (!(weight > 0)) break;
+    // A few always lie outside, behind the area's own shadows.
+    constexpr std::size_t kOneIn = 20;
+    if (!(weight > 0) || kOneIn * outside < flat.size()) break;
     way += pull / weight;
     if (way.norm() > 1 / kFlat) return normal;
   }
