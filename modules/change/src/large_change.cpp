@@ -106,6 +106,8 @@ class Matcher {
     const float cosine = std::abs(reference_.normals[i].dot(meeting(i).direction));
     return std::isnan(cosine) ? 1 : cosine;
   }
+  /// Whether a current point lies right at it, within three quarters of the spacing at `by`.
+  [[nodiscard]] bool is_touched(Index i, Index by) const { return vacated_.clearance[i] < pairs_.reach(by) / 3; }
   /// The points of areas that lie in no body yet.
   [[nodiscard]] std::vector<Index> unexplained() const {
     return gather<Index>(open_, indices_where(open_.size(), [&](Index k) {
@@ -266,7 +268,7 @@ class Matcher {
         // By a wall of the scar, it meets the new surface by itself.
         meeting(i) = {};
         look(i, known.direction, std::copysign(1.0F, known.depth), std::abs(known.depth) + 2 * pairs_.reach(i));
-        const bool is_bare = !pairs_.is_covered(i) && vacated_.clearance[i] > pairs_.reach(source) / 3;
+        const bool is_bare = !pairs_.is_covered(i) && !is_touched(i, source);
         if (meeting(i).met == kNoIndex) {
           if (!is_bare) return;
           const float level = known.depth + (place(source) - place(i)).dot(known.direction);
@@ -315,6 +317,7 @@ class Matcher {
       by_view[{meeting(i).body, way.x(), way.y(), density, k / kPiece}].push_back(k);
     }
     std::vector<std::vector<Index>> views;
+    views.reserve(by_view.size());
     for (auto& [key, members] : by_view) views.push_back(std::move(members));
     parallel_for(
         views.size(),
@@ -398,7 +401,7 @@ class Matcher {
     add_volumes(change.values);
     change.untold = untold();
     for (const Index i : open_) {
-      if (!pairs_.found[i].exists() && vacated_.clearance[i] < pairs_.widest_gap(i)) change.seen.push_back(i);
+      if (!pairs_.found[i].exists() && is_touched(i, i)) change.seen.push_back(i);
     }
     return change;
   }

@@ -182,8 +182,8 @@ void NewSurface::face_like_ground(const Epoch& reference, std::span<const Index>
   for (std::size_t k = 0; const Nearest& same : find_nearest(reference.tree(), gather(epoch.points(), collar)))
     follow(collar[k++], reference.points()[same.index], reference.normals[same.index]);
   const NeighbourGraph& graph = epoch.neighbours(kDefaultNeighbours);
-  for (std::size_t next = 0; next < reached.size(); ++next) {
-    const Index from = reached[next];
+  for (std::size_t next = 0; next < reached.size();) {  // It grows meanwhile.
+    const Index from = reached[next++];
     graph.for_each(from, [&](Index i) {
       if (has_side_[i] == 0) follow(i, epoch.points()[from], epoch.normals[from]);
     });
