@@ -9,6 +9,7 @@
 
 #include "stillpoint/coarse/coarse.hpp"
 #include "stillpoint/coarse/given_pose.hpp"
+#include "stillpoint/geometry/normals.hpp"
 #include "stillpoint/pcl/shell.hpp"
 #include "stillpoint/registration/icp.hpp"
 #include "stillpoint/registration/stable_icp.hpp"
