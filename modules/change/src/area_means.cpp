@@ -35,6 +35,7 @@ struct Sums {
   float systematic_shares = 0;
   float unexplained_shares = 0;
   float stable = 0;
+  float displacements = 0;
 
   void operator+=(const Sums& other) {
     points += other.points;
@@ -42,6 +43,7 @@ struct Sums {
     systematic_shares += other.systematic_shares;
     unexplained_shares += other.unexplained_shares;
     stable += other.stable;
+    displacements += other.displacements;
   }
   [[nodiscard]] float mean() const { return scores / points; }
   /// Of the mean, if the systematic errors all go one way.
@@ -86,19 +88,24 @@ float ChanceLimits::sigmas(float unexplained_share) const {
 }
 
 AreaMeans::AreaMeans(Epoch& reference, std::span<const float> scores, std::span<const ErrorShares> shares,
-                     double chance)
+                     double chance, double tolerance)
     : cell_of_(reference.size(), kNoIndex) {
   const KdTree centres(gather(reference.points(), cell_centres(reference, scores)));
   const std::vector<Index> members =
       indices_where(centres.size() > 0 ? scores.size() : 0, [&](Index i) { return !std::isnan(scores[i]); });
   const std::vector<Nearest> nearest = find_nearest(centres, gather(reference.points(), members));
   const std::span<const std::uint8_t> stable = reference.columns.get_or_empty(keys::kStable);
+  const std::span<const float> displacement = reference.columns.get(keys::kDisplacement);
   std::vector<Sums> cells(centres.size());
   for (std::size_t k = 0; k < members.size(); ++k) {
     const Index i = members[k];
     cell_of_[i] = nearest[k].index;
-    cells[cell_of_[i]] += {1, std::clamp(scores[i], -kMostScore, kMostScore), shares[i].systematic,
-                           shares[i].unexplained, stable.empty() ? 0.0F : static_cast<float>(stable[i])};
+    cells[cell_of_[i]] += {1,
+                           std::clamp(scores[i], -kMostScore, kMostScore),
+                           shares[i].systematic,
+                           shares[i].unexplained,
+                           stable.empty() ? 0.0F : static_cast<float>(stable[i]),
+                           displacement[i]};
   }
 
   const std::vector<NeighbourGraph> graphs = NeighbourGraph::build(centres, kCellsPerArea);
@@ -129,7 +136,9 @@ AreaMeans::AreaMeans(Epoch& reference, std::span<const float> scores, std::span<
       margins_[size][c] = {area.points, limit + std::abs(area.mean())};
       // A wide area reaches beyond the edge of a change. The cell itself must have moved too.
       const int way = area.mean() > 0 ? 1 : -1;
-      if (way * area.mean() > limit && way * cells[c].mean() > limit / 2) verdicts_[c] = static_cast<std::int8_t>(way);
+      const bool has_moved =
+          way * cells[c].mean() > limit / 2 && way * cells[c].displacements >= tolerance * cells[c].points;
+      if (way * area.mean() > limit && has_moved) verdicts_[c] = static_cast<std::int8_t>(way);
     });
   }
 }

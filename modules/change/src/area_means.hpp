@@ -26,8 +26,9 @@ class ChanceLimits {
 class AreaMeans {
  public:
   /// `scores` and `shares` have one value per point, and NaN scores take no part. The chance is that of a
-  /// false alarm anywhere on the site.
-  AreaMeans(Epoch& reference, std::span<const float> scores, std::span<const ErrorShares> shares, double chance);
+  /// false alarm anywhere on the site. Ground that moved by less than the tolerance gets no verdict.
+  AreaMeans(Epoch& reference, std::span<const float> scores, std::span<const ErrorShares> shares, double chance,
+            double tolerance);
 
   /// +1 or -1 where the area around the point has moved that way, and otherwise 0.
   [[nodiscard]] int verdict(Index point) const { return cell_of_[point] == kNoIndex ? 0 : verdicts_[cell_of_[point]]; }

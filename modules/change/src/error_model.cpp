@@ -179,17 +179,17 @@ void set_levels_of_detection(Survey& survey, const SurfacePairs& pairs, int coun
       given ? *given * *given
             : std::max(0.0, std::pow(of_ground.correlated, 2) - std::pow(kSmoothMisfit * of_ground.noise, 2)));
   for_each_measured([&](Index i) {
-    
     float added = uniform;
     if (factors) {
       // What the alignment found all over the stable ground is the instrument's, and no kind of surface is free of it.
       // Without a bound, ground that moved in a way that looks like error would explain itself away.
-      const float scatter = std::max(pairs.own[i].noise_variance + pairs.found[i].noise_variance, square(of_ground.noise));
+      const float scatter =
+          std::max(pairs.own[i].noise_variance + pairs.found[i].noise_variance, square(of_ground.noise));
       const float most = square(kMostCorrelated) * scatter + square(kSteepestUnseen * pairs.found[i].gap) + uniform;
       added = std::clamp((square(factors->at(kinds.traits(i, variance[i]))) - 1) * variance[i], uniform, most);
     }
     unexplained[i] = std::sqrt(added);
-systematic[i] = std::sqrt(systematic[i] + added);
+    systematic[i] = std::sqrt(systematic[i] + added);
     variance[i] = static_cast<float>(kSigmasAt95) * std::sqrt(variance[i] + added);
   });
 }

@@ -117,7 +117,7 @@ class Decision {
     parallel_for(scores.size(), [&](Index i) {
       scores[i] = status_[i] == kUnchanged && interior_[i] != 0 ? displacement_[i] / sigma(i) : kUnknown;
     });
-    const AreaMeans areas(reference_, scores, shares_, options_.false_alarm_chance);
+    const AreaMeans areas(reference_, scores, shares_, options_.false_alarm_chance, survey_.tolerance);
     parallel_for(scores.size(), [&](Index i) {
       if (static_cast<float>(areas.verdict(i)) * scores[i] > 0 && reaches_tolerance(i)) status_[i] = kChanged;
     });
