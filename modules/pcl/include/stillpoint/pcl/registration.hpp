@@ -62,7 +62,7 @@ class PclAlignment : public pcl::Registration<PointSource, PointTarget, Scalar>,
     // Not from `output`, which lacks the sensor's origin.
     const ScanOfCloud source(*this->input_, this->indices_.get());
     Survey survey(ScanOfCloud(*this->target_).required("target"), source.required("source"));
-    if constexpr (std::is_same_v<StageT, StableIcpStage>) {
+    if constexpr (std::is_same_v<StageT, StableIcpStage> || std::is_same_v<StageT, CoarseStage>) {
       this->keep_hard_surface(survey);
       refit_normals(survey.reference);
     }
