@@ -71,12 +71,19 @@ StepRecord follow(Survey& survey, const Pipeline& pipeline, const Prior& prior) 
 StepRecord run_step_on_part(const Pipeline& pipeline, std::size_t number, Survey& part) {
   const Step& step = pipeline.steps[number];
   const PerScan<Epoch*> epochs{&part.reference, &part.current};
-  const PerScan<double> before{part.reference.scale().spacing, part.current.scale().spacing};
+  const PerScan<double> of_site{part.reference.scale().spacing, part.current.scale().spacing};
+  const auto of_mosaic = [&](const Epoch& epoch, const char* name) {
+    return step.is(StageKind::kFilter) ? epoch.site_wide(name, [&] { return point_spacing(epoch.tree()); }) : 1;
+  };
   for (Epoch* epoch : epochs) epoch->site.scope = fmt::format("{}/", number);
+  const PerScan<double> before{of_mosaic(part.reference, "spacing_before"), of_mosaic(part.current, "spacing_before")};
   StepRecord record = run_step(step, part);
   for (int scan = 0; Epoch* epoch : epochs) {
-    const auto own = [&] { return epoch->scale().spacing; };
-    epoch->set_spacing(step.is(StageKind::kFilter) ? epoch->site_wide("spacing", own) : before[scan]);
+    // The mosaic may be denser or sparser than the site. Only a filter that thins gives both the same spacing.
+    constexpr double kThins = 1.25;
+    const double after = of_mosaic(*epoch, "spacing");
+    epoch->set_spacing(after > kThins * before[scan] || before[scan] == 0 ? after
+                                                                          : of_site[scan] * after / before[scan]);
     ++scan;
   }
   return record;

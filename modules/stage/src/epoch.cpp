@@ -168,7 +168,9 @@ void Epoch::move_to(const Pose& pose) {
   constexpr double kLargeTurnDegrees = 10;
   constexpr double kFarInSpacings = 1e4;
   if (rotation_degrees(motion) > kLargeTurnDegrees || motion.translation().norm() > kFarInSpacings * spacing_) {
+    const double of_site = spacing_;
     set_tree(local_points());
+    if (!site.is_whole) spacing_ = of_site;
   } else {
     tree_.refit(local_points());
   }
