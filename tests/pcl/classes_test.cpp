@@ -168,7 +168,8 @@ TEST_CASE("as pcl::Registration, ICP takes a guess, moves the source and reports
 TEST_CASE("a setter of a PCL base class either works or throws") {
   Random random(5);
   const Cloud::Ptr target = cloud_of(random_sample(hills, 3000, 1e-4, random));
-  const Cloud::Ptr source = cloud_of(moved(random_sample(hills, 3000, 1e-4, random), Pose(Eigen::Translation3d(0, 0, 0.05))));
+  const Cloud::Ptr source =
+      cloud_of(moved(random_sample(hills, 3000, 1e-4, random), Pose(Eigen::Translation3d(0, 0, 0.05))));
   StableIcp<Xyz> icp;
   pcl::Registration<Xyz, Xyz>& base = icp;
   const auto converges = [&] {

@@ -112,7 +112,9 @@ def test_a_fifth_that_fits_as_given_keeps_the_frame(tmp_path):
 def test_rough_ground_that_slides_is_not_stable_for_its_small_mean(tmp_path):
     rng = np.random.default_rng(7)
     crevasses = ripples(rng, 60, 4 * MM)
-    reference, current = (scan(rng, lambda x, y, slid=slid: crevasses(x - slid * (1 + y), y), 150_000) for slid in (0, 0.1))
+    reference, current = (
+        scan(rng, lambda x, y, slid=slid: crevasses(x - slid * (1 + y), y), 150_000) for slid in (0, 0.1)
+    )
     assert "--stable" in compare(tmp_path / "aligned", reference, current, status=3).printed
     assert (compare(tmp_path / "given", reference, current, "--no-align").change["status"] == "changed").mean() > 0.6
 
@@ -140,7 +142,11 @@ def test_ground_that_faces_a_free_direction_gets_a_level_as_wide_as_the_doubt(tm
 
     def corner():
         u, v = 2 * rng.random((2, 3, 12_000))
-        faces = np.r_[np.c_[0 * u[0], u[0], v[0] + 0.2], np.c_[u[1], 0 * u[1], v[1] + 0.2], np.c_[u[2] + 0.2, v[2] + 0.2, 0 * u[2]]]
+        faces = np.r_[
+            np.c_[0 * u[0], u[0], v[0] + 0.2],
+            np.c_[u[1], 0 * u[1], v[1] + 0.2],
+            np.c_[u[2] + 0.2, v[2] + 0.2, 0 * u[2]],
+        ]
         return faces + 0.5 * MM * rng.normal(size=faces.shape)
 
     reference = corner()

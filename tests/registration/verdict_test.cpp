@@ -1,9 +1,10 @@
 #include "stillpoint/registration/verdict.hpp"
 
+#include <numeric>
+
 #include "stillpoint/geometry/filters.hpp"
 #include "stillpoint/registration/stable_icp.hpp"
 #include "support/clouds.hpp"
-#include <numeric>
 
 namespace stillpoint::test {
 namespace {

@@ -109,7 +109,8 @@ void check_agreement(const Answer& found, const Answer& expected, const Scan& cu
   const auto lod95 = [](const Answer& answer, std::size_t row) { return answer.columns.get(keys::kLod95)[row]; };
   const std::size_t rows = expected.columns.rows();
   REQUIRE(found.columns.rows() == rows);
-  const std::vector<float> ratios = sample_of(rows, [&](std::size_t i) { return lod95(found, i) / lod95(expected, i); });
+  const std::vector<float> ratios =
+      sample_of(rows, [&](std::size_t i) { return lod95(found, i) / lod95(expected, i); });
   CHECK(quantile(ratios, 0.1) > 0.9);
   CHECK(quantile(ratios, 0.9) < 1.1);
 

@@ -118,7 +118,8 @@ Json RunRecord::json() const {
   record["registration"].update(to_json(outcome.verdict().figures));
   if (statuses != decltype(statuses){}) {
     for (std::size_t code = 0; code < statuses.size(); ++code) record["status"][kStatusWords[code]] = statuses[code];
-    if (const auto lod95 = survey.reference.columns.get_or_empty(keys::kLod95); !lod95.empty()) record["median_lod95"] = median(sample_of(lod95));
+    if (const auto lod95 = survey.reference.columns.get_or_empty(keys::kLod95); !lod95.empty())
+      record["median_lod95"] = median(sample_of(lod95));
   }
   for (const StepRecord& step : outcome.steps) {
     Json entry{{"name", step.name}, {"seconds", step.seconds}};

@@ -7,8 +7,8 @@
 #include "stillpoint/core/text.hpp"
 #include "stillpoint/job/run_record.hpp"
 #include "stillpoint/job/times.hpp"
-#include "stillpoint/stage/status.hpp"
 #include "stillpoint/report/caveats.hpp"
+#include "stillpoint/stage/status.hpp"
 
 namespace stillpoint {
 namespace {
@@ -106,9 +106,11 @@ void tell_of_change(const RunRecord& run, Lines& lines) {
   const std::string whole_scene = caveat_on_whole_scene(record);
   const std::string doubt = doubt_on_all_clear(record);
   if (!whole_scene.empty()) lines.insert(lines.begin(), whole_scene);
-  lines.push_back(!doubt.empty() ? doubt : changed == 0 ? (whole_scene.empty() ? "No change was found." : "Within the scene, no change was found.")
-                               : fmt::format("Changed: {} of {} points ({:.1f} %){}.", changed, rows, percent(changed),
-                                             count == 0 ? "" : ", in " + counted(count, "region")));
+  lines.push_back(!doubt.empty() ? doubt
+                  : changed == 0
+                      ? (whole_scene.empty() ? "No change was found." : "Within the scene, no change was found.")
+                      : fmt::format("Changed: {} of {} points ({:.1f} %){}.", changed, rows, percent(changed),
+                                    count == 0 ? "" : ", in " + counted(count, "region")));
 
   const double metres = run.survey.frame.metres_per_unit;
 

@@ -42,8 +42,9 @@ Patches::Patches(const Probes& probes, std::span<const Match> matches, std::span
   };
 
   const auto rounding = [&](std::size_t i) {
- return probes.rounding[i] + rounding_variance(probes.steps[0], fits[i].normal, fits[i].radius, square(fits[i].sigma));
-};
+    return probes.rounding[i] +
+           rounding_variance(probes.steps[0], fits[i].normal, fits[i].radius, square(fits[i].sigma));
+  };
 
   std::vector<Spread> spreads(probes.size());
   parallel_for(
@@ -115,8 +116,8 @@ Patches::Patches(const Probes& probes, std::span<const Match> matches, std::span
         if (count < kFewestPerPatch) return;
         // Close probes are matched to the same reference points, whose noise therefore averages out only with the area.
         const float area = 3.14159F * (probes.squared_reach[i] + 0.5F * square(fits[i].radius));
-        means[i] = {sum.jacobian / weights, sum.residual / weights, 1 / weights + shared / (weights * area) + rounding(i),
-                    sum.disorder / weights};
+        means[i] = {sum.jacobian / weights, sum.residual / weights,
+                    1 / weights + shared / (weights * area) + rounding(i), sum.disorder / weights};
       },
       kBatchesPerTask * kLeafSize);
 

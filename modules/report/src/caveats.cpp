@@ -16,8 +16,9 @@ using Json = nlohmann::json;
 constexpr double kFarFromOrigin = 10'000;
 /// Setting an instrument up anew costs a few deviations of its noise. This many are more than that.
 constexpr double kFarMoreThanNoise = 10;
-/// Shares of the common surface that may fit no rigid pose without anything having moved. Edges and clutter take up to a
-/// quarter of a real scan, which the default method's levels allow for. Other detectors get only the benefit of the noise.
+/// Shares of the common surface that may fit no rigid pose without anything having moved. Edges and clutter take up to
+/// a quarter of a real scan, which the default method's levels allow for. Other detectors get only the benefit of the
+/// noise.
 constexpr double kUnstableIfModelled = 0.25;
 constexpr double kUnstableOtherwise = 0.05;
 
@@ -28,9 +29,9 @@ Json detectable(const Json& record) {
   return found;
 }
 
-
-
-double deviation(const Json& pose) { return std::hypot(pose.value("point_noise", 0.0), pose.value("correlated_error", 0.0)); }
+double deviation(const Json& pose) {
+  return std::hypot(pose.value("point_noise", 0.0), pose.value("correlated_error", 0.0));
+}
 
 }  // namespace
 
@@ -49,17 +50,20 @@ std::string what_could_be_found(const Json& record) {
   if (found.is_null()) {
     if (!record.contains("median_lod95")) return "";
     return fmt::format(
-        "This pipeline does not measure what it would have found. It measured {:.0f} % of the site, where a change of under "
+        "This pipeline does not measure what it would have found. It measured {:.0f} % of the site, where a change of "
+        "under "
         "about {} cannot be told from noise.",
         measured, readable_length(metres * record["median_lod95"].get<double>()));
   }
-  if (!found.contains("small")) return "The measured surface is so broken that hardly any change would have been found.";
+  if (!found.contains("small"))
+    return "The measured surface is so broken that hardly any change would have been found.";
   const auto patch = [&](const Json& size) {
     return fmt::format("{} over {} m²", readable_length(metres * size.at("displacement").get<double>()),
                        readable_number(metres * metres * size.at("area").get<double>()));
   };
   return fmt::format("On {:.0f} % of the site, this run would have found a change of {}, or of {}.",
-                     measured * found.at("share_of_measured").get<double>(), patch(found["small"]), patch(found["large"]));
+                     measured * found.at("share_of_measured").get<double>(), patch(found["small"]),
+                     patch(found["large"]));
 }
 
 std::string shift_of_whole_scene(const Json& record) {
@@ -76,11 +80,12 @@ std::string shift_of_whole_scene(const Json& record) {
 
 std::string caveat_on_whole_scene(const Json& record) {
   const std::string shift = shift_of_whole_scene(record);
-  return shift.empty() ? ""
-                       : fmt::format(
-                             "All of the scene lies {} from where it was, and the alignment took that away. If the files' "
-                             "coordinates are right, everything moved: compare with --no-align.",
-                             shift);
+  return shift.empty()
+             ? ""
+             : fmt::format(
+                   "All of the scene lies {} from where it was, and the alignment took that away. If the files' "
+                   "coordinates are right, everything moved: compare with --no-align.",
+                   shift);
 }
 
 std::string doubt_on_all_clear(const Json& record) {
@@ -92,9 +97,10 @@ std::string doubt_on_all_clear(const Json& record) {
   if (record.at("status").at("changed") != 0 || (is_modelled && record.at("tolerance") > 0) ||
       unstable < (is_modelled ? kUnstableIfModelled : kUnstableOtherwise))
     return "";
-  return fmt::format("No point was flagged, but that is no all-clear: {:.0f} % of the {} does not fit the ground that stood still.{}",
-                     100 * unstable, pose.at("stable_share_of").get<std::string>(),
-                     is_modelled ? "" : " Compare with the default pipeline.");
+  return fmt::format(
+      "No point was flagged, but that is no all-clear: {:.0f} % of the {} does not fit the ground that stood still.{}",
+      100 * unstable, pose.at("stable_share_of").get<std::string>(),
+      is_modelled ? "" : " Compare with the default pipeline.");
 }
 
 }  // namespace stillpoint

@@ -7,8 +7,8 @@
 #include "stillpoint/change/regions.hpp"
 #include "stillpoint/core/statistics.hpp"
 #include "stillpoint/core/text.hpp"
-#include "stillpoint/stage/status.hpp"
 #include "stillpoint/report/caveats.hpp"
+#include "stillpoint/stage/status.hpp"
 
 namespace stillpoint {
 namespace {
@@ -63,7 +63,9 @@ class Writer {
     if (record_["verdict"] == "refused") return "No result: the scans could not be brought together reliably";
     if (points_ == 0) return "The scans were aligned";
     const std::string shift = shift_of_whole_scene(record_);
-    return shift.empty() ? change_in_words() : fmt::format("The whole scene lies {} from where it was. {} within it", shift, change_in_words());
+    return shift.empty()
+               ? change_in_words()
+               : fmt::format("The whole scene lies {} from where it was. {} within it", shift, change_in_words());
   }
 
   [[nodiscard]] std::string change_in_words() const {
@@ -139,7 +141,8 @@ class Writer {
     }
     Lines lines;
     lines = {caveat_on_whole_scene(record_), doubt_on_all_clear(record_)};
-    if (count(kChanged) == 0 && lines.back().empty()) lines.back() = "Nothing that was measured moved by a detectable amount.";
+    if (count(kChanged) == 0 && lines.back().empty())
+      lines.back() = "Nothing that was measured moved by a detectable amount.";
     std::erase(lines, "");
     if (count(kChanged) > 0) {
       lines.push_back(fmt::format("Of the scanned points, {} moved{}.", share(count(kChanged)),
@@ -183,7 +186,8 @@ class Writer {
       lines.push_back(fmt::format("{} ({}): {}.", counted(count(status), "point"), share(count(status)), why));
     }
     lines.push_back(what_could_be_found(record_));
-    if (survey_.tolerance > 0) lines.push_back(fmt::format("Anything below {} was set not to count.", length(survey_.tolerance)));
+    if (survey_.tolerance > 0)
+      lines.push_back(fmt::format("Anything below {} was set not to count.", length(survey_.tolerance)));
     lines.emplace_back("Displacement is measured at right angles to the surface, so sliding along it may not show.");
     return lines;
   }

@@ -10,9 +10,9 @@
 #include "stillpoint/io/column_file.hpp"
 #include "stillpoint/job/units.hpp"
 #include "stillpoint/pipeline/pipeline_yaml.hpp"
+#include "stillpoint/report/caveats.hpp"
 #include "stillpoint/series/times.hpp"
 #include "stillpoint/tiles/budget.hpp"
-#include "stillpoint/report/caveats.hpp"
 
 namespace stillpoint::series {
 namespace {

@@ -4,8 +4,8 @@
 #include <cmath>
 #include <utility>
 
-#include "stillpoint/core/statistics.hpp"
 #include "stillpoint/core/column_keys.hpp"
+#include "stillpoint/core/statistics.hpp"
 
 namespace stillpoint::series {
 namespace {
