@@ -1,4 +1,4 @@
-"""What real surveys bring, each in a small scene: there is never a false all-clear, and no alarm where nothing moved."""
+"""What real surveys bring, each in a small scene: never a false all-clear, and no alarm where nothing moved."""
 
 import numpy as np
 import pytest
