@@ -164,6 +164,7 @@ TEST_CASE("vegetation: classes decide what they name, and the shape decides the 
   const Site site = wood();
   const auto classes = [&](std::uint8_t ground, std::uint8_t plant) {
     std::vector<std::uint8_t> codes;
+    codes.reserve(site.truth.size());
     for (const Cover cover : site.truth) codes.push_back(cover == Cover::kHard ? ground : plant);
     return codes;
   };
