@@ -72,7 +72,8 @@ std::string shift_of_whole_scene(const Json& record) {
   const std::vector<double> origin = record.at("origin");
   const std::vector<double> shift = pose.at("shift_at_centre_mm");
   const double length = std::hypot(shift[0], shift[1], shift[2]) / 1000;
-  const bool is_georeferenced = !record.at("crs").get<std::string>().empty() || metres * std::hypot(origin[0], origin[1]) > kFarFromOrigin;
+  const bool is_georeferenced =
+      !record.at("crs").get<std::string>().empty() || metres * std::hypot(origin[0], origin[1]) > kFarFromOrigin;
   // From farther than that, the current scan was in a frame of its own.
   const bool is_far = length > kFarMoreThanNoise * metres * deviation(pose) && length < kFarFromOrigin / 10;
   return is_georeferenced && is_far ? readable_length(length) : "";
