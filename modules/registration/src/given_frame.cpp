@@ -55,9 +55,6 @@ double RigidBodyFinder::keep_real_parts(RigidBody& body, const RigidBody* agains
     return size(&body, i) < kAgrees &&
            (against == nullptr || std::abs(against->scores[i] - body.scores[i]) > kTellsApart);
   };
-  const auto nearly_agrees = [&](Index i) {
-    return size(&body, i) >= kAgrees && size(&body, i) < std::min(3 * kAgrees, size(against, i));
-  };
   const std::vector<int> facing = orientations(body.matches);
   std::vector<Index> visitor(probes_->size(), kNoIndex);
   std::ranges::replace(body.classes, kStable, kDeformed);
@@ -81,6 +78,11 @@ double RigidBodyFinder::keep_real_parts(RigidBody& body, const RigidBody* agains
     const std::vector<Index> area = reached;
     if (count < kFewestStableProbes) continue;
 
+    // On the area's own face, a misfit may run on smoothly into the other body, as it does around the top of a bulge.
+    const auto nearly_agrees = [&](Index j) {
+      const float off = size(&body, j);
+      return off >= kAgrees && off < 3 * kAgrees && (facing[j] == facing[first] || off < size(against, j));
+    };
     const double with_fringe = grow((1 + kWidestFringe) * count, nearly_agrees);
     if ((against != nullptr && !prefers(body, *against, area)) || with_fringe >= (1 + kWidestFringe) * count) continue;
     real += area.size();
