@@ -7,26 +7,16 @@
 
 #include "stillpoint/core/statistics.hpp"
 #include "stillpoint/geometry/local_shape.hpp"
+#include "stillpoint/stage/constants.hpp"
 
 namespace stillpoint {
 namespace {
 
-/// The noise is estimated from about 60 degrees of freedom. A scanner's systematic errors, at edges and in corners,
-/// have far heavier tails: about those of 8.
-constexpr double kFreedomOfNoise = 60;
-constexpr double kFreedomOfSystematic = 8;
+using namespace method;
+using namespace method::decision;
 
 /// The areas, in cells of some 80 points.
 constexpr std::array kCellsPerArea{4, 32};
-/// Fits and their smoothing overlap, so that it takes about this many points to make one independent value.
-constexpr float kPointsPerValue = 40;
-/// No single value counts for more deviations, or a few wild ones would pass for a wide change.
-constexpr float kMostScore = 12;
-/// An area that moved by less than this many of its points' deviations, half their lod95, is never called changed. So
-/// much can be left over from any instrument's calibration, on ground that has no stable counterpart to show it.
-constexpr float kLeastMean = 1;
-/// The stable ground was chosen for agreeing, so it is believed down to this coherence only.
-constexpr double kLeastCoherence = 0.75;
 constexpr std::size_t kFewestStableAreas = 30;
 
 struct Sums {

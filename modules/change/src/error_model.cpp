@@ -8,17 +8,16 @@
 #include "stillpoint/geometry/local_shape.hpp"
 #include "stillpoint/geometry/rounding.hpp"
 #include "stillpoint/registration/stable_ground.hpp"
+#include "stillpoint/stage/constants.hpp"
 
 namespace stillpoint {
 namespace {
 
-/// With fewer stable points, a 95th percentile says too little. With more, the fit only takes longer.
-constexpr std::size_t kFewestExamples = 100;
+using namespace method;
+using namespace method::levels;
+
+/// With more stable points, the fit only takes longer.
 constexpr std::size_t kMostExamples = 60'000;
-/// Between two points, unseen relief rises by at most about this share of their distance. A larger error is movement.
-constexpr float kSteepestUnseen = 0.3F;
-/// A normal that noise has tilted by up to about three deviations does not really face a free direction.
-constexpr float kTiltByChance = 10;
 
 float square(float value) { return value * value; }
 
@@ -126,12 +125,10 @@ class SurfaceKinds {
 /// hidden. This drops the runs of neighbouring points whose mean is far off that of the others.
 std::vector<Index> without_faint_change(std::span<const Index> points, std::span<const float> displacement,
                                         std::span<const float> variance) {
-  constexpr std::size_t kRun = 128;
-  constexpr double kFarOff = 4;
   std::vector<float> means((points.size() + kRun - 1) / kRun);
   for (std::size_t k = 0; k < points.size(); ++k)
     means[k / kRun] += displacement[points[k]] / std::sqrt(variance[points[k]]) / kRun;
-  const double limit = kFarOff * robust_spread(means).sigma;
+  const double limit = kFaintChange * robust_spread(means).sigma;
   std::vector<Index> kept =
       gather(points, indices_where(points.size(), [&](Index k) { return std::abs(means[k / kRun]) <= limit; }));
   return 2 * kept.size() > points.size() ? kept : std::vector<Index>(points.begin(), points.end());

@@ -4,9 +4,6 @@
 
 namespace stillpoint {
 
-/// In spacings. A narrower gap in the reference is part of the change around it.
-inline constexpr float kWidestGap = 16;
-
 /// The area that a point stands for as seen along a direction: all that lies nearer to it than to any other point.
 struct Footprint {
   float area = 0;

@@ -8,26 +8,15 @@
 #include "sight_lines.hpp"
 #include "stillpoint/core/statistics.hpp"
 #include "stillpoint/geometry/station.hpp"
+#include "stillpoint/stage/constants.hpp"
 #include "stillpoint/stage/status.hpp"
 
 namespace stillpoint {
 namespace {
 
-/// Two layers that face the same way cannot both be there if they are closer than this, in their width: no scanner
-/// could have seen the rear one. The better they cover each other, the farther apart they may be.
-constexpr double kShallow = 0.5;
-/// The share of each other that two areas must cover to be the two ends of one shaft. The rest is their shadows.
-constexpr double kMutualCover = 0.7;
-/// The share of its outline along which one of those may still run into other ground.
-constexpr double kLoose = 0.1;
-/// In spacings. Beams slip past anything narrower.
-constexpr double kNarrowest = 4;
-/// Up to this many reaches deep, smooth ground is measured and judged as near ground is.
-constexpr float kNearReaches = 4;
-/// A body that is not this many deviations deep is left to the test of near ground.
-constexpr double kSureDeviations = 6;
-/// An area of 20 by 20 points is worth a remark if nothing explains it.
-constexpr std::size_t kFewestToTell = 400;
+using namespace method;
+using namespace method::large;
+
 constexpr std::size_t kLinesPerTask = 256;
 
 /// What a reference point's line of sight has met.

@@ -5,17 +5,15 @@
 
 #include "stillpoint/core/parallel.hpp"
 #include "stillpoint/core/statistics.hpp"
+#include "stillpoint/stage/constants.hpp"
 
 namespace stillpoint {
 namespace {
 
+using namespace method::levels;
+
 /// The traits go together, so each curve is fitted again to what the others leave.
 constexpr int kRounds = 3;
-/// The standard error of the logarithm of a 95th percentile is 0.95 over the root of the count. Neighbours share their
-/// errors, which about doubles that.
-constexpr double kErrorOfQuantile = 2;
-/// Beyond the stable ground's last knot, a rising curve goes on for this far. The traits are logarithms.
-constexpr float kFarthestBeyond = 1.5F;
 
 /// The 95th percentile of logarithms, less what chance could have made it.
 float sure_excess(std::vector<float> excesses) {

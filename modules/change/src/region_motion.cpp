@@ -9,9 +9,12 @@
 #include "stillpoint/geometry/local_shape.hpp"
 #include "stillpoint/geometry/surface_fit.hpp"
 #include "stillpoint/registration/free_directions.hpp"
+#include "stillpoint/stage/constants.hpp"
 
 namespace stillpoint {
 namespace {
+
+using namespace method::ground;
 
 constexpr std::size_t kFewestPoints = 50;
 constexpr std::size_t kMostPoints = 1000;

@@ -11,19 +11,18 @@
 #include "stillpoint/core/error.hpp"
 #include "stillpoint/core/statistics.hpp"
 #include "stillpoint/core/text.hpp"
+#include "stillpoint/stage/constants.hpp"
 #include "stillpoint/stage/status.hpp"
 #include "swept_volume.hpp"
 
 namespace stillpoint {
 namespace {
 
+using namespace method;
+using namespace method::decision;
+
 /// Of point_areas, on the samplings that its test covers.
 constexpr double kAreaUncertainty = 0.04;
-/// The points that fits and smoothing mix into one value.
-constexpr double kPointsPerValue = 30;
-/// Rock, soil and structures break before they bend by this much of their width. So a region with a higher peak has
-/// lost or gained material.
-constexpr double kMostBending = 0.05;
 
 struct Region {
   /// In a tile, with the halo's points that they touch. Those are not in the sums.
@@ -129,7 +128,7 @@ class Contributions {
     const auto spacing = static_cast<float>(std::sqrt(sums.area / static_cast<double>(sums.points)));
     if (!(spacing * normals.norm() > 0)) return;
     const std::vector<Footprint> prints =
-        footprints(epoch_, points, normals.normalized(), kClear * spacing, kWidestGap * spacing);
+        footprints(epoch_, points, normals.normalized(), kClear * spacing, large::kWidestGap * spacing);
     for (std::size_t k = 0; k < points.size(); ++k) {
       const Index i = points[k];
       if (roles[i] == kHalo || is_enclosed(i)) continue;

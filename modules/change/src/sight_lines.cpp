@@ -2,12 +2,12 @@
 
 #include <algorithm>
 
+#include "stillpoint/stage/constants.hpp"
+
 namespace stillpoint {
 namespace {
 
-/// One direction serves an area whose mean normal is this long, as that of a third of a cylinder is. It is also the
-/// cosine by which the lines may lean.
-constexpr float kFlat = 0.8F;
+using namespace method::large;
 
 bool is_flat(const Extent& extent) { return extent.normals.norm() > kFlat * extent.area; }
 

@@ -8,19 +8,15 @@
 #include "stillpoint/change/surface_distance.hpp"
 #include "stillpoint/core/statistics.hpp"
 #include "stillpoint/registration/stable_ground.hpp"
+#include "stillpoint/stage/constants.hpp"
 #include "stillpoint/stage/status.hpp"
 
 namespace stillpoint {
 namespace {
 
-/// One point alone may have been fitted to the wrong sheet. A change shows in its neighbours too.
-constexpr int kFewestTogether = 5;
-/// Neighbours are correlated, but far out in the tail hardly more than this many act as one.
-constexpr double kPointsPerTry = 4;
-/// A displacement of this many times its lod95 is no error that the model knows. It is change, or no measurement.
-constexpr float kFarBeyond = 4;
-/// The cosine below which two normals belong to different faces.
-constexpr float kOtherFace = 0.7F;
+using namespace method;
+using namespace method::decision;
+
 /// The points of the patches whose detection is reported. The fits do not blur the middle of the small one, and the
 /// large one holds the widest area that is averaged.
 constexpr int kSmallPatch = 200;
@@ -47,7 +43,8 @@ std::vector<std::uint8_t> find_interior(const NeighbourGraph& graph, std::span<c
     for (Index lane = 0, i = batch.first_query; lane < batch.queries; ++lane, ++i) {
       int unmeasured = 0;
       if (counts && is_measured(status[i])) batch.for_each(lane, [&](Index j) { unmeasured += unmeasured_around[j]; });
-      interior[i] = is_measured(status[i]) && unmeasured < kDefaultNeighbours * kDefaultNeighbours / 12 ? 1 : 0;
+      interior[i] =
+          is_measured(status[i]) && unmeasured + 1 < kRimShare * kDefaultNeighbours * kDefaultNeighbours ? 1 : 0;
     }
   });
   return interior;
@@ -61,8 +58,6 @@ class Spread {
     moments_ += place * place.transpose();
   }
   [[nodiscard]] bool is_wide() const {
-    // The sum of the products of two variances, over the square of their sum, is 1/4 for a disc and 0 for a line.
-    constexpr float kNarrow = 0.12F;
     const Eigen::Matrix4f means = moments_ / moments_(3, 3);
     const Eigen::Matrix3f spread = means.topLeftCorner<3, 3>() - means.col(3).head<3>() * means.row(3).head<3>();
     return (1 - spread.squaredNorm() / std::pow(spread.trace(), 2.0F)) / 2 > kNarrow;
@@ -99,8 +94,7 @@ class Decision {
       if (!is_modelled || !reaches_tolerance(i)) status_[i] = kUnchanged;
     });
     if (reference_.normals.empty()) return;
-    // 15 degrees, or more on a surface that is rough or noisy all over.
-    crease_ = std::max(0.067, 6 * reference_.site_wide("bend", [&] {
+    crease_ = std::max(kCrease, kCreasePerUsual * reference_.site_wide("bend", [&] {
       return median(sample_of(status_.size(), [&](Index i) { return bend(i); }, 2000));
     }));
   }
@@ -194,7 +188,7 @@ class Decision {
           batch.for_each(lane, [&](Index j) {
             all.add(points[j] - points[i]);
             has_edge = has_edge || (count > 2 * kDefaultNeighbours && !normals.empty() &&
-                                    std::abs(normals[i].dot(normals[j])) < kOtherFace);
+                                    std::abs(normals[i].dot(normals[j])) < kSameFace);
             // By half as much at least, so that the noise on other ground does not count.
             if (exceeds(j) && displacement_[j] / displacement_[i] > 0.5F) agreeing.add(points[j] - points[i]);
           });

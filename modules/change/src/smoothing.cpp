@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "stillpoint/core/statistics.hpp"
+#include "stillpoint/stage/constants.hpp"
 
 // Highway compiles this file once per instruction set.
 #undef HWY_TARGET_INCLUDE
@@ -119,19 +120,20 @@ void smooth_batch(const SurfacePairs& pairs, const NeighbourBatch& batch, int co
     LocalPlane plane;
     SheetSums own;
     SheetSums found;
-    for_each_offset(reference.tree(), batch.links, places, part,
-                    [&](Index j, Mask member, const Vector& offset) HWY_ATTR {
-                      if (std::isnan(before[j])) return;
-                      const Floats both = own_variance + all(raw_variance(pairs, j));
-                      const Floats difference = all(before[j]) - own_distance;
-                      const Point& other = reference.normals[j];
-                      const Mask same_face = dot(normal, {all(other[0]), all(other[1]), all(other[2])}) >= all(0.7F);
-                      const Mask agrees = hn::And(hn::And(member, same_face), square(difference) < all(12) * both);
-                      const Floats weight = hn::IfThenElseZero(agrees, own_variance / both);
-                      plane.add(dot(offset, axes[0]), dot(offset, axes[1]), difference, weight);
-                      own.add(pairs.own[j], weight);
-                      found.add(pairs.found[j], weight);
-                    });
+    for_each_offset(
+        reference.tree(), batch.links, places, part, [&](Index j, Mask member, const Vector& offset) HWY_ATTR {
+          if (std::isnan(before[j])) return;
+          const Floats both = own_variance + all(raw_variance(pairs, j));
+          const Floats difference = all(before[j]) - own_distance;
+          const Point& other = reference.normals[j];
+          const Mask same_face = dot(normal, {all(other[0]), all(other[1]), all(other[2])}) >= all(method::kSameFace);
+          const Mask agrees =
+              hn::And(hn::And(member, same_face), square(difference) < all(method::distance::kAgreeWithinNoise) * both);
+          const Floats weight = hn::IfThenElseZero(agrees, own_variance / both);
+          plane.add(dot(offset, axes[0]), dot(offset, axes[1]), difference, weight);
+          own.add(pairs.own[j], weight);
+          found.add(pairs.found[j], weight);
+        });
 
     const auto [change, points] = plane.estimate();
     const Floats old_variance = hn::LoadN(kFloats, variance + first, lanes);

@@ -3,12 +3,14 @@
 #include <algorithm>
 
 #include "stillpoint/geometry/local_shape.hpp"
+#include "stillpoint/stage/constants.hpp"
 
 namespace stillpoint {
 namespace {
 
-/// How far along the normal a counterpart is looked for, in reaches: about four spacings.
-constexpr float kNear = 2;
+using namespace method;
+using namespace method::distance;
+
 /// Reference points that go through all steps together, while their part of both trees is in the cache.
 constexpr std::size_t kBlock = 2048;
 
@@ -77,14 +79,14 @@ class CounterpartSearch {
     }
     parallel_for(fits.size(), [&](std::size_t k) {
       const Index i = points[k];
-      constexpr float kSteepest = 0.2F;
       // Scattered strays can pass for a sheet too, but for one that is both sparse and thick.
       const bool dense =
-          fits[k].area_per_point() < 5 * pairs_.sparseness * pairs_.sparseness * pairs_.own[i].area_per_point ||
+          fits[k].area_per_point() <
+              kSparsestSheet * pairs_.sparseness * pairs_.sparseness * pairs_.own[i].area_per_point ||
           (fits[k].count > 0.9F * static_cast<float>(count_) &&
            fits[k].sigma < std::max(0.03F * fits[k].radius, 3 * std::sqrt(pairs_.own[i].noise_variance)));
       const bool local = fits[k].radius < 4 * pairs_.reach(i);
-      if (!fits[k].covers_query() || !dense || !local || fits[k].normal.dot(reference_.normals[i]) < kSteepest)
+      if (!fits[k].covers_query() || !dense || !local || fits[k].normal.dot(reference_.normals[i]) < kGrazing)
         fits[k] = {};
     });
   }
@@ -123,7 +125,7 @@ class CounterpartSearch {
       if (j == kNoIndex) return;
       const Point offset = feet[k] - reference_.points()[j];
       const Point& normal = reference_.normals[j];
-      known[k] = offset.norm() < pairs_.radius[j] && std::abs(normal.dot(fits[k].normal)) > 0.7F &&
+      known[k] = offset.norm() < pairs_.radius[j] && std::abs(normal.dot(fits[k].normal)) > kSameFace &&
                  std::abs(offset.dot(normal)) <
                      std::min(0.3F * std::abs(fits[k].height), 0.3F * pairs_.radius[j] + 3 * fits[k].sigma);
     });

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "stillpoint/geometry/surface_fit.hpp"
+#include "stillpoint/stage/constants.hpp"
 #include "stillpoint/stage/survey.hpp"
 
 namespace stillpoint {
@@ -39,9 +40,9 @@ struct SurfacePairs {
     return reference.points()[i] + height * reference.normals[i];
   }
   /// Within this of a point on the current surface, there are sure to be some of its points.
-  [[nodiscard]] float reach(Index i) const { return 1.25F * radius[i] * sparseness; }
+  [[nodiscard]] float reach(Index i) const { return method::distance::kReach * radius[i] * sparseness; }
   /// A point with no current one within this is in a gap of the current scan, or off its surface.
-  [[nodiscard]] float widest_gap(Index i) const { return 0.6F * reach(i); }
+  [[nodiscard]] float widest_gap(Index i) const { return method::distance::kOffSurface * reach(i); }
   /// Whether a current surface was found, and not by a fit that only spans a gap in the points. That may be a small
   /// pit, or the ground under a stone.
   [[nodiscard]] bool is_covered(Index i) const { return found[i].exists() && found[i].gap <= widest_gap(i); }

@@ -5,12 +5,13 @@
 #include <Eigen/Eigenvalues>
 
 #include "stillpoint/geometry/normals.hpp"
+#include "stillpoint/stage/constants.hpp"
 
 namespace stillpoint {
 namespace {
 
-/// The cosine of 40 degrees. Loose material lies flatter, and the normals of a right angle turn in smaller steps.
-constexpr float kGentleBend = 0.77F;
+using namespace method;
+using namespace method::large;
 
 template <class IsGround>
 Areas areas_of(Epoch& epoch, std::span<const Index> members, std::span<const Sheet> sheets,

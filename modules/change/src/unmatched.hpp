@@ -7,15 +7,6 @@
 
 namespace stillpoint {
 
-/// Fewer points than one fit takes are no surface of their own.
-inline constexpr std::size_t kFewestPoints = 12;
-/// With fewer, an outline is too vague to be compared with another.
-inline constexpr std::size_t kFewestInOutline = 50;
-/// A scar's walls and shadows make its new area up to this many times as large or as small as the old.
-inline constexpr double kMostUnequal = 3;
-/// Nearer than this cosine to a right angle, noise decides which side of a surface one sees.
-inline constexpr float kGrazing = 0.2F;
-
 /// Sums over some of a scan's points, each weighted by the area that it stands for.
 struct Extent {
   double area = 0;

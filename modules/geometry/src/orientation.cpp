@@ -9,15 +9,17 @@
 
 #include "stillpoint/core/disjoint_sets.hpp"
 #include "stillpoint/core/parallel.hpp"
+#include "stillpoint/stage/constants.hpp"
 
 namespace stillpoint {
 namespace {
 
+using namespace method;
+using namespace method::sides;
+
 /// Splits each leaf into patches that face one way, and turns their normals alike. A patch is named by its first point.
 /// Most leaves are one patch, which leaves a sixteenth of the work for the serial step.
 std::vector<Index> form_patches(std::span<const Point> points, std::span<Point> normals) {
-  constexpr float kAlike = 0.8F;     // Cosine between the normals.
-  constexpr float kCoplanar = 0.4F;  // Sine of the angle out of the plane: the far side of a thin plate is beyond it.
   std::vector<Index> patch(points.size(), kNoIndex);
   const auto split_leaf = [&](std::size_t leaf) {
     const auto first = static_cast<Index>(leaf * kLeafSize);
@@ -132,15 +134,12 @@ std::vector<Seam> summed(std::vector<Seam> seams, DisjointSets& sides) {
 
 /// Joins the faces along the seams that have that much agreement, the surest first.
 void join_along(std::vector<Seam> seams, float at_least, DisjointSets& sides) {
-  constexpr float kMajority = 0.6F;  // Four votes to one.
   std::erase_if(
       seams, [&](const Seam& seam) { return std::abs(seam.agreement) < std::max(at_least, kMajority * seam.turnout); });
   std::ranges::stable_sort(seams, {}, [](const Seam& seam) { return -std::abs(seam.agreement); });
   for (const Seam& seam : seams) join_as_voted(sides, seam);
 }
 
-/// An agreement that needs no second opinion: that of six pairs of points on one plane.
-constexpr float kSure = 6;
 /// From this agreement down, the outcome may depend on which votes a tile holds.
 constexpr float kDoubtful = 1.5F;
 
@@ -191,8 +190,7 @@ struct Piece {
     squares += other.squares;
   }
 
-  /// The length of the mean normal is 1 for a plane, 0.5 for a hemisphere and 0 for a closed body or a tunnel.
-  [[nodiscard]] bool is_closed() const { return normals.norm() < 0.4 * count; }
+  [[nodiscard]] bool is_closed() const { return normals.norm() < kClosed * count; }
 
   /// 1 for a sphere whose normals point outwards, -1 if they point inwards, 0 for a plane.
   [[nodiscard]] double convexity() const {
@@ -228,9 +226,7 @@ SignRule choose_sides(Pieces& pieces) {
     count += piece.count;
   }
 
-  constexpr double kNotVertical = 0.035;  // The sine of 2 degrees: built walls lean less, by chance, and cliffs more.
   constexpr double kSteep = 0.3;
-  constexpr double kClearlyCurved = 0.15;
   SignRule rule{"upwards", "Positive is upwards, on the open side of the ground."};
   if (std::abs(facing.z()) > kNotVertical) {
     facing *= std::copysign(1.0, facing.z());
@@ -269,11 +265,10 @@ struct Hints {
 
   /// Positive if the piece faces the right way as it is.
   [[nodiscard]] double verdict(const Piece& piece) const {
-    constexpr double kClear = 0.5;  // The cosine of 60 degrees.
-    if (std::abs(parallel) > kClear * weight) return parallel;
+    if (std::abs(parallel) > kClearHint * weight) return parallel;
     // It stands across its surroundings, as a ledge on a wall does, or lies among leaves.
-    if (std::abs(piece.normals.z()) > kClear * piece.count) return piece.normals.z();
-    if (std::abs(piece.convexity()) > kClear) return piece.convexity();
+    if (std::abs(piece.normals.z()) > kClearHint * piece.count) return piece.normals.z();
+    if (std::abs(piece.convexity()) > kClearHint) return piece.convexity();
     return around_edge;
   }
 };
@@ -309,12 +304,10 @@ void settle_loose_pieces(const Epoch& epoch, std::span<const Index> piece_of, Pi
       epoch.size(), [&](Index i) { return piece_of[i] == i || (piece_of[i] != kNoIndex && i % kLeafSize == 0); });
   if (epoch.site.sides) return follow_sides(epoch, *epoch.site.sides, voters, piece_of, pieces);
 
-  constexpr double kLoose =
-      0.25;  // Of the largest piece. From there on, a piece's own shape says more than the rim of another.
   double largest = 0;
   for (const auto& [name, piece] : pieces) largest = std::max(largest, piece.count);
-  const auto loose =
-      std::ranges::stable_partition(voters, [&](Index i) { return pieces.at(piece_of[i]).count >= kLoose * largest; });
+  const auto loose = std::ranges::stable_partition(
+      voters, [&](Index i) { return pieces.at(piece_of[i]).count >= kLoosePiece * largest; });
   if (loose.empty()) return;
   const std::span<const Index> settled(voters.begin(), loose.begin());
   Sides known{KdTree(gather(epoch.points(), settled))};
@@ -326,8 +319,6 @@ void settle_loose_pieces(const Epoch& epoch, std::span<const Index> piece_of, Pi
 /// Where the beam grazes the surface, noise decides which side a normal shows to the scanner. So such ground is
 /// oriented as a whole, by all its points and by the ground around it.
 void face_scanner(Epoch& epoch, int neighbours, const std::optional<Eigen::Vector3d>& station) {
-  constexpr float kGrazing = 0.2F;
-  constexpr float kSameFace = 0.7F;
   const std::span<Point> normals = epoch.normals;
   const auto facing = [&](Index i) {
     const Point scanner = (station ? *station : epoch.scanners[epoch.station(i)]).cast<float>();

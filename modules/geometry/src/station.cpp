@@ -10,9 +10,12 @@
 #include <Eigen/Eigenvalues>
 
 #include "stillpoint/core/statistics.hpp"
+#include "stillpoint/stage/constants.hpp"
 
 namespace stillpoint {
 namespace {
+
+using namespace method::sides;
 
 using Eigen::Matrix3d;
 using Eigen::Vector3d;
@@ -21,14 +24,8 @@ using Eigen::Vector3d;
 
 /// A point of a square raster, and the eight around it.
 constexpr int kRasterCell = 9;
-/// How far the bends of one place scatter around their beam in real scans. A fifth of a random sample's lie so near.
-constexpr double kScatter = 0.3;
-/// How far a beam may miss its station. In real scans, half miss it by under 2 degrees and a tenth by over 6.
-constexpr double kMiss = 0.15;
 /// In a square raster, no place is farther than this many steps from the nearest beam.
 constexpr double kCorner = 0.7;
-/// Fewer lines than this agree by chance.
-constexpr std::size_t kFewest = 10;
 
 double sine_between(const Vector3d& a, const Vector3d& b) { return a.cross(b).norm() / (a.norm() * b.norm()); }
 
@@ -47,7 +44,7 @@ Vector3d common_axis(const std::vector<Vector3d>& directions) {
   for (int round = 0; round < 6; ++round) {
     Matrix3d scatter = Matrix3d::Zero();
     for (const Vector3d& direction : directions) {
-      const double off = 1 - std::pow(direction.dot(axis), 2) + kScatter * kScatter / 4;
+      const double off = 1 - std::pow(direction.dot(axis), 2) + kBendScatter * kBendScatter / 4;
       scatter += direction * direction.transpose() / (off * off);
     }
     axis = main_axis(scatter);
@@ -82,7 +79,7 @@ void add_bends(const std::vector<Vector3d>& offsets, double resolution, std::vec
     const Vector3d bend = offsets[j] + offsets[k];
     const Vector3d step = (offsets[j] - offsets[k]) / 2;
     // A bend as long as a step may be a wrong neighbour, and one along the step is only uneven stepping.
-    if (bend.norm() < resolution || bend.norm() > step.norm() / 2 || sine_between(bend, step) < kScatter) continue;
+    if (bend.norm() < resolution || bend.norm() > step.norm() / 2 || sine_between(bend, step) < kBendScatter) continue;
     bends.push_back(bend.normalized());
     steps.push_back(step);
   }
@@ -108,11 +105,11 @@ std::optional<Beam> beam_at(const Epoch& epoch, Index leaf, BatchSearch& search)
     for (const Vector3d& offset : offsets) spread += offset * offset.transpose();
     add_bends(offsets, epoch.resolution(), bends, steps);
   }
-  if (bends.size() < kFewest) return {};
+  if (bends.size() < kFewestLines) return {};
   beam.direction = common_axis(bends);
   beam.normal = main_axis(-spread);
   const auto off_axis = [&](const Vector3d& bend) { return sine_between(bend, beam.direction); };
-  if (median_of(bends, off_axis) > kScatter) return {};
+  if (median_of(bends, off_axis) > kBendScatter) return {};
 
   const auto across = [&](const Vector3d& offset) { return offset.cross(beam.direction).norm(); };
   const auto shortest = [&](const std::vector<Vector3d>& offsets) {
@@ -160,11 +157,12 @@ Vector3d meeting_place(const std::vector<Beam>& beams) {
     pair.add(beams[(k + beams.size() / 3) % beams.size()], 1);
     const Vector3d place = pair.place();
     double misses = 0;
-    for (const Beam& beam : beams) misses += std::min(beam.miss(place), kMiss);
+    for (const Beam& beam : beams) misses += std::min(beam.miss(place), kBeamMiss);
     if (misses < least) least = misses, best = place;
   }
   for (int round = 0; round < 8 && best.allFinite(); ++round) {
-    const double usual = std::clamp(median_of(beams, [&](const Beam& beam) { return beam.miss(best); }), 1e-6, kMiss);
+    const double usual =
+        std::clamp(median_of(beams, [&](const Beam& beam) { return beam.miss(best); }), 1e-6, kBeamMiss);
     Crossing all;
     for (const Beam& beam : beams)
       all.add(beam,
@@ -224,10 +222,10 @@ double hidden_share(const Epoch& epoch, std::span<const Index> leaves, const std
 
 /// Whether some of the beams that miss the station meet elsewhere, and closely.
 bool have_own_station(const std::vector<Beam>& strays) {
-  if (strays.size() < kFewest) return false;
+  if (strays.size() < kFewestLines) return false;
   const Vector3d station = meeting_place(strays);
-  const auto meets = [&](const Beam& beam) { return beam.miss(station) < kMiss / 3; };
-  return std::cmp_greater_equal(std::ranges::count_if(strays, meets), kFewest);
+  const auto meets = [&](const Beam& beam) { return beam.miss(station) < kBeamMiss / 3; };
+  return std::cmp_greater_equal(std::ranges::count_if(strays, meets), kFewestLines);
 }
 
 /// Stations close together send beams that all but meet. Their rasters interleave, which makes the points of most
@@ -245,15 +243,14 @@ std::optional<Vector3d> find_station(const Epoch& epoch) {
   const std::vector<Index> leaves = even_sample(all_leaves, std::clamp<Index>(all_leaves / 8, 128, 512));
   std::vector<Beam> beams = beams_at(epoch, leaves);
   // In real scans a fifth of the leaves or more show a beam, and in a random sample hardly any.
-  if (beams.size() < std::max(2 * kFewest, leaves.size() / 16)) return {};
+  if (beams.size() < std::max(2 * kFewestLines, leaves.size() / 16)) return {};
 
   const Vector3d station = meeting_place(beams);
   const auto missing =
-      std::ranges::stable_partition(beams, [&](const Beam& beam) { return beam.miss(station) < kMiss; });
+      std::ranges::stable_partition(beams, [&](const Beam& beam) { return beam.miss(station) < kBeamMiss; });
   const std::vector<Beam> strays(missing.begin(), missing.end());
   beams.erase(missing.begin(), missing.end());
-  // Real scans have up to one stray for six that meet, and the station's own error hides up to 2 % of their points.
-  constexpr double kMostHidden = 0.05;
+  // Real scans have up to one stray for six that meet.
   const bool is_clear = beams.size() > 4 * strays.size() && beats_a_grid(beams, station) && !have_own_station(strays) &&
                         !is_crowded(beams) && hidden_share(epoch, leaves, beams, station) < kMostHidden;
   return is_clear ? std::optional(station) : std::nullopt;

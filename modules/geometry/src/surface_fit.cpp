@@ -2,6 +2,7 @@
 
 #include "stillpoint/core/statistics.hpp"
 #include "stillpoint/geometry/normals.hpp"
+#include "stillpoint/stage/constants.hpp"
 #include "surface_fit_kernel.hpp"
 
 namespace stillpoint {
@@ -77,7 +78,8 @@ int suitable_fit_count(Epoch& epoch) {
     for (const SurfaceFit& fit : fit_surfaces(epoch.tree(), queries, directions, count)) sigmas.push_back(fit.sigma);
     return quantile(std::move(sigmas), 0.75) + 0.02 * epoch.scale().spacing;
   };
-  return deviation(kDefaultNeighbours) > 1.25 * deviation(kFewer) ? kFewer : kDefaultNeighbours;
+  return deviation(kDefaultNeighbours) > method::distance::kShapeLimitsFit * deviation(kFewer) ? kFewer
+                                                                                               : kDefaultNeighbours;
 }
 
 void for_each_own_fit(Epoch& epoch, int count, const std::function<void(Index, const SurfaceFit&)>& visit) {

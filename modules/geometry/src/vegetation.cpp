@@ -7,12 +7,15 @@
 #include <Eigen/Eigenvalues>
 
 #include "stillpoint/core/error.hpp"
+#include "stillpoint/stage/constants.hpp"
 #include "stillpoint/stage/status.hpp"
 #include "vegetation_face.hpp"
 #include "vegetation_shape.hpp"
 
 namespace stillpoint {
 namespace {
+
+using namespace method::plants;
 
 using Flags = std::vector<std::uint8_t>;
 
@@ -54,15 +57,11 @@ bool leaf_is_thin(std::span<const Point> points, float noise) {
   Eigen::SelfAdjointEigenSolver<Eigen::Matrix3d> solver;
   solver.computeDirect((squares - sum * sum.transpose() / count) / (count - 1), Eigen::EigenvaluesOnly);
   const Point variances = solver.eigenvalues().reverse().cwiseMax(0).cast<float>();
-  // A far stray stretches a leaf until it is thin for its length. Evenly spread points stay within this of their mean.
-  constexpr float kMostDeviations = 2.5F;
   const Point mean = points.front() + (sum / count).cast<float>();
   const float limit = kMostDeviations * kMostDeviations * variances.sum();
   if (std::ranges::any_of(points, [&](const Point& point) { return (point - mean).squaredNorm() > limit; }))
     return false;
-  // A leaf is less round than a neighbourhood. Without this allowance, chance opens most of a clean scan.
-  constexpr float kAllowance = 1.5F;
-  return is_thin({variances[0], variances[1], variances[2] / (kAllowance * kAllowance)}, noise);
+  return is_thin({variances[0], variances[1], variances[2] / (kLeafAllowance * kLeafAllowance)}, noise);
 }
 
 template <class Visit>
@@ -91,9 +90,6 @@ Flags leaves_to_examine(const KdTree& tree, const Flags& open, float noise) {
   parallel_for(examined.size(), examine_around, kLeavesPerTask);
   return examined;
 }
-
-/// Chance leaves a few per cent of fog or of a thicket, which must not pass for ground that stood still.
-constexpr double kLeastHardShare = 0.05;
 
 /// Empty if the scan has enough.
 std::string lack_of_surface(const Findings& findings, const std::string& role) {

@@ -4,22 +4,17 @@
 #include <cmath>
 #include <numbers>
 
+#include "stillpoint/stage/constants.hpp"
+
 namespace stillpoint {
 namespace {
+
+using namespace method::plants;
 
 /// Each halves the points, so that the last fit rests on the rearmost eighth or so.
 constexpr int kStepsBack = 2;
 /// From there, the fit to a sheet with normal noise is back at its middle after this many steps.
 constexpr int kStepsToSettle = 4;
-/// Narrower than the band, so that the foot of the plants does not draw the plane forward.
-constexpr float kFitSigmas = 2.5F;
-/// With fewer points, or more scatter per extent, random points in a volume show faces by chance.
-constexpr float kLeastOnFace = 24;
-constexpr float kThickestFace = 0.1F;
-/// Strays that may lie behind a face, per point on it.
-constexpr float kMostBehind = 0.1F;
-/// The two sides of a plate scatter alike. The top of a layer of plants scatters more than the ground by this factor.
-constexpr float kUnlikeScatter = 2;
 
 using Values = Eigen::Array<float, kPatchPoints, 1>;
 

@@ -9,10 +9,6 @@ namespace stillpoint {
 
 /// Enough to hold a few dozen points of the ground where most beams end in plants.
 inline constexpr int kPatchPoints = 128;
-/// A point lies on a plane within this many of its standard deviations.
-inline constexpr float kBandSigmas = 3;
-/// And always within this many local spacings, since a plane misses that much of ordinary relief.
-inline constexpr float kLeastBand = 0.15F;
 
 /// Where a point of a patch lies, relative to the patch's faces.
 enum class Place : std::uint8_t { kUndecided, kOnFace, kOverFace };

@@ -7,38 +7,17 @@
 
 #include "stillpoint/core/disjoint_sets.hpp"
 #include "stillpoint/core/statistics.hpp"
+#include "stillpoint/stage/constants.hpp"
 #include "vegetation_face.hpp"
 
 namespace stillpoint {
 namespace {
 
-// Thickness is the points' deviation from their plane, over their deviation along it. Twenty random points in a volume
-// have about 0.7, a right-angled edge has 0.5, and rough rock 0.2 to 0.4.
+using namespace method::plants;
 
-/// Up to this, points are a sheet. Under 2 % of the neighbourhoods in trees are as thin.
-constexpr float kThin = 0.15F;
-/// They are one too up to this multiple of the scan's noise, which chance all but never exceeds among twenty points.
-constexpr float kNoiseFactor = 2.5F;
-/// Stones, pipes and steps are smooth among their nearest few points, where leaves and twigs have 0.35 to 0.5.
-constexpr int kFewest = 8;
-constexpr float kSmooth = 0.35F;
-/// From this, on average over a neighbourhood, its points fill a volume.
-constexpr float kFilled = 0.42F;
-/// Unless a patch, or one of twice its width, is thinner than this: then they are a rough or noisy layer.
-constexpr float kLayer = 0.35F;
-/// Where both are thicker than an edge, even smooth pieces fill a volume: they are leaves, scanned from close by.
-constexpr float kVolume = 0.5F;
 constexpr int kWidePatchPoints = 4 * kPatchPoints;
-/// The most width per length of a rod. A wide patch takes in enough of a pipe that is six spacings across.
-constexpr float kRod = 0.6F;
-/// Chance and single leaves make smaller sheets than this: two neighbourhoods.
-constexpr Index kLeastSheetPoints = 2 * kDefaultNeighbours;
 /// One plane can pass through a point by chance.
 constexpr int kLeastPlanes = 2;
-/// A quarter of a neighbourhood. Fewer points together are neither an object nor a plant.
-constexpr int kLeastGroup = kDefaultNeighbours / 4;
-/// A stray reaches this much farther for its neighbours than they do. Sparse surface beside dense seldom does.
-constexpr float kStrayReach = 3;
 
 float thickness(const Point& variances) { return std::sqrt(2 * variances[2] / (variances[0] + variances[1])); }
 
@@ -251,7 +230,7 @@ class Judge {
   [[nodiscard]] Flags find_loose() const {
     const std::vector<Index> doubtful = indices_where(tree_.size(), [&](Index i) { return hard_[i] == 0; });
     std::vector<float> finest(tree_.size(), 0);
-    for_each_shape(tree_, gather(points_, doubtful), Neighbourhood::nearest(kFewest),
+    for_each_shape(tree_, gather(points_, doubtful), Neighbourhood::nearest(kNearestFew),
                    [&](Index query, const Shape& shape) { finest[doubtful[query]] = thickness(shape.variances); });
 
     Flags gone(tree_.size(), 0);
@@ -352,10 +331,8 @@ class Judge {
 }  // namespace
 
 float surface_noise(const KdTree& tree) {
-  // A patch of a surface is thin even if the noise is as large as the spacing. The lower quartile leaves out relief
-  // and grass.
+  // The lower quartile leaves out relief and grass.
   constexpr std::size_t kSamples = 512;
-  constexpr float kThinPatch = 0.22F;
   constexpr double kQuartile = 0.25;
   const std::vector<Point> places = gather(tree.points(), even_sample(tree.size(), kSamples));
   std::vector<float> scatter(places.size());

@@ -2,14 +2,19 @@
 
 #include <algorithm>
 
+#include "stillpoint/stage/constants.hpp"
+
 namespace stillpoint {
+
+using namespace method::ground;
+using namespace method::verdict;
 
 double separation(const RigidBody& first, const RigidBody& second) {
   return std::max(first.misfit_under(second.solution.motion), second.misfit_under(first.solution.motion));
 }
 
 std::optional<RigidBody> find_rival(RigidBodyFinder& finder, const RigidBody& body) {
-  const double least = 0.1 * body.share;
+  const double least = kLeastRival * body.share;
   if (body.judged_share() + body.doubted - body.share < least) return std::nullopt;
   std::vector<std::uint8_t> rest(body.classes.size());
   for (std::size_t i = 0; i < rest.size(); ++i) rest[i] = body.classes[i] != kStable ? 1 : 0;
@@ -32,19 +37,19 @@ std::optional<Eigen::Vector3d> contested_direction(const RigidBody& body) {
   const Spectrum spectrum(stiffness);
   for (const int weak : {3, 4}) {
     const Eigen::Vector3d direction = spectrum.vectors.col(weak).tail<3>();
-    std::array<double, 3> faces{};  // Per class. A wall's bulge is far too flat to be one.
+    std::array<double, 3> faces{};  // Per class.
     double from_slopes = 0;
     double from_noise = 0;
     for (std::size_t i = 0; i < body.classes.size(); ++i) {
       const double facing = std::abs(body.matches[i].normal.cast<double>().dot(direction));
-      faces[body.classes[i]] += facing > 0.8 ? 1 : 0;
-      if (body.classes[i] != kStable || facing > 0.8) continue;
+      faces[body.classes[i]] += facing > kFacesShift ? 1 : 0;
+      if (body.classes[i] != kStable || facing > kFacesShift) continue;
       from_slopes += facing * facing;
       from_noise += body.tilt_variances[i];
     }
     const auto probes = static_cast<double>(body.classes.size());
     const bool rests_on_faces =
-        from_slopes < kClearlyStiffer * from_noise && faces[kStable] < 0.2 * body.share * probes;
+        from_slopes < kClearlyStiffer * from_noise && faces[kStable] < kFewFaces * body.share * probes;
     // Where most of the scene stood still, so did the faces that agree with it, if there are any to speak of.
     const bool outnumbered = faces[kDeformed] > (body.stable_share() < 0.5 ? 2 : 20) * faces[kStable];
     if (rests_on_faces && outnumbered && faces[kDeformed] > std::max(20.0, probes / 200)) return direction;

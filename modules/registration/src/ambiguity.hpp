@@ -8,13 +8,6 @@
 
 namespace stillpoint {
 
-/// Poses that differ by fewer deviations of a point, on the ground that they align, are the same.
-inline constexpr double kSamePose = 3;
-/// Fewer probes than these eight patches agree with some pose by chance.
-inline constexpr double kFewestStableProbes = 200;
-/// The scans' initial pose speaks for a body if that lies this much closer to it than the other does.
-inline constexpr double kMuchCloser = 0.15;
-
 /// A second rigid body among what the first left over, if there is one of at least a tenth of its size.
 std::optional<RigidBody> find_rival(RigidBodyFinder& finder, const RigidBody& body);
 

@@ -4,20 +4,18 @@
 
 #include "consensus.hpp"
 #include "stillpoint/core/statistics.hpp"
+#include "stillpoint/stage/constants.hpp"
 
 namespace stillpoint {
 namespace {
+
+using namespace method::ground;
 
 constexpr std::size_t kConsensusPatches = 3000;
 constexpr std::size_t kFewestPatches = 10;
 /// The search for other peaks ends once the pose is calm, and at the latest after this many iterations.
 constexpr int kMostSearches = 8;
 constexpr int kMostClassifications = 14;
-/// Rough ground that slides leaves residuals of both signs, whose mean is small. On real ground at rest, they scatter
-/// by 1 to 1.6 times what the two scans' own points do. This is three times, as a variance.
-constexpr float kMostDisorder = 9;
-/// A surface shows a motion if it moves along its normal by this share of it: noise never turns a normal so far.
-constexpr double kFacesFreeDirection = 0.5;
 
 /// Neighbouring patches overlap, so a part of them says as much as all.
 std::vector<Observation> usable_sample(std::span<const Observation> patches) {
@@ -139,8 +137,7 @@ std::size_t CoherencePolicy::classify(const Patches& patches, std::span<const Ma
     probes_.patches.for_each(i, [&](Index j) { widened[j] = widened[j] == kStable ? kDeformed : widened[j]; });
   }
   const auto inside = std::ranges::count(widened, kStable);
-  // With few patches left, the noise that this adds to the pose outweighs the bias that it removes.
-  if (inside >= 100 * Probes::kPerPatch) classes_ = std::move(widened);
+  if (inside >= kFewestInsideMargin * Probes::kPerPatch) classes_ = std::move(widened);
   return inside;
 }
 

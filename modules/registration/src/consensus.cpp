@@ -4,13 +4,15 @@
 #include <numeric>
 
 #include "stillpoint/core/random.hpp"
+#include "stillpoint/stage/constants.hpp"
 
 namespace stillpoint {
 namespace {
 
+using namespace method::ground;
+
 constexpr int kHypotheses = 1024;
 constexpr int kRefined = 16;
-constexpr int kPatchesPerHypothesis = 10;
 constexpr std::size_t kScoredPatches = 400;
 
 /// How far a patch may be off: its own variance times `factor`, plus `added`.
@@ -67,7 +69,7 @@ Twist draw_hypothesis(std::span<const Observation> patches, const FreeDirections
   std::array<std::size_t, 4> starts{};
   for (std::size_t& start : starts) start = random.below(patches.size());
   NormalEquations equations;
-  for (std::size_t k = 0; k < kPatchesPerHypothesis; ++k) {
+  for (int k = 0; k < kPatchesPerHypothesis; ++k) {
     const Observation& patch = patches[(starts[k % places] + random.below(length)) % patches.size()];
     equations.add(patch.jacobian.cast<double>(), patch.residual, 1 / patch.variance);
   }

@@ -5,12 +5,12 @@
 #include "stillpoint/geometry/normals.hpp"
 #include "stillpoint/geometry/vegetation.hpp"
 #include "stillpoint/registration/verdict.hpp"
+#include "stillpoint/stage/constants.hpp"
 
 namespace stillpoint {
 namespace {
 
-/// A share of the current scan.
-constexpr double kLeastOverlap = 0.03;
+using namespace method::verdict;
 
 /// Without normals nothing matches, which would read as scans that do not overlap.
 void require_surface(Epoch& reference) {

@@ -2,9 +2,12 @@
 
 #include "ambiguity.hpp"
 #include "stillpoint/registration/verdict.hpp"
+#include "stillpoint/stage/constants.hpp"
 
 namespace stillpoint {
 namespace {
+
+using namespace method::verdict;
 
 /// A series looks for less than a pair does, so it aligns on more probes: that many times more on stable ground.
 constexpr double kMoreProbes = 2;

@@ -3,8 +3,12 @@
 #include <Eigen/Cholesky>
 #include <fmt/format.h>
 
+#include "stillpoint/stage/constants.hpp"
+
 namespace stillpoint {
 namespace {
+
+using namespace method::ground;
 
 /// Slopes of a thousandth are no shape to align on, even without noise.
 constexpr double kLeastTiltVariance = 1e-6;

@@ -6,24 +6,13 @@
 
 #include "ambiguity.hpp"
 #include "probes.hpp"
+#include "stillpoint/stage/constants.hpp"
 
 namespace stillpoint {
 namespace {
 
-/// A patch agrees within this many deviations, and nearly agrees within three times that.
-constexpr float kAgrees = 2.5F;
-/// Where a smooth misfit passes through zero, patches agree along a strip, and twice as many beside it nearly agree.
-/// Around an area with a sharp edge, those are at most this share of it.
-constexpr double kWidestFringe = 0.6;
-/// A patch has a say between two poses that put it this many deviations apart.
-constexpr float kTellsApart = 0.7F;
-/// An area chooses one of them if its squared scores are less under that by this much, counting each patch once, and by
-/// this share of what they would be if that pose were exactly right.
-constexpr double kLeastPreference = 25;
-constexpr double kLeastShareOfExact = 0.6;
-/// An instrument that was carried this share of the scan's radius took its own frame along, and with it its mount, and
-/// the level floor at its feet.
-constexpr double kCarried = 0.05;
+using namespace method::ground;
+using namespace method::verdict;
 
 /// For each probe, which of the three main directions of all normals its own is nearest to. That keeps a wall apart
 /// from the ground at its foot, whose evidence it would drown.

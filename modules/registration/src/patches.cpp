@@ -5,12 +5,13 @@
 #include "stillpoint/core/statistics.hpp"
 #include "stillpoint/geometry/rounding.hpp"
 #include "stillpoint/registration/stable_ground.hpp"
+#include "stillpoint/stage/constants.hpp"
 
 namespace stillpoint {
 namespace {
 
-constexpr int kFewestPerPatch = 5;
-constexpr float kStraySigmas = 4.5F;
+using namespace method;
+using namespace method::ground;
 
 float square(float value) { return value * value; }
 

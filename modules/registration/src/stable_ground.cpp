@@ -5,19 +5,15 @@
 #include "ambiguity.hpp"
 #include "coherence_policy.hpp"
 #include "stillpoint/core/random.hpp"
+#include "stillpoint/stage/constants.hpp"
 #include "stillpoint/stage/status.hpp"
 
 namespace stillpoint {
 
 namespace {
 
-/// Shares of the part of the current scan that overlaps the reference.
-constexpr double kLeastStable = 0.1;
-constexpr double kLeastStableIfDoubtful = 0.5;
-
-/// The error of a warped scan, as a multiple of that on its best part, and at most of its noise.
-constexpr double kWarpPerBestPart = 4;
-constexpr double kMostWarp = 7.5;
+using namespace method::ground;
+using namespace method::verdict;
 
 /// What one finder leaves to the next.
 struct SearchState {

@@ -2,13 +2,12 @@
 
 #include "stillpoint/registration/follow.hpp"
 #include "stillpoint/reliability/model.hpp"
+#include "stillpoint/stage/constants.hpp"
 
 namespace stillpoint {
 namespace {
 
-/// Grass, sand and the like put a fit off by about as much as they make its ground differ. A correction of under this
-/// many times that error is no evidence against the frame that the files came in.
-constexpr double kWithinOwnError = 1.5;
+using namespace method::ground;
 
 /// The model's stable score of each probe, under the given motion.
 std::vector<float> learned_trust(Survey& survey, std::span<const Point> probes, const Pose& motion,

@@ -5,17 +5,14 @@
 #include <fmt/ranges.h>
 
 #include "ambiguity.hpp"
+#include "stillpoint/stage/constants.hpp"
 
 namespace stillpoint {
 namespace {
 
-using Kind = Verdict::Kind;
+using namespace method::verdict;
 
-constexpr long kFewestPoints = 40;
-/// Relative to the scan's radius.
-constexpr double kMostNoise = 0.05;
-/// A second body of this size, relative to the first, could as well be the one that stood still.
-constexpr double kRivalSize = 1.0 / 3;
+using Kind = Verdict::Kind;
 
 constexpr const char* kNameAnArea =
     "Name ground that stood still with --stable AREA, or use --no-align if the scans are already in one frame.";
@@ -81,10 +78,10 @@ class Judge {
   }
 
   void judge_fit() {
-    if (std::ranges::count(body_.classes, kStable) < kFewestPoints) {
+    if (std::ranges::count(body_.classes, kStable) < kFewestStablePoints) {
       return refuse(
           fmt::format("Too little stood still: under {} points fit any one rigid pose, which so few do by chance. {}",
-                      kFewestPoints, kNameAnArea));
+                      kFewestStablePoints, kNameAnArea));
     }
     if (body_.noise > kMostNoise * body_.basis.radius) {
       return refuse(fmt::format(

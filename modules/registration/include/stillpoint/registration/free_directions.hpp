@@ -7,9 +7,6 @@
 
 namespace stillpoint {
 
-/// A surface constrains a direction if it is this many times stiffer there than noise would make a featureless one.
-inline constexpr double kClearlyStiffer = 2.5;
-
 /// The motions that a surface cannot show: a wall's sliding in its plane, a tunnel's along its axis.
 ///
 /// Noise tilts the normals, so no eigenvalue of the normal matrix is ever zero, and a fixed limit would depend on the

@@ -12,11 +12,6 @@ namespace stillpoint {
 
 struct Probes;
 
-/// The error that does not average out may be this many times the noise of the points. Beyond that, it is movement.
-inline constexpr double kMostCorrelated = 3;
-/// The same for a misfit that is too smooth to be a sensor's.
-inline constexpr double kSmoothMisfit = 0.3;
-
 struct StableGroundOptions {
   int max_points = 30000;
   bool warped = false;

@@ -1,0 +1,276 @@
+#pragma once
+
+#include <cstddef>
+
+// The numbers on which the default method's decisions rest, in the order of docs/method.md. None is a length: they are
+// counts, shares, deviations or multiples of the local spacing. benchmarks/constants.py varies each of them.
+//
+// What only sets the cost, such as the size of a block or a sample, stays beside its code. So do the sizes of the
+// neighbourhoods, which data structures are built around, and whatever a user may set.
+
+namespace stillpoint::method {
+
+/// The cosine of 45 degrees. Normals that differ by more belong to different faces.
+inline constexpr float kSameFace = 0.7F;
+/// Nearer than this cosine to a right angle, noise decides which side of a surface one sees.
+inline constexpr float kGrazing = 0.2F;
+/// Fits and their smoothing overlap, so that it takes about this many points to make one independent value.
+inline constexpr float kPointsPerValue = 40;
+/// The error that does not average out may be this many times the noise of the points. Beyond that, it is movement.
+inline constexpr double kMostCorrelated = 3;
+/// The same for a misfit that is too smooth to be a sensor's.
+inline constexpr double kSmoothMisfit = 0.3;
+
+// Thickness is the points' deviation from their plane, over their deviation along it. Twenty random points in a volume
+// have about 0.7, a right-angled edge has 0.5, and rough rock 0.2 to 0.4.
+namespace plants {
+
+/// Up to this, points are a sheet. Under 2 % of the neighbourhoods in trees are as thin.
+inline constexpr float kThin = 0.15F;
+/// They are one too up to this multiple of the scan's noise, which chance all but never exceeds among twenty points.
+inline constexpr float kNoiseFactor = 2.5F;
+/// That noise is taken from patches this thin, as a surface is even if the noise is as large as the spacing.
+inline constexpr float kThinPatch = 0.22F;
+/// A leaf of the tree is less round than a neighbourhood. Without this allowance, chance opens most of a clean scan.
+inline constexpr float kLeafAllowance = 1.5F;
+/// A far stray stretches a leaf until it is thin for its length. Evenly spread points stay within this of their mean.
+inline constexpr float kMostDeviations = 2.5F;
+/// A point lies on a plane within this many of its standard deviations.
+inline constexpr float kBandSigmas = 3;
+/// And always within this many local spacings, since a plane misses that much of ordinary relief.
+inline constexpr float kLeastBand = 0.15F;
+/// A face is fitted to less than that band, so that the foot of the plants does not draw the plane forward.
+inline constexpr float kFitSigmas = 2.5F;
+/// With fewer points, or more scatter per extent, random points in a volume show faces by chance.
+inline constexpr float kLeastOnFace = 24;
+inline constexpr float kThickestFace = 0.1F;
+/// Strays that may lie behind a face, per point on it.
+inline constexpr float kMostBehind = 0.1F;
+/// The two sides of a plate scatter alike. The top of a layer of plants scatters more than the ground by this factor.
+inline constexpr float kUnlikeScatter = 2;
+/// Stones, pipes and steps are this thin among their nearest few points, where leaves and twigs have 0.35 to 0.5.
+inline constexpr float kSmooth = 0.35F;
+inline constexpr int kNearestFew = 8;
+/// From this, on average over a neighbourhood, its points fill a volume.
+inline constexpr float kFilled = 0.42F;
+/// Unless a patch, or one of twice its width, is thinner than this: then they are a rough or noisy layer.
+inline constexpr float kLayer = 0.35F;
+/// Where both are thicker than an edge, even smooth pieces fill a volume: they are leaves, scanned from close by.
+inline constexpr float kVolume = 0.5F;
+/// The most width per length of a rod. A wide patch takes in enough of a pipe that is six spacings across.
+inline constexpr float kRod = 0.6F;
+/// Chance and single leaves make smaller sheets than this: two neighbourhoods.
+inline constexpr std::size_t kLeastSheetPoints = 40;
+/// A quarter of a neighbourhood. Fewer points together are neither an object nor a plant.
+inline constexpr int kLeastGroup = 5;
+/// A stray reaches this much farther for its neighbours than they do. Sparse surface beside dense seldom does.
+inline constexpr float kStrayReach = 3;
+/// Chance leaves a few per cent of fog or of a thicket, which must not pass for ground that stood still.
+inline constexpr double kLeastHardShare = 0.05;
+
+}  // namespace plants
+
+// Which side of the surface is the open one. Angles between lines are given by their sines.
+namespace sides {
+
+/// Points are turned together if the cosine between their normals is this high, and if they leave each other's plane
+/// by less than this. The far side of a thin plate is beyond it.
+inline constexpr float kAlike = 0.8F;
+inline constexpr float kCoplanar = 0.4F;
+/// An agreement that needs no second opinion: that of six pairs of points on one plane.
+inline constexpr float kSure = 6;
+/// Two faces are joined by four votes to one.
+inline constexpr float kMajority = 0.6F;
+/// The length of the mean normal is 1 for a plane, 0.5 for a hemisphere and 0 for a closed body or a tunnel.
+inline constexpr double kClosed = 0.4;
+/// Two degrees: built walls lean less, by chance, and cliffs more.
+inline constexpr double kNotVertical = 0.035;
+/// A sphere has a convexity of 1. Rough planes stay below this.
+inline constexpr double kClearlyCurved = 0.15;
+/// Of the largest piece. From there on, a piece's own shape says more than the rim of another.
+inline constexpr double kLoosePiece = 0.25;
+/// The cosine of 60 degrees, within which a loose piece follows its surroundings or the vertical.
+inline constexpr double kClearHint = 0.5;
+/// How far a raster's bends scatter around their beam in real scans. A fifth of a random sample's lie so near.
+inline constexpr double kBendScatter = 0.3;
+/// How far a beam may miss its station. In real scans, half miss it by under 2 degrees and a tenth by over 6.
+inline constexpr double kBeamMiss = 0.15;
+/// Fewer lines than this agree by chance.
+inline constexpr std::size_t kFewestLines = 10;
+/// The share of a real scan's points that its own station seems not to see, by that station's error, is up to 0.02.
+inline constexpr double kMostHidden = 0.05;
+
+}  // namespace sides
+
+namespace ground {
+
+/// A probe's residual is a stray at this many deviations from its patch's, which chance exceeds once in 150,000.
+inline constexpr float kStraySigmas = 4.5F;
+/// A spread cannot be told from fewer residuals.
+inline constexpr int kFewestPerPatch = 5;
+/// A hypothesis has six unknowns. A few more patches steady it, and many more are seldom all stable.
+inline constexpr int kPatchesPerHypothesis = 10;
+/// Rough ground that slides leaves residuals of both signs, whose mean is small. On real ground at rest, they scatter
+/// by 1 to 1.6 times what the two scans' own points do. This is three times, as a variance.
+inline constexpr float kMostDisorder = 9;
+/// With fewer patches left, the noise that a margin around change adds to the pose outweighs the bias that it removes.
+inline constexpr int kFewestInsideMargin = 100;
+/// A surface constrains a direction if it is this many times stiffer there than noise would make a featureless one.
+inline constexpr double kClearlyStiffer = 2.5;
+/// A surface shows a motion if it moves along its normal by this share of it: noise never turns a normal so far.
+inline constexpr double kFacesFreeDirection = 0.5;
+/// The error of a warped scan, as a multiple of that on its best part, and at most of its noise.
+inline constexpr double kWarpPerBestPart = 4;
+inline constexpr double kMostWarp = 7.5;
+
+/// In the files' own frame, a patch agrees within this many deviations, and nearly agrees within three times that.
+inline constexpr float kAgrees = 2.5F;
+/// Where a smooth misfit passes through zero, patches agree along a strip, and twice as many beside it nearly agree.
+/// Around an area with a sharp edge, those are at most this share of it.
+inline constexpr double kWidestFringe = 0.6;
+/// A patch has a say between two poses that put it this many deviations apart.
+inline constexpr float kTellsApart = 0.7F;
+/// An area chooses one of them if its squared scores are less under that by this much, counting each patch once, and by
+/// this share of what they would be if that pose were exactly right.
+inline constexpr double kLeastPreference = 25;
+inline constexpr double kLeastShareOfExact = 0.6;
+/// An instrument that was carried this share of the scan's radius took its own frame along, and with it its mount, and
+/// the level floor at its feet.
+inline constexpr double kCarried = 0.05;
+/// Grass, sand and the like put a fit off by about as much as they make its ground differ. A correction of under this
+/// many times that error is no evidence against the frame that the files came in.
+inline constexpr double kWithinOwnError = 1.5;
+
+}  // namespace ground
+
+namespace verdict {
+
+/// The share of the current scan that must lie on the reference. Unrelated surfaces cross in about as much.
+inline constexpr double kLeastOverlap = 0.03;
+/// Fewer points fit some pose by chance, and so do fewer probes than these eight patches in a larger scan.
+inline constexpr long kFewestStablePoints = 40;
+inline constexpr double kFewestStableProbes = 200;
+/// The share of the common surface that must be stable, and the share if few probes are, or their errors are wide.
+inline constexpr double kLeastStable = 0.1;
+inline constexpr double kLeastStableIfDoubtful = 0.5;
+/// Relative to the scan's radius. Points that scatter more fit any pose.
+inline constexpr double kMostNoise = 0.05;
+/// Poses that differ by fewer deviations of a point, on the ground that they align, are the same.
+inline constexpr double kSamePose = 3;
+/// A second body is looked for down to this size, relative to the first. From the next, it could as well be the one
+/// that stood still.
+inline constexpr double kLeastRival = 0.1;
+inline constexpr double kRivalSize = 1.0 / 3;
+/// The scans' initial pose speaks for a body if that lies this much closer to it than the other does.
+inline constexpr double kMuchCloser = 0.15;
+/// A face fixes a shift if the cosine between the two is this high. A wall's bulge is far too flat for that.
+inline constexpr double kFacesShift = 0.8;
+/// A shift rests on its faces if those are less than this share of the stable ground.
+inline constexpr double kFewFaces = 0.2;
+
+}  // namespace verdict
+
+// A reach is the distance within which a point on the current surface is sure to have some of that scan's points.
+namespace distance {
+
+/// In the radii of the reference's fits, at the same density.
+inline constexpr float kReach = 1.25F;
+/// In reaches. A point with no current one within this is in a gap of the current scan, or off its surface.
+inline constexpr float kOffSurface = 0.6F;
+/// How far along the normal a counterpart is looked for, in reaches: about four spacings.
+inline constexpr float kNear = 2;
+/// A fit takes fewer points if the usual number scatter this much more about it. Noise alone gives 1.
+inline constexpr double kShapeLimitsFit = 1.25;
+/// Scattered strays can pass for a sheet, but for one with this many times the area per point.
+inline constexpr float kSparsestSheet = 5;
+/// Neighbours are averaged if they differ by less than the root of this many variances: 3.5 deviations.
+inline constexpr float kAgreeWithinNoise = 12;
+
+}  // namespace distance
+
+namespace levels {
+
+/// With fewer stable points, a 95th percentile says too little.
+inline constexpr std::size_t kFewestExamples = 100;
+/// The standard error of the logarithm of a 95th percentile is 0.95 over the root of the count. Neighbours share their
+/// errors, which about doubles that.
+inline constexpr double kErrorOfQuantile = 2;
+/// Beyond the stable ground's last knot, a rising curve goes on for this far. The traits are logarithms.
+inline constexpr float kFarthestBeyond = 1.5F;
+/// Between two points, unseen relief rises by at most about this share of their distance. A larger error is movement.
+inline constexpr float kSteepestUnseen = 0.3F;
+/// A normal that noise has tilted by up to about three deviations does not really face a free direction.
+inline constexpr float kTiltByChance = 10;
+/// A run of this many stable points may be a faint change, if its mean is this many deviations off the others'.
+inline constexpr std::size_t kRun = 128;
+inline constexpr double kFaintChange = 4;
+
+}  // namespace levels
+
+namespace large {
+
+/// Fewer points than one fit takes are no surface of their own.
+inline constexpr std::size_t kFewestPoints = 12;
+/// With fewer, an outline is too vague to be compared with another.
+inline constexpr std::size_t kFewestInOutline = 50;
+/// An area of 20 by 20 points is worth a remark if nothing explains it.
+inline constexpr std::size_t kFewestToTell = 400;
+/// A scar's walls and shadows make its new area up to this many times as large or as small as the old.
+inline constexpr double kMostUnequal = 3;
+/// The cosine of 40 degrees. Loose material lies flatter, and the normals of a right angle turn in smaller steps.
+inline constexpr float kGentleBend = 0.77F;
+/// One direction serves an area whose mean normal is this long, as that of a third of a cylinder is. It is also the
+/// cosine by which the lines of sight may lean.
+inline constexpr float kFlat = 0.8F;
+/// Two layers that face the same way cannot both be there if they are closer than this, in their width: no scanner
+/// could have seen the rear one. The better they cover each other, the farther apart they may be.
+inline constexpr double kShallow = 0.5;
+/// The share of each other that two areas must cover to be the two ends of one shaft. The rest is their shadows.
+inline constexpr double kMutualCover = 0.7;
+/// The share of its outline along which one of those may still run into other ground.
+inline constexpr double kLoose = 0.1;
+/// In spacings. Beams slip past anything narrower.
+inline constexpr double kNarrowest = 4;
+/// Up to this many reaches deep, smooth ground is measured and judged as near ground is.
+inline constexpr float kNearReaches = 4;
+/// A body that is not this many deviations deep is left to the test of near ground.
+inline constexpr double kSureDeviations = 6;
+/// In spacings. A narrower gap in the reference is part of the change around it.
+inline constexpr float kWidestGap = 16;
+
+}  // namespace large
+
+namespace decision {
+
+/// One point alone may have been fitted to the wrong sheet. A change shows in its neighbours too.
+inline constexpr int kFewestTogether = 5;
+/// Neighbours are correlated, but far out in the tail hardly more than this many act as one.
+inline constexpr double kPointsPerTry = 4;
+/// The noise is estimated from about 60 degrees of freedom. A scanner's systematic errors, at edges and in corners,
+/// have far heavier tails: about those of 8.
+inline constexpr double kFreedomOfNoise = 60;
+inline constexpr double kFreedomOfSystematic = 8;
+/// A displacement of this many times its lod95 is no error that the model knows. It is change, or no measurement.
+inline constexpr float kFarBeyond = 4;
+/// A point lies at the rim if this share of its neighbours' neighbours have no value: within about two spacings.
+inline constexpr double kRimShare = 1.0 / 12;
+/// Normals turn at a crease by this squared sine, which is 15 degrees, and by this many times what is usual in the
+/// scan.
+inline constexpr double kCrease = 0.067;
+inline constexpr double kCreasePerUsual = 6;
+/// The sum of the products of two variances, over the square of their sum, is 1/4 for a disc and 0 for a line.
+inline constexpr float kNarrow = 0.12F;
+/// No single value counts for more deviations in a mean, or a few wild ones would pass for a wide change.
+inline constexpr float kMostScore = 12;
+/// An area that moved by less than this many of its points' deviations, half their lod95, is never called changed. So
+/// much can be left over from any instrument's calibration, on ground that has no stable counterpart to show it.
+inline constexpr float kLeastMean = 1;
+/// The stable ground was chosen for agreeing, so the scatter of its means is believed down to this share only.
+inline constexpr double kLeastCoherence = 0.75;
+/// Rock, soil and structures break before they bend by this much of their width. So a region with a higher peak has
+/// lost or gained material.
+inline constexpr double kMostBending = 0.05;
+
+}  // namespace decision
+
+}  // namespace stillpoint::method
