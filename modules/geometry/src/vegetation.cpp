@@ -139,8 +139,8 @@ std::vector<Cover> find_cover(Epoch& epoch, bool use_classes) {
   Flags known_hard(chosen.size());
   parallel_for(chosen.size(), [&](std::size_t k) { known_hard[k] = 1 - open[chosen[k]]; });
   const NeighbourGraph graph = std::move(NeighbourGraph::build(tree, {&kDefaultNeighbours, 1}).front());
-  const std::vector<Cover> found = cover_by_shape(tree, graph, std::move(known_hard), noise);
-  parallel_for(chosen.size(), [&](std::size_t k) { cover[chosen[k]] = found[k]; });
+  const std::vector<Cover> found = cover_by_shape(tree, graph, known_hard, noise);
+  parallel_for(chosen.size(), [&](std::size_t k) { cover[chosen[k]] = known_hard[k] != 0 ? Cover::kHard : found[k]; });
   return cover;
 }
 

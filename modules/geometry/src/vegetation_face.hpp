@@ -10,6 +10,9 @@ namespace stillpoint {
 /// Enough to hold a few dozen points of the ground where most beams end in plants.
 inline constexpr int kPatchPoints = 128;
 
+/// The points' deviation from their plane, over their deviation along it.
+inline float thickness(const Point& variances) { return std::sqrt(2 * variances[2] / (variances[0] + variances[1])); }
+
 /// Where a point of a patch lies, relative to the patch's faces.
 enum class Place : std::uint8_t { kUndecided, kOnFace, kOverFace };
 

@@ -9,6 +9,7 @@
 #include "stillpoint/core/statistics.hpp"
 #include "stillpoint/stage/constants.hpp"
 #include "vegetation_face.hpp"
+#include "vegetation_ground.hpp"
 
 namespace stillpoint {
 namespace {
@@ -18,8 +19,6 @@ using namespace method::plants;
 constexpr int kWidePatchPoints = 4 * kPatchPoints;
 /// One plane can pass through a point by chance.
 constexpr int kLeastPlanes = 2;
-
-float thickness(const Point& variances) { return std::sqrt(2 * variances[2] / (variances[0] + variances[1])); }
 
 using Flags = std::vector<std::uint8_t>;
 
@@ -42,8 +41,18 @@ class Judge {
     find_sheets(noise);
     find_faces();
     Flags gone = find_loose();
+    std::vector<Standing> standings(tree_.size(), Standing::kDoubtful);
+    parallel_for(tree_.size(), [&](Index i) {
+      if (hard_[i] != 0) standings[i] = Standing::kGround;
+      if (is_object_[i] != 0) standings[i] = Standing::kObject;
+      if (gone[i] != 0) standings[i] = Standing::kLoose;
+    });
+    settle_ground(points_, noise, standings);
+    parallel_for(tree_.size(), [&](Index i) {
+      hard_[i] = standings[i] == Standing::kGround ? 1 : 0;
+      gone[i] = standings[i] == Standing::kLoose ? 1 : 0;
+    });
     remove_islands(gone);
-    restore_ground(gone);
 
     std::vector<Cover> cover(tree_.size(), Cover::kHard);
     parallel_for(tree_.size(), [&](Index i) {
@@ -227,7 +236,8 @@ class Judge {
   }
 
   /// The doubtful points that stand alone, lie over a face without being a smooth object, or fill a volume.
-  [[nodiscard]] Flags find_loose() const {
+  [[nodiscard]] Flags find_loose() {
+    is_object_.assign(tree_.size(), 0);
     const std::vector<Index> doubtful = indices_where(tree_.size(), [&](Index i) { return hard_[i] == 0; });
     std::vector<float> finest(tree_.size(), 0);
     for_each_shape(tree_, gather(points_, doubtful), Neighbourhood::nearest(kNearestFew),
@@ -255,6 +265,7 @@ class Judge {
       });
       const bool alone = denser >= kLeastGroup;
       const bool smooth = group >= kLeastGroup && fine_sum < kSmooth * static_cast<float>(group);
+      is_object_[i] = smooth && fine_sum < kSmoothBeforeGround * static_cast<float>(group) ? 1 : 0;
       gone[i] = alone || (!smooth && votes_[i].over_face > votes_[i].on_face) ? 1 : 0;
       if (gone[i] != 0) return;
       if (2 * open >= kDefaultNeighbours) limit[i] = kVolume;
@@ -298,29 +309,13 @@ class Judge {
     }
   }
 
-  /// Under the densest plants too few beams reach the ground to make a face. They lie on the plane of the ground
-  /// around.
-  void restore_ground(Flags& gone) const {
-    const std::vector<Index> removed = indices_where(tree_.size(), [&](Index i) { return gone[i] != 0; });
-    if (removed.empty()) return;
-    const KdTree ground(gather(points_, indices_where(tree_.size(), [&](Index i) { return hard_[i] != 0; })));
-    if (ground.size() < kLeastSheetPoints) return;
-    const std::vector<Point> queries = gather(points_, removed);
-    for_each_shape(ground, queries, Neighbourhood::nearest(kDefaultNeighbours), [&](Index query, const Shape& shape) {
-      const Point offset = queries[query] - shape.centroid;
-      const float radius = 2 * std::sqrt(shape.variances[0]);
-      const bool on_plane = std::abs(offset.dot(shape.normal)) < kBandSigmas * std::sqrt(shape.variances[2]);
-      if (on_plane && !shape.is_narrow() && thickness(shape.variances) < kThin && offset.norm() < 2 * radius) {
-        gone[removed[query]] = 0;
-      }
-    });
-  }
-
   const KdTree& tree_;
   const NeighbourGraph& graph_;
   std::span<const Point> points_;
   std::vector<Local> local_;
   Flags hard_;
+  /// Of the doubtful points.
+  Flags is_object_;
   /// The centre of each doubtful point's patch.
   std::vector<Index> centre_of_;
   /// At the centres.

@@ -48,7 +48,8 @@ Solution StableIcpStage::solve(Survey& survey, Findings& findings) {
   const bool is_vouched_for = survey.solution && survey.solution->is_given;
   const Pose given = is_vouched_for ? Pose::Identity() : survey.current.pose().inverse();
   std::optional<RigidBody> fits_as_given = finder.part_that_fits(given, body);
-  const bool is_no_better = body.is_substantial() && body.misfit_under(given) < kWithinOwnError * body.correlated &&
+  // The frame was not fitted, so ground that bears it out does not do so by chance, even if that is under half of all.
+const bool is_no_better = body.has_peak() && body.misfit_under(given) < kWithinOwnError * body.correlated &&
                             body.correlated > body.sharp_allowance();
   if (fits_as_given || is_no_better) {
     // If too little fits there to vouch for the whole frame, the verdict calls the answer ambiguous.

@@ -51,6 +51,8 @@ inline constexpr float kUnlikeScatter = 2;
 /// Stones, pipes and steps are this thin among their nearest few points, where leaves and twigs have 0.35 to 0.5.
 inline constexpr float kSmooth = 0.35F;
 inline constexpr int kNearestFew = 8;
+/// A layer of shrubs can be as thin. So what has ground showing all behind it must be smoother to count as an object.
+inline constexpr float kSmoothBeforeGround = 0.25F;
 /// From this, on average over a neighbourhood, its points fill a volume.
 inline constexpr float kFilled = 0.42F;
 /// Unless a patch, or one of twice its width, is thinner than this: then they are a rough or noisy layer.
@@ -65,6 +67,15 @@ inline constexpr std::size_t kLeastSheetPoints = 40;
 inline constexpr int kLeastGroup = 5;
 /// A stray reaches this much farther for its neighbours than they do. Sparse surface beside dense seldom does.
 inline constexpr float kStrayReach = 3;
+/// A point is over the ground if its foot lies within this many radii of the nearest ground's centre.
+inline constexpr float kOverGround = 1.4F;
+/// Ground is covered where there is this share of a plant's point for each of its own.
+inline constexpr float kLeastCover = 0.25F;
+/// There, a point that lies more than this many spacings before the ground around it, and beyond the noise, is a plant.
+inline constexpr float kGroundBand = 0.1F;
+/// How often the ground is followed further in, and how often low plants are taken off it. Each round gains about half
+/// as much as the one before.
+inline constexpr int kGroundRounds = 3;
 /// Chance leaves a few per cent of fog or of a thicket, which must not pass for ground that stood still.
 inline constexpr double kLeastHardShare = 0.05;
 
