@@ -13,6 +13,12 @@ inline constexpr ColumnKey<float> kLod95{"lod95"};
 inline constexpr ColumnKey<std::uint8_t> kStatus{"status"};
 inline constexpr ColumnKey<Index> kRegion{"region"};
 
+/// The x, y and z of the vector that takes a point to where it is in the current scan.
+inline constexpr std::array<ColumnKey<float>, 3> kMotion{{{"motion_x"}, {"motion_y"}, {"motion_z"}}};
+inline constexpr ColumnKey<float> kMotionLod95{"motion_lod95"};
+/// 1 where that vector shows that the ground has moved.
+inline constexpr ColumnKey<std::uint8_t> kMoving{"moving"};
+
 /// 1 where the alignment may look for stable ground. Without the column, it may look everywhere.
 inline constexpr ColumnKey<std::uint8_t> kAnchor{"anchor"};
 inline constexpr ColumnKey<std::uint8_t> kStable{"stable"};
@@ -33,6 +39,6 @@ inline constexpr ColumnKey<std::uint8_t> kRole{"role"};
 inline constexpr ColumnKey<std::uint8_t> kUnseeded{"unseeded"};
 
 /// Those that only stages read, and no result has.
-inline constexpr std::array kWorkingColumns{kHeldOut.name, kSystematic.name, kRole.name, kUnseeded.name};
+inline constexpr std::array kWorkingColumns{kHeldOut.name, kSystematic.name, kRole.name, kUnseeded.name, kMoving.name};
 
 }  // namespace stillpoint::keys
