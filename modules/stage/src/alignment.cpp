@@ -13,7 +13,13 @@ const char* Verdict::word() const {
 }
 
 Eigen::Matrix4d Alignment::transform() const {
-  return frame.motion_to_file(pose) * conversion.factors.homogeneous().eval().asDiagonal();
+  // Only the difference from the identity is conjugated, as in `motion_to_file`.
+  Eigen::Matrix4d stretch = Eigen::Matrix4d::Zero();
+  for (int axis = 0; axis < 3; ++axis)
+    stretch.col(axis).head<3>() = frame.step_to_file(warp.stretch * frame.step_to_local(Eigen::Vector3d::Unit(axis)));
+  stretch.col(3).head<3>() = -stretch.topLeftCorner<3, 3>() * warp.centre;
+  return frame.motion_to_file(pose) * (Eigen::Matrix4d::Identity() + stretch) *
+         conversion.factors.homogeneous().eval().asDiagonal();
 }
 
 Pose Alignment::pose_in(const Frame& other) const {

@@ -15,6 +15,12 @@ using Json = nlohmann::json;
 
 void members(Frame& it, const auto& visit) {
   visit("origin", it.origin), visit("height_scale", it.height_scale), visit("metres_per_unit", it.metres_per_unit);
+  visit("axes", it.axes), visit("zero_level", it.zero_level), visit("plan_crs", it.plan_crs);
+}
+void members(Warp& it, const auto& visit) {
+  visit("centre", it.centre), visit("stretch", it.stretch), visit("dome", it.dome), visit("dome_axis", it.dome_axis);
+  visit("strips_are_stations", it.strips.are_stations), visit("strips", it.strips.names);
+  visit("strip_motions", it.strip_motions);
 }
 void members(Conversion& it, const auto& visit) {
   visit("factors", it.factors), visit("from_crs", it.from_crs), visit("to_crs", it.to_crs), visit("from", it.from);
@@ -55,7 +61,7 @@ void members(Stored& stored, const auto& visit) {
   visit("frame", it.frame), visit("conversion", it.conversion), visit("pose", it.pose.matrix());
   visit("uncertainty", it.uncertainty), visit("errors", it.errors), visit("verdict", it.verdict);
   visit("solution", it.solution), visit("spacing", it.spacing), visit("reference_points", it.reference_points);
-  visit("figures", it.figures), visit("steps", it.steps);
+  visit("figures", it.figures), visit("steps", it.steps), visit("warp", it.warp);
   visit("ground_points", stored.points), visit("ground_columns", stored.columns);
 }
 
@@ -120,6 +126,16 @@ void decode(const Json& json, T& value) {
   }
 }
 
+/// Version 1 had neither a warp nor a frame that stretches or turns.
+void upgrade(Json& json) {
+  if (json.at("format_version") >= 2) return;
+  Alignment plain;
+  Json frame = encode(plain.frame);
+  frame.update(json.at("frame"));
+  json["frame"] = frame;
+  json["warp"] = encode(plain.warp);
+}
+
 }  // namespace
 
 void write_alignment(const Alignment& alignment, const std::filesystem::path& file) {
@@ -137,13 +153,16 @@ AlignmentPtr read_alignment(const std::filesystem::path& file) {
   if (!in) throw InputError("{}: it cannot be read: {}", file.string(), std::strerror(errno));
   Stored stored;
   try {
-    const Json json = Json::from_cbor(in);
+    Json json = Json::from_cbor(in);
     if (json.at("format_version") > Alignment::kFormatVersion)
       throw InputError("{}: a newer version of Stillpoint wrote it", file.string());
+    upgrade(json);
     decode(json, stored);
   } catch (const Json::exception& error) {
     throw InputError("{}: it is no alignment, or it is damaged: {}", file.string(), error.what());
   }
+  if (const Warp& warp = stored.alignment.warp; warp.strip_motions.size() != warp.strips.names.size())
+    throw InputError("{}: its strips are damaged", file.string());
   const auto ground = std::make_shared<Scan>(Scan{std::move(stored.points)});
   for (Column& column : stored.columns) {
     if (column.size() != ground->points.size())

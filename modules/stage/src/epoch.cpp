@@ -124,6 +124,9 @@ Epoch Epoch::subset(std::span<const Index> chosen) const {
   thinned.scan_ = scan_;
   thinned.frame_ = frame_;
   thinned.pose_ = pose_;
+  thinned.warp_ = warp_;
+  thinned.is_warped_ = is_warped_;
+  thinned.strip_of_row_ = strip_of_row_;
   thinned.row_count_ = row_count_;
 
   thinned.rows_ = gather<Index>(rows_, chosen);
@@ -154,6 +157,18 @@ void Epoch::place(const Pose& pose) {
 
 void Epoch::move(const Pose& motion) {
   if (motion.matrix() != Eigen::Matrix4d::Identity()) move_to(motion * pose_);
+}
+
+void Epoch::correct(const Warp& warp) {
+  if (warp == warp_) return;
+  if (warp.strips != warp_.strips) strip_of_row_ = warp.strips.of_rows(*scan_);
+  warp_ = warp;
+  is_warped_ = !warp.is_none();
+  if (size() == 0) return;
+  for (std::size_t k = 0; k < std::min(scanners.size(), scan_->scanners.size()); ++k) {
+    if (!scanners[k].hasNaN()) scanners[k] = pose_ * warp.corrected(frame_, scan_->scanners[k]);
+  }
+  tree_.refit(local_points());
 }
 
 void Epoch::move_to(const Pose& pose) {

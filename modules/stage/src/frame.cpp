@@ -11,10 +11,24 @@ namespace stillpoint {
 namespace {
 
 Eigen::Affine3d file_to_local(const Frame& frame) {
-  return Eigen::Scaling(1.0, 1.0, frame.height_scale) * Eigen::Translation3d(-frame.origin);
+  return Eigen::Affine3d(frame.axes) * Eigen::Scaling(1.0, 1.0, frame.height_scale) *
+         Eigen::Translation3d(-frame.origin);
 }
 
 }  // namespace
+
+Eigen::Vector3d Frame::step_to_file(const Eigen::Vector3d& local) const {
+  return (axes.inverse() * local).cwiseQuotient(Eigen::Vector3d(1, 1, height_scale));
+}
+
+Eigen::Matrix3d Frame::turn_to_file() const {
+  return is_upright() ? Eigen::Matrix3d::Identity() : Eigen::Matrix3d(axes.transpose());
+}
+
+Eigen::Affine2d Frame::to_plan() const {
+  if (!is_upright()) return Eigen::Affine2d(Eigen::Translation2d(step_to_local(origin).head<2>()));
+  return Eigen::Translation2d(origin.head<2>()) * Eigen::Affine2d(axes.topLeftCorner<2, 2>().inverse());
+}
 
 Eigen::Matrix4d Frame::motion_to_file(const Pose& local) const {
   // Conjugating only the difference from the identity keeps a scan that was not moved exactly where it is.

@@ -68,6 +68,7 @@ void Survey::require_current() const {
 
 void Survey::adopt(AlignmentPtr found) {
   alignment_ = std::move(found);
+  current.correct(alignment_->warp);
   current.place(alignment_->pose_in(frame));
   if (reference.size() > 0 && !alignment_->ground->points.empty() && !reference.columns.contains(keys::kStable))
     carry_over(NearbyGround(*alignment_->ground, *this), reference);

@@ -13,10 +13,12 @@ namespace stillpoint {
 /// What holds for a whole run. In a pipeline file these are the keys beside `stages`.
 struct Settings {
   enum class Format { kLaz, kLas, kPly, kPcd, kCsv };
+  enum class Up { kZ, kY };
 
   std::optional<Length> tolerance;
   std::vector<double> scanner;
   std::string unit = "auto";
+  Up up = Up::kZ;
   Format format = Format::kLaz;
   std::string title = "none";
   int seed = 0;

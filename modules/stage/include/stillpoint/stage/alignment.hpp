@@ -9,6 +9,7 @@
 #include "stillpoint/stage/findings.hpp"
 #include "stillpoint/stage/frame.hpp"
 #include "stillpoint/stage/site_context.hpp"
+#include "stillpoint/stage/warp.hpp"
 
 namespace stillpoint {
 
@@ -69,11 +70,12 @@ struct GroundErrors {
 /// measures, be it on whole scans, on one tile, in a series or in a PCL class, goes by this alone.
 struct Alignment {
   /// Of its file.
-  static constexpr int kFormatVersion = 1;
+  static constexpr int kFormatVersion = 2;
 
   Frame frame;
   Conversion conversion;
-  /// Takes the converted current scan onto the reference, in the frame.
+  Warp warp;
+  /// Takes the converted and corrected current scan onto the reference, in the frame.
   Pose pose = Pose::Identity();
   PoseUncertainty uncertainty;
   GroundErrors errors;
@@ -93,7 +95,8 @@ struct Alignment {
   /// The steps that led here, with the verdict last.
   std::vector<StepRecord> steps;
 
-  /// Takes the current scan's file onto the reference's, with its change of unit. A reprojection must be done first.
+  /// Takes the current scan's file onto the reference's, with its change of unit and of scale. A reprojection must be
+  /// done first, and no matrix holds a dome or strips.
   [[nodiscard]] Eigen::Matrix4d transform() const;
   /// These hold in a frame with another origin.
   [[nodiscard]] Pose pose_in(const Frame& other) const;

@@ -12,6 +12,7 @@
 #include "stillpoint/search/neighbour_graph.hpp"
 #include "stillpoint/stage/frame.hpp"
 #include "stillpoint/stage/site_context.hpp"
+#include "stillpoint/stage/warp.hpp"
 
 namespace stillpoint {
 
@@ -41,8 +42,11 @@ class Epoch {
   /// The scan's row of each point.
   [[nodiscard]] std::span<const Index> rows() const { return rows_; }
   /// Where a point now lies, from the file's doubles.
-  [[nodiscard]] Eigen::Vector3d exact(std::size_t point) const {
-    return pose_ * frame_.to_local(scan_->points[rows_[point]]);
+  [[nodiscard]] Eigen::Vector3d exact(std::size_t point) const { return exact(scan_->points, rows_[point]); }
+  /// The same for a row, given the file's doubles, which the epoch may have forgotten.
+  [[nodiscard]] Eigen::Vector3d exact(std::span<const Eigen::Vector3d> in_file, Index row) const {
+    if (!is_warped_) return pose_ * frame_.to_local(in_file[row]);
+    return pose_ * warp_.corrected(frame_, in_file[row], strip_of_row_.empty() ? Strips::kNone : strip_of_row_[row]);
   }
   /// The point of each of the scan's rows. A duplicate has its twin's, and a row that was filtered out has kNoIndex.
   [[nodiscard]] std::vector<Index> point_of_each_row() const;
@@ -72,6 +76,9 @@ class Epoch {
   void place(const Pose& pose);
   /// All motions so far.
   [[nodiscard]] const Pose& pose() const { return pose_; }
+  /// Applies the warp to the file's doubles, before the pose and in place of any earlier one. The order stays.
+  void correct(const Warp& warp);
+  [[nodiscard]] const Warp& warp() const { return warp_; }
 
   /// Its place among `scanners`.
   [[nodiscard]] Index station(Index point) const {
@@ -110,6 +117,9 @@ class Epoch {
   std::shared_ptr<const Scan> scan_ = std::make_shared<Scan>();
   Frame frame_;
   Pose pose_ = Pose::Identity();
+  Warp warp_;
+  bool is_warped_ = false;
+  std::vector<std::uint16_t> strip_of_row_;
   std::vector<Index> rows_;
   std::size_t row_count_ = 0;
   std::vector<std::pair<Index, Index>> duplicates_;

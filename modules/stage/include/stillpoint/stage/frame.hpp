@@ -10,19 +10,37 @@
 namespace stillpoint {
 
 /// The local frame that all epochs of a survey share. Floats are only ever relative to its origin, so that survey
-/// coordinates keep their decimals. Its unit is that of the files' x and y on all three axes.
+/// coordinates keep their decimals. It has true lengths in one unit on all three axes, and z is up.
 struct Frame {
   Eigen::Vector3d origin = Eigen::Vector3d::Zero();
   /// Local units per unit of the files' z, where heights are in another unit than x and y.
   double height_scale = 1;
   double metres_per_unit = 1;
+  /// Takes a step in the files, after the height scale, into the frame. It stretches x and y if they are degrees or
+  /// those of a distorting projection, or else turns files whose z is not up.
+  Eigen::Matrix3d axes = Eigen::Matrix3d::Identity();
+  /// Of Earth-centred files: how far height 0 lies above their zero, and the map on which the plan lies, as well-known
+  /// text.
+  double zero_level = 0;
+  std::string plan_crs;
 
+  [[nodiscard]] Eigen::Vector3d step_to_local(const Eigen::Vector3d& in_file) const {
+    return axes * in_file.cwiseProduct(Eigen::Vector3d(1, 1, height_scale));
+  }
+  [[nodiscard]] Eigen::Vector3d step_to_file(const Eigen::Vector3d& local) const;
   [[nodiscard]] Eigen::Vector3d to_local(const Eigen::Vector3d& in_file) const {
-    return (in_file - origin).cwiseProduct(Eigen::Vector3d(1, 1, height_scale));
+    return step_to_local(in_file - origin);
   }
-  [[nodiscard]] Eigen::Vector3d to_file(const Eigen::Vector3d& local) const {
-    return local.cwiseQuotient(Eigen::Vector3d(1, 1, height_scale)) + origin;
-  }
+  [[nodiscard]] Eigen::Vector3d to_file(const Eigen::Vector3d& local) const { return step_to_file(local) + origin; }
+
+  /// Whether the files' z is up.
+  [[nodiscard]] bool is_upright() const { return axes(2, 2) == 1; }
+  /// Takes a direction or a true displacement from the frame's axes to those of the files, and keeps its length.
+  [[nodiscard]] Eigen::Matrix3d turn_to_file() const;
+  /// In local units.
+  [[nodiscard]] double height_of_origin() const { return step_to_local(origin).z() - zero_level; }
+  /// Takes local x and y to where a GIS has them: the files' x and y if their z is up.
+  [[nodiscard]] Eigen::Affine2d to_plan() const;
 
   /// The same motion as it acts on the files' coordinates, and the reverse.
   [[nodiscard]] Eigen::Matrix4d motion_to_file(const Pose& local) const;

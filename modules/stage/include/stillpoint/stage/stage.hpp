@@ -38,6 +38,8 @@ struct Contract {
   bool finds_start = false;
   /// Of an export: its one file is the current scan, moved, which can also be written piece by piece.
   bool writes_moved_scan = false;
+  /// Of a registration: it also fits a Warp.
+  bool corrects = false;
 
   [[nodiscard]] bool needs_column(std::string_view name) const { return std::ranges::count(needs, name) > 0; }
   [[nodiscard]] bool adds_column(std::string_view name) const { return std::ranges::count(adds, name) > 0; }

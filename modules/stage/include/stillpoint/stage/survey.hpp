@@ -41,8 +41,8 @@ struct Survey {
   /// Throws InputError if there is no current scan.
   void require_current() const;
 
-  /// Moves the current scan to the alignment's pose. If that was found on another survey, each reference point also
-  /// takes the columns of the nearest point of its ground.
+  /// Gives the current scan the alignment's warp and pose. If that was found on another survey, each reference point
+  /// also takes the columns of the nearest point of its ground.
   void adopt(AlignmentPtr found);
   /// The one that was adopted. Throws InputError if there is none.
   [[nodiscard]] const Alignment& alignment() const;
