@@ -26,7 +26,7 @@ void narrow(Selection& selection, const Test& passes) {
 }
 
 void narrow_to_box(Selection& selection, const AreaOptions& area, const Epoch& epoch, const Frame& frame) {
-  const Eigen::AlignedBox3f box = area.local_box(frame);
+  const BoxOptions::LocalBox box = area.local_box(frame);
   narrow(selection, [&](std::size_t i) { return box.contains(epoch.points()[i]); });
   const auto corner_text = [](const std::vector<double>& corner) {
     return corner.empty() ? "anywhere" : fmt::format("({})", fmt::join(corner, ", "));

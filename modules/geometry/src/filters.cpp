@@ -102,12 +102,14 @@ void BoxOptions::check_box() const {
   }
 }
 
-Eigen::AlignedBox3f BoxOptions::local_box(const Frame& frame) const {
+BoxOptions::LocalBox BoxOptions::local_box(const Frame& frame) const {
   const auto corner = [&](std::vector<double> given, double open) -> Point {
     given.resize(3, open);
-    return frame.to_local(Eigen::Vector3d(given.data())).cast<float>();
+    return (Eigen::Vector3d(given.data()) - frame.origin)
+        .cwiseProduct(Eigen::Vector3d(1, 1, frame.height_scale))
+        .cast<float>();
   };
-  return {corner(min, -HUGE_VAL), corner(max, HUGE_VAL)};
+  return {{corner(min, -HUGE_VAL), corner(max, HUGE_VAL)}, frame.axes.inverse().cast<float>()};
 }
 
 Contract CropStage::contract() const {
@@ -116,7 +118,7 @@ Contract CropStage::contract() const {
 }
 
 std::vector<std::uint8_t> CropStage::select(Epoch& epoch, const Frame& frame, const Scale& /*scale*/) {
-  const Eigen::AlignedBox3f box = options.local_box(frame);
+  const BoxOptions::LocalBox box = options.local_box(frame);
   std::vector<std::uint8_t> keep(epoch.size());
   parallel_for(keep.size(), [&](std::size_t i) {
     keep[i] = box.contains(epoch.points()[i]) == (options.keep == CropOptions::Keep::kInside) ? 1 : 0;

@@ -78,7 +78,14 @@ struct BoxOptions {
   /// Throws InputError if the corners make no box.
   void check_box() const;
   /// Rounded as the points are, so that a point on a face is inside.
-  [[nodiscard]] Eigen::AlignedBox3f local_box(const Frame& frame) const;
+  /// A box along the files' axes, for points in the frame.
+  struct LocalBox {
+    Eigen::AlignedBox3f box;
+    Eigen::Matrix3f to_files_axes;
+
+    [[nodiscard]] bool contains(const Point& point) const { return box.contains(to_files_axes * point); }
+  };
+  [[nodiscard]] LocalBox local_box(const Frame& frame) const;
 };
 
 struct CropOptions : BoxOptions {
