@@ -36,7 +36,7 @@ Column Column::gather(std::span<const Index> rows) const {
                  [&](std::size_t i) { gathered[i] = rows[i] == kNoIndex ? missing<T>() : source[rows[i]]; });
     return gathered;
   };
-  return {name, std::visit(gather_typed, values), words, missing_code, zero_if_unused};
+  return {name, std::visit(gather_typed, values), words, missing_code, zero_if_unused, no_data};
 }
 
 Column& Columns::set(Column column) {

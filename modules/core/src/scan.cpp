@@ -101,7 +101,11 @@ Scan Scan::select(std::span<const Index> rows) const {
           .invalid = invalid,
           .no_return = no_return,
           .horizontal_unit = horizontal_unit,
-          .vertical_unit = vertical_unit};
+          .vertical_unit = vertical_unit,
+          .is_deleted = is_deleted.empty() ? is_deleted : gather<std::uint8_t>(is_deleted, rows),
+          .deleted = deleted,
+          .clock = clock,
+          .remarks = remarks};
 }
 
 void Scan::drop_unused_attributes() {
@@ -114,7 +118,7 @@ Scan joined(std::vector<Scan> scans) {
   if (scans.size() <= 1) return scans.empty() ? Scan() : std::move(scans.front());
   Scan all = scans.front().select({});
   all.attributes = {};
-  all.invalid = all.no_return = 0;
+  all.invalid = all.no_return = all.deleted = 0;
   Namesakes parts;
   std::size_t total = 0;
   for (const Scan& scan : scans) total += parts.rows.emplace_back(scan.points.size());
@@ -123,10 +127,20 @@ Scan joined(std::vector<Scan> scans) {
 
   all.points.reserve(total);
   for (Scan& scan : scans) {
+    if (!scan.is_deleted.empty()) {
+      all.is_deleted.resize(total);
+      std::ranges::copy(scan.is_deleted, &all.is_deleted[all.points.size()]);
+    }
     all.points.insert(all.points.end(), scan.points.begin(), scan.points.end());
     scan.points = std::vector<Eigen::Vector3d>();
     all.invalid += scan.invalid;
     all.no_return += scan.no_return;
+    all.deleted += scan.deleted;
+    for (const std::string& remark : scan.remarks) {
+      if (std::ranges::count(all.remarks, remark) == 0) all.remarks.push_back(remark);
+    }
+    // Seconds of a week must not pass for dates, so among mixed clocks they decide.
+    if (all.clock == Scan::Clock::kUnstated || scan.clock == Scan::Clock::kGpsWeek) all.clock = scan.clock;
     if (all.crs.empty()) all.crs = scan.crs;
     if (!all.time) all.time = scan.time;
     if (!all.horizontal_unit) all.horizontal_unit = scan.horizontal_unit, all.vertical_unit = scan.vertical_unit;

@@ -117,6 +117,20 @@ std::size_t read_files(const std::filesystem::path& path, const ReadOptions& rea
 
 }  // namespace
 
+void ReadOptions::declare(Parameters& p) {
+  p.add("camera", intrinsics, 4, "For depth images: fx, fy, cx and cy, in pixels.", Range::above(0));
+  p.add("depth_unit", depth_unit, "For depth images: the depth of a pixel whose value is 1.");
+  p.add("crs", crs, "The system of scans that name none, as a code such as EPSG:25832. Auto: the files'.");
+}
+
+ReadOptions ReadOptions::verbatim() const {
+  ReadOptions plain = *this;
+  plain.no_data = "none";
+  plain.deleted = Deleted::kMeasure;
+  plain.mesh = Faces::kVertices;
+  return plain;
+}
+
 Scan read_scan(const std::filesystem::path& path, const ReadOptions& reading) {
   std::vector<Scan> pieces;
   read_files(path, reading, kNoIndex, [&](Scan piece) { pieces.push_back(std::move(piece)); });

@@ -37,10 +37,11 @@ void serialize(Archive& archive, Eigen::Matrix<double, kRows, kColumns>& matrix,
 
 namespace stillpoint {
 
-STILLPOINT_ARCHIVED(Column, it.name, it.values, it.words, it.missing_code, it.zero_if_unused)
+STILLPOINT_ARCHIVED(Column, it.name, it.values, it.words, it.missing_code, it.zero_if_unused, it.no_data)
 STILLPOINT_ARCHIVED(Scan::Lattice, it.step, it.origin)
 STILLPOINT_ARCHIVED(Scan, it.points, it.attributes, it.crs, it.scanners, it.scanner_of_row, it.time, it.lattice,
-                    it.invalid, it.no_return, it.horizontal_unit, it.vertical_unit)
+                    it.invalid, it.no_return, it.horizontal_unit, it.vertical_unit, it.is_deleted, it.deleted, it.clock,
+                    it.remarks)
 
 template <class Archive>
 void serialize(Archive& archive, Columns& columns, unsigned /*version*/) {

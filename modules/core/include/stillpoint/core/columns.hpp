@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <limits>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -54,6 +55,8 @@ struct Column {
   std::uint8_t missing_code = 0;
   /// Its file's format cannot leave it out, so if it is zero throughout, it was never filled.
   bool zero_if_unused = false;
+  /// The value by which its file marks a row as unknown.
+  std::optional<double> no_data;
 
   template <class T>
   [[nodiscard]] T missing() const {

@@ -32,14 +32,26 @@ struct Scan {
   };
   std::optional<Lattice> lattice;
 
-  /// Records left out because a coordinate is not a finite number.
+  /// Records left out because a coordinate is not a finite number, or is a mark for no data.
   std::size_t invalid = 0;
   /// Records left out because they are exactly (0, 0, 0), which scanners write when no echo came back.
   std::size_t no_return = 0;
 
-  /// In metres, if the headings of a text file name them: the units of x and y, and of z.
+  /// In metres, if the file names them without a system, as headings do: the units of x and y, and of z.
   std::optional<double> horizontal_unit;
   std::optional<double> vertical_unit;
+
+  /// 1 for a row that keeps its place but is no measurement, such as a withheld point. Empty if there is none.
+  std::vector<std::uint8_t> is_deleted;
+  /// How many of those the whole scan has.
+  std::size_t deleted = 0;
+
+  /// What the attribute GpsTime counts from, if the file says so.
+  enum class Clock : std::uint8_t { kUnstated, kGpsWeek, kAdjustedGps };
+  Clock clock = Clock::kUnstated;
+
+  /// What a user should know of how the file was read, each as a sentence.
+  std::vector<std::string> remarks;
 
   /// Those rows, and all that is known of the scan as a whole.
   [[nodiscard]] Scan select(std::span<const Index> rows) const;

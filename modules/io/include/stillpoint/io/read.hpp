@@ -22,11 +22,18 @@ struct ReadOptions {
   Length depth_unit = Length::millimetres(1);
   std::string crs = "auto";
 
-  void declare(Parameters& p) {
-    p.add("camera", intrinsics, 4, "For depth images: fx, fy, cx and cy, in pixels.", Range::above(0));
-    p.add("depth_unit", depth_unit, "For depth images: the depth of a pixel whose value is 1.");
-    p.add("crs", crs, "The system of scans that name none, as a code such as EPSG:25832. Auto: the files'.");
-  }
+  /// "auto", "none" or a number.
+  std::string no_data = "auto";
+  enum class Deleted { kMask, kMeasure };
+  Deleted deleted = Deleted::kMask;
+  enum class Faces { kSurface, kVertices };
+  Faces mesh = Faces::kSurface;
+  std::optional<double> mesh_spacing;
+  std::optional<int> band;
+
+  void declare(Parameters& p);
+  /// The same, but with every record as a point and nothing added, as for a file that we wrote ourselves.
+  [[nodiscard]] ReadOptions verbatim() const;
 };
 
 /// The file itself, the point clouds in the folder or the files that match the pattern, sorted by name.
@@ -40,6 +47,8 @@ struct ScanOutline {
   Scan empty;
   /// Valid or not.
   std::size_t records = 0;
+  /// If it is a mesh that gets points on its faces: their area.
+  double area_of_faces = 0;
 };
 ScanOutline read_outline(const std::filesystem::path& path, const ReadOptions& reading = {});
 
