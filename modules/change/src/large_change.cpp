@@ -38,19 +38,6 @@ struct Body {
   bool is_open = false;
 };
 
-/// Those that were given, or else the one that the scan's raster shows.
-std::vector<Eigen::Vector3d> stations_of(const Epoch& epoch, const Frame& frame) {
-  if (!epoch.scanners.empty()) return epoch.scanners;
-  const std::vector<double> found = epoch.site_wide_list("station", [&]() -> std::vector<double> {
-    const std::optional<Eigen::Vector3d> station = find_station(epoch);
-    if (!station) return {};
-    const Eigen::Vector3d aligned = frame.to_file(*station);
-    return {aligned.begin(), aligned.end()};
-  });
-  if (found.empty()) return {};
-  return {frame.to_local(Eigen::Vector3d(found.data()))};
-}
-
 class Matcher {
  public:
   Matcher(Survey& survey, SurfacePairs& pairs, int count, float max_depth)
@@ -74,10 +61,12 @@ class Matcher {
     if (!new_.areas.empty()) {
       drop_backs();
       look_across();
+      fill_shadows(0);
+      const std::size_t closed = bodies_.size();
       // Among several stations of the current scan, nothing says which one looked at a reference point.
       if (after.size() == 1) look_along_beams(after, -1);
       if (!before.empty()) look_along_beams(before, 1);
-      fill_shadows();
+      fill_shadows(closed);
     }
     return measure();
   }
@@ -243,10 +232,10 @@ class Matcher {
 
   /// A scar's floor lies partly in the shadow of its rim, and no fit holds on an edge. The vacated points beside a body
   /// take the depth of the nearest in it: beside a hollow as far as it is deep, and otherwise for one reach.
-  void fill_shadows() {
+  void fill_shadows(std::size_t first_body) {
     std::vector<std::pair<Index, Index>> reached;
     for (const Index i : open_) {
-      if (meeting(i).body != kNoIndex) reached.emplace_back(i, i);
+      if (meeting(i).body != kNoIndex && meeting(i).body >= first_body) reached.emplace_back(i, i);
     }
     for (std::size_t next = 0; next < reached.size(); ++next) {
       const auto [from, source] = reached[next];

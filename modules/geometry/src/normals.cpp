@@ -42,17 +42,6 @@ void estimate_normals(Epoch& epoch, const NormalOptions& options, const Scale& s
   }
 }
 
-/// In the file's coordinates, or empty. A sample may be too thin to show the raster and a tile too narrow, so for the
-/// parts of a site it is found once, where their other figures are.
-std::vector<double> site_wide_station(const Epoch& epoch, const Frame& frame) {
-  return epoch.site_wide_list("station", [&]() -> std::vector<double> {
-    const std::optional<Eigen::Vector3d> station = find_station(epoch);
-    if (!station) return {};
-    const Eigen::Vector3d in_file = frame.to_file(epoch.pose().inverse() * *station);
-    return {in_file.begin(), in_file.end()};
-  });
-}
-
 struct ShapeMeasure {
   const char* name;
   float (Shape::*value)() const;
@@ -90,13 +79,14 @@ Contract NormalStage::contract() const {
 void NormalStage::apply(Epoch& epoch, const Frame& frame, const Scale& scale, Findings& findings) {
   estimate_normals(epoch, options, scale, epoch.columns.add<float>("curvature", epoch.size()));
   if (!options.orient) return;
-  const std::vector<double> found =
-      looks_for_station && epoch.scanners.empty() ? site_wide_station(epoch, frame) : std::vector<double>();
   std::optional<Eigen::Vector3d> station;
-  if (!found.empty()) station = epoch.pose() * frame.to_local(Eigen::Vector3d(found.data()));
+  if (looks_for_station && epoch.scanners.empty()) {
+    for (const Eigen::Vector3d& found : stations_of(epoch, frame)) station = found;
+  }
   SignRule rule = orient_normals(epoch, options.radius ? kDefaultNeighbours : options.count, station);
   if (station) {
-    findings.record("station", found);
+    const Eigen::Vector3d found = frame.to_file(epoch.pose().inverse() * *station);
+    findings.record("station", std::vector<double>(found.begin(), found.end()));
     rule.sentence +=
         fmt::format(" By the scan's raster, it stood at ({}).", readable_place(found[0], found[1], found[2]));
   }
