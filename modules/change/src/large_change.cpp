@@ -243,17 +243,23 @@ class Matcher {
       const float range = std::max(pairs_.reach(source), bodies_[known.body].is_open ? 0 : -known.depth);
       graph_.for_each(from, [&](Index i) {
         if (slot_[i] == kNoIndex || meeting(i).body != kNoIndex || (place(i) - place(source)).norm() > range) return;
+        // Beside a smooth heap or bowl, a fit is right. At a step, it may have come from the other side of it.
+        const bool is_at_step = std::abs(known.depth - pairs_.found[i].height) > pairs_.reach(i);
+        if (pairs_.is_covered(i) && !is_at_step && !pairs_.is_far(i, pairs_.found[i])) return;
         // By a wall of the scar, it meets the new surface by itself.
         meeting(i) = {};
         look(i, known.direction, std::copysign(1.0F, known.depth), std::abs(known.depth) + 2 * pairs_.reach(i));
         const bool is_bare = !pairs_.is_covered(i) && !is_touched(i, source);
+        const bool is_overrun = pairs_.is_covered(i) && is_at_step && !pairs_.is_far(i, pairs_.found[i]);
         if (meeting(i).met == kNoIndex) {
-          if (!is_bare) return;
+          const bool is_in_shadow = is_overrun && meeting(from).met == kNoIndex && !is_touched(i, source);
+          if (!is_bare && !is_in_shadow) return;
           const float level = known.depth + (place(source) - place(i)).dot(known.direction);
           meeting(i) = {known.direction, kNoIndex, level / known.depth > 0 ? level : known.depth};
         }
         meeting(i).body = known.body;
-        if (is_bare || from == source) reached.emplace_back(i, source);
+        if (is_overrun) pairs_.found[i] = {};
+        if (is_bare || (from == source && !is_overrun)) reached.emplace_back(i, source);
       });
     }
   }

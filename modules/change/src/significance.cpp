@@ -209,11 +209,16 @@ class Decision {
     parallel_for(seeds.size(),
                  [&](Index i) { seeds[i] = exceeds(i) && std::abs(displacement_[i]) > level(i) ? 1 : 0; });
     clear_on_creases(seeds);
-    const FlaggedPoints risen(seeds.size(), [&](Index i) { return displacement_[i] > 0 && seeds[i] != 0; });
-    const FlaggedPoints sunk(seeds.size(), [&](Index i) { return displacement_[i] < 0 && seeds[i] != 0; });
     return with_width(indices_where(seeds.size(), [&](Index i) {
-      return seeds[i] != 0 && interior_[i] != 0 && is_open(i) &&
-             (displacement_[i] > 0 ? risen : sunk).count_around(graph_.batch_with(i), i % kLeafSize) >= together;
+      if (seeds[i] == 0 || interior_[i] == 0 || !is_open(i)) return false;
+      // The rim of a small scar is measured less well than its middle, and bears that out all the same.
+      int agreeing = 0;
+      graph_.for_each(i, [&](Index j) {
+        const bool is_as_far = exceeds(j) && lod95_[j] > 2 * lod95_[i] &&
+                               std::abs(displacement_[j]) > std::max(level(i), std::abs(displacement_[i]) / 2);
+        agreeing += same_way(i, j) && (seeds[j] != 0 || is_as_far) ? 1 : 0;
+      });
+      return agreeing >= together;
     }));
   }
 

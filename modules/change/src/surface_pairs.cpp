@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "flagged_points.hpp"
+#include "stillpoint/core/statistics.hpp"
 #include "stillpoint/geometry/local_shape.hpp"
 #include "stillpoint/stage/constants.hpp"
 
@@ -11,6 +13,7 @@ namespace {
 using namespace method;
 using namespace method::distance;
 
+constexpr int kFewestBeyondStep = 3;
 /// Reference points that go through all steps together, while their part of both trees is in the cache.
 constexpr std::size_t kBlock = 2048;
 
@@ -138,6 +141,32 @@ class CounterpartSearch {
   int count_;
 };
 
+/// A fit starts from the nearest current point. Just inside a step, that is on the ground beside it, which would shrink
+/// every scar by a spacing all round. So a point at a step gets the level whose points lie nearest to its normal.
+void settle_steps(SurfacePairs& pairs, const NeighbourGraph& graph, const Epoch& current, int count) {
+  const auto rise = [&](Index i) { return pairs.found[i].height - pairs.own[i].height; };
+  const FlaggedPoints stepped(pairs.own.size(), [&](Index i) { return pairs.is_step(i, rise(i)); });
+  std::vector<float> other_level(pairs.own.size(), kUnknown);
+  graph.for_each_batch([&](const NeighbourBatch& batch) {
+    if (!stepped.may_be_around(batch)) return;
+    for (Index lane = 0, i = batch.first_query; lane < batch.queries; ++lane, ++i) {
+      if (!pairs.is_loosely_covered(i)) continue;
+      FewValues<kDefaultNeighbours> beyond;
+      batch.for_each(lane, [&](Index j) {
+        if (beyond.size() < kDefaultNeighbours && pairs.is_step(i, rise(j) - rise(i))) beyond.add(rise(j));
+      });
+      if (beyond.size() >= kFewestBeyondStep) other_level[i] = pairs.own[i].height + beyond.median();
+    }
+  });
+  const std::vector<Index> points =
+      indices_where(other_level.size(), [&](Index i) { return !std::isnan(other_level[i]); });
+  const std::vector<Sheet> others = pairs.fit_around(current, points, gather<float>(other_level, points), count);
+  parallel_for(points.size(), [&](std::size_t k) {
+    Sheet& found = pairs.found[points[k]];
+    if (pairs.is_step(points[k], others[k].height - found.height) && others[k].gap < found.gap) found = others[k];
+  });
+}
+
 }  // namespace
 
 std::vector<Nearest> SurfacePairs::nearest_to(const Epoch& current, std::span<const Index> points,
@@ -187,6 +216,7 @@ SurfacePairs pair_surfaces(Survey& survey, int count, float max_depth) {
     }
     CounterpartSearch(pairs, survey.current, count).find_near(fitted, max_depth, pairs.found);
   });
+  settle_steps(pairs, reference.neighbours(kDefaultNeighbours), survey.current, count);
   return pairs;
 }
 

@@ -4,6 +4,7 @@
 
 #include <Eigen/Eigenvalues>
 
+#include "flagged_points.hpp"
 #include "stillpoint/geometry/normals.hpp"
 #include "stillpoint/stage/constants.hpp"
 
@@ -107,16 +108,25 @@ double Area::seen_along(const Point& direction) const {
 }
 
 VacatedSurface::VacatedSurface(Survey& survey, const SurfacePairs& pairs) : clearance(pairs.own.size(), kUnknown) {
-  const std::vector<Index> open =
-      indices_where(clearance.size(), [&](Index i) { return !pairs.is_covered(i) || pairs.is_far(i, pairs.found[i]); });
-  const std::vector<Nearest> nearest = pairs.nearest_to(survey.current, open, 1);
-  parallel_for(open.size(), [&](std::size_t k) { clearance[open[k]] = std::sqrt(nearest[k].squared_distance); });
-  const std::vector<Index> members =
-      gather<Index>(open, indices_where(open.size(), [&](Index k) {
-                      return pairs.own[open[k]].exists() && clearance[open[k]] > pairs.widest_gap(open[k]);
-                    }));
-  areas = areas_of(survey.reference, members, pairs.own, pairs.radius,
-                   [&](Index j) { return !(clearance[j] > pairs.widest_gap(j)); });
+  const auto measure_clearance = [&](std::span<const Index> points) {
+    const std::vector<Nearest> nearest = pairs.nearest_to(survey.current, points, 1);
+    parallel_for(points.size(), [&](std::size_t k) { clearance[points[k]] = std::sqrt(nearest[k].squared_distance); });
+  };
+  measure_clearance(indices_where(clearance.size(),
+                                  [&](Index i) { return !pairs.is_covered(i) || pairs.is_far(i, pairs.found[i]); }));
+  const auto is_vacated = [&](Index i) { return clearance[i] > pairs.widest_gap(i); };
+  areas = areas_of(survey.reference,
+                   indices_where(clearance.size(), [&](Index i) { return is_vacated(i) && pairs.own[i].exists(); }),
+                   pairs.own, pairs.radius, [&](Index j) { return !is_vacated(j); });
+  if (areas.empty()) return;
+
+  // The fits of the ground around reach into an area, so its true rim lies among the points that they cover.
+  const FlaggedPoints inside(clearance.size(), [&](Index i) { return areas.of_point[i] != kNoIndex; });
+  const NeighbourGraph& graph = survey.reference.neighbours(kDefaultNeighbours);
+  measure_clearance(indices_where(clearance.size(), [&](Index i) {
+    return std::isnan(clearance[i]) && pairs.is_loosely_covered(i) &&
+           inside.count_around(graph.batch_with(i), i % kLeafSize) > 0;
+  }));
 }
 
 NewSurface::NewSurface(const Survey& survey, const SurfacePairs& pairs, int count) {
