@@ -17,6 +17,7 @@ using namespace method;
 using namespace method::levels;
 
 /// With more stable points, the fit only takes longer.
+
 constexpr std::size_t kMostExamples = 60'000;
 
 float square(float value) { return value * value; }
@@ -57,12 +58,13 @@ class KnownErrors {
         pose_(uncertainty_.covariance, uncertainty_.pivot),
         doubt_(uncertainty_.doubt, uncertainty_.pivot) {}
 
-  /// Of the pose and of the rounding, neither of which averages out.
+  /// Of the pose, the scale and the rounding, none of which averages out.
   [[nodiscard]] float variance(Index i) const {
     const Point& point = pairs_.reference.points()[i];
     const Point& normal = pairs_.reference.normals[i];
     const float radius = pairs_.radius[i];
-    float sum = pose_.along(normal, point) +
+    const float stretch = kScaleError * normal.dot(point - uncertainty_.pivot.cast<float>());
+    float sum = pose_.along(normal, point) + square(stretch) +
                 rounding_variance(steps_[0], normal, radius, pairs_.own[i].noise_variance) +
                 rounding_variance(steps_[1], to_current_file_ * normal, radius, pairs_.found[i].noise_variance);
     if (doubt_.is_zero()) return sum;

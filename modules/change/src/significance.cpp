@@ -185,15 +185,19 @@ class Decision {
           Spread all;
           Spread agreeing;
           bool has_edge = false;
+          float reach = 0;
           batch.for_each(lane, [&](Index j) {
             all.add(points[j] - points[i]);
-            has_edge = has_edge || (count > 2 * kDefaultNeighbours && !normals.empty() &&
-                                    std::abs(normals[i].dot(normals[j])) < kSameFace);
+            has_edge = has_edge || (!normals.empty() && std::abs(normals[i].dot(normals[j])) < kSameFace);
+            reach = std::max(reach, (points[j] - points[i]).norm());
             // By half as much at least, so that the noise on other ground does not count.
             if (exceeds(j) && displacement_[j] / displacement_[i] > 0.5F) agreeing.add(points[j] - points[i]);
           });
+          // The current scan's fit may reach around an edge where the reference's does not, and be bent a little.
+          const bool is_bent =
+              has_edge && (count > 2 * kDefaultNeighbours || std::abs(displacement_[i]) < kBentByEdge * reach);
           if (all.is_wide())
-            widths[open[batch.first_query + lane]] = agreeing.is_wide() && !has_edge ? Width::kWide : Width::kNarrow;
+            widths[open[batch.first_query + lane]] = agreeing.is_wide() && !is_bent ? Width::kWide : Width::kNarrow;
         }
       };
       search_batches(reference_.tree(), gather(points, centres), Neighbourhood::nearest(count), look);

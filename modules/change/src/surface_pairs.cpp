@@ -13,7 +13,6 @@ namespace {
 using namespace method;
 using namespace method::distance;
 
-constexpr int kFewestBeyondStep = 3;
 /// Reference points that go through all steps together, while their part of both trees is in the cache.
 constexpr std::size_t kBlock = 2048;
 

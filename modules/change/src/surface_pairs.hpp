@@ -48,11 +48,12 @@ struct SurfacePairs {
   [[nodiscard]] bool is_covered(Index i) const { return found[i].exists() && found[i].gap <= widest_gap(i); }
   /// Whether it is covered by points that lie only beside it, as they would just inside a step.
   [[nodiscard]] bool is_loosely_covered(Index i) const {
-    return found[i].exists() && found[i].gap > 0.3F * std::sqrt(found[i].area_per_point);
+    return found[i].exists() && found[i].gap > method::distance::kRightAt * std::sqrt(found[i].area_per_point);
   }
   /// Whether two levels that lie this far apart are separate sheets to a fit there.
   [[nodiscard]] bool is_step(Index i, float height) const {
-    return std::abs(height) > 0.3F * radius[i] && height * height > 32 * own[i].noise_variance;
+    return std::abs(height) > std::max(method::distance::kLeastStep * radius[i],
+                                       method::distance::kStepSigmas * std::sqrt(own[i].noise_variance));
   }
   /// Whether the two fits are made of different neighbourhoods, and so could belong to different surfaces.
   [[nodiscard]] bool is_far(Index i, const Sheet& other) const {

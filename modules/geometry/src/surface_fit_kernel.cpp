@@ -235,8 +235,8 @@ void fit_part(std::span<Neighbour> neighbours, const Vector& query, const Vector
   const Mask over_hole = squared_gap > all(0.7F);
   const Mask amid = hn::AndNot(over_hole, hn::And(quadric.count > all(kTerms + 0.5F), beside));
   store(&SurfaceFit::leverage, hn::IfThenElse(amid, leverage, leverage + all(2)));
-  store(&SurfaceFit::tilt_leverage,
-        all(0.5F) * (quadric.leverage(along_u) + quadric.leverage(along_v)) * per_radius * per_radius);
+  const Floats tilt_leverage = all(0.5F) * (quadric.leverage(along_u) + quadric.leverage(along_v));
+  store(&SurfaceFit::tilt_leverage, tilt_leverage * per_radius * per_radius);
   store(&SurfaceFit::radius, radius);
   store(&SurfaceFit::gap, hn::Sqrt(squared_gap) * radius);
   store(&SurfaceFit::count, quadric.count);
@@ -244,7 +244,10 @@ void fit_part(std::span<Neighbour> neighbours, const Vector& query, const Vector
   // The product of the two variances across the direction is 1/4 for a disc and 0 for a line.
   const Floats per_square = per_radius * per_radius;
   const Floats spread = (uu * per_square) * (vv * per_square) - (uv * per_square) * (uv * per_square);
-  const Mask between_lines = hn::And(hn::Or(over_hole, leverage * quadric.count > all(20)), squared_offset < all(0.3F));
+  // Amid a disc, the leverages are 4 and 2 over the count. A slope that rests on one line is that of the line's noise,
+  // which lies along the beam and fits a plane so well that the other lines pass for strays.
+  const Mask is_loose = hn::Max(leverage, tilt_leverage) * quadric.count > all(20);
+  const Mask between_lines = hn::And(hn::Or(over_hole, is_loose), squared_offset < all(0.3F));
   const Mask line = hn::Or(between_lines, hn::And(spread < all(0.08F), squared_offset < all(64)));
   const Mask ball = hn::And(hn::Or(sigma > all(0.3F), quadric.count < all(kTerms + 3)), squared_offset < all(4));
   const Mask helped = hn::Or(line, ball);

@@ -82,7 +82,10 @@ double RigidBodyFinder::keep_real_parts(RigidBody& body, const RigidBody* agains
 
 std::optional<RigidBody> RigidBodyFinder::part_that_fits(const Pose& given, const RigidBody& body) {
   const double apart = body.difference_under(given, false);
-  if (apart < kTellsApart * body.noise / std::sqrt(Probes::kPerPatch)) return std::nullopt;
+  // An error of scale makes each face prefer a pose of its own.
+  if (apart < std::max(kTellsApart * body.noise / std::sqrt(Probes::kPerPatch),
+                       kSamePose * method::kScaleError * body.basis.radius))
+    return std::nullopt;
   const bool is_around_origin =
       (survey_.frame.to_local(Eigen::Vector3d::Zero()) - body.basis.pivot).norm() < body.basis.radius;
   if (is_around_origin && apart > kCarried * body.basis.radius) return std::nullopt;

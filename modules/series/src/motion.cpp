@@ -48,6 +48,23 @@ Motion velocity_of(std::span<const Sample> samples, double& middle) {
   return motion;
 }
 
+/// A mean over several increments lags behind a movement that speeds up or stops. So this takes as many of the last
+/// ones as agree: up to the first whose interval no longer meets those of all the shorter runs.
+Motion current_velocity(std::span<const Sample> samples) {
+  Motion motion;
+  double low = -HUGE_VAL;
+  double high = HUGE_VAL;
+  double middle = 0;
+  for (std::size_t count = 1; count <= samples.size(); ++count) {
+    const Motion longer = velocity_of(samples.last(count), middle);
+    low = std::fmax(low, longer.velocity - longer.velocity_lod95);
+    high = std::fmin(high, longer.velocity + longer.velocity_lod95);
+    if (low > high) break;
+    motion = longer;
+  }
+  return motion;
+}
+
 /// Without those that saw next to nothing. What moved meanwhile is the difference of the displacements on either side.
 std::vector<Sample> across_gaps(std::span<const Sample> samples) {
   std::vector<Sample> seen;
@@ -87,7 +104,7 @@ Motion motion_at_end(std::span<const Sample> all, std::size_t window) {
   if (samples.empty()) return {};
   const auto window_to = [&](std::size_t end) { return samples.first(end).last(std::min(window, end)); };
   double middle = 0;
-  Motion motion = velocity_of(window_to(samples.size()), middle);
+  Motion motion = current_velocity(window_to(samples.size()));
 
   // A line through the last inverse velocities, back to the first that is not known.
   Eigen::Matrix3d moments = Eigen::Matrix3d::Zero();

@@ -21,6 +21,10 @@ inline constexpr double kMostCorrelated = 3;
 /// The same for a misfit that is too smooth to be a sensor's.
 inline constexpr double kSmoothMisfit = 0.3;
 
+/// The deviation of one scan's scale from another's. Scanners are specified to 10 ppm each, and the air adds 1 ppm per
+/// degree.
+inline constexpr float kScaleError = 20e-6F;
+
 // Thickness is the points' deviation from their plane, over their deviation along it. Twenty random points in a volume
 // have about 0.7, a right-angled edge has 0.5, and rough rock 0.2 to 0.4.
 namespace plants {
@@ -194,6 +198,13 @@ inline constexpr float kNear = 2;
 inline constexpr double kShapeLimitsFit = 1.25;
 /// Scattered strays can pass for a sheet, but for one with this many times the area per point.
 inline constexpr float kSparsestSheet = 5;
+/// Two levels are separate sheets if they lie this many radii of a fit apart, and this many deviations of the points.
+inline constexpr float kLeastStep = 0.3F;
+inline constexpr float kStepSigmas = 5.5F;
+/// In spacings. A point with a current one this near its normal is on that one's level, whatever lies beside it.
+inline constexpr float kRightAt = 0.3F;
+/// The neighbours that must show another level before a point is tried on it. One or two may be strays.
+inline constexpr int kFewestBeyondStep = 3;
 /// Neighbours are averaged if they differ by less than the root of this many variances: 3.5 deviations.
 inline constexpr float kAgreeWithinNoise = 12;
 
@@ -271,6 +282,8 @@ inline constexpr double kCrease = 0.067;
 inline constexpr double kCreasePerUsual = 6;
 /// The sum of the products of two variances, over the square of their sum, is 1/4 for a disc and 0 for a line.
 inline constexpr float kNarrow = 0.12F;
+/// An edge within a fit bends it by up to this share of the distance to its farthest point.
+inline constexpr float kBentByEdge = 0.1F;
 /// No single value counts for more deviations in a mean, or a few wild ones would pass for a wide change.
 inline constexpr float kMostScore = 12;
 /// An area that moved by less than this many of its points' deviations, half their lod95, is never called changed. So
