@@ -184,18 +184,19 @@ class Decision {
           const Index i = centres[batch.first_query + lane];
           Spread all;
           Spread agreeing;
-          bool has_edge = false;
+          float least_cosine = 1;
           float reach = 0;
           batch.for_each(lane, [&](Index j) {
             all.add(points[j] - points[i]);
-            has_edge = has_edge || (!normals.empty() && std::abs(normals[i].dot(normals[j])) < kSameFace);
+            if (!normals.empty()) least_cosine = std::min(least_cosine, std::abs(normals[i].dot(normals[j])));
             reach = std::max(reach, (points[j] - points[i]).norm());
             // By half as much at least, so that the noise on other ground does not count.
             if (exceeds(j) && displacement_[j] / displacement_[i] > 0.5F) agreeing.add(points[j] - points[i]);
           });
           // The current scan's fit may reach around an edge where the reference's does not, and be bent a little.
-          const bool is_bent =
-              has_edge && (count > 2 * kDefaultNeighbours || std::abs(displacement_[i]) < kBentByEdge * reach);
+          const bool is_bent = std::abs(displacement_[i]) < kBentByEdge * reach
+                                   ? 1 - least_cosine * least_cosine > crease_
+                                   : count > 2 * kDefaultNeighbours && least_cosine < kSameFace;
           if (all.is_wide())
             widths[open[batch.first_query + lane]] = agreeing.is_wide() && !is_bent ? Width::kWide : Width::kNarrow;
         }
