@@ -63,8 +63,11 @@ class Spread {
     return (1 - spread.squaredNorm() / std::pow(spread.trace(), 2.0F)) / 2 > kNarrow;
   }
 
+ /// Of their centre from the place that they were added around.
+[[nodiscard]] float offset() const { return moments_.col(3).head<3>().norm() / moments_(3, 3); }
+
  private:
-  Eigen::Matrix4f moments_ = Eigen::Matrix4f::Zero();
+ Eigen::Matrix4f moments_ = Eigen::Matrix4f::Zero();
 };
 
 class Decision {
@@ -76,7 +79,8 @@ class Decision {
         displacement_(reference_.columns.edit(keys::kDisplacement)),
         lod95_(reference_.columns.edit(keys::kLod95)),
         status_(reference_.columns.edit(keys::kStatus)),
-        graph_(reference_.neighbours(kDefaultNeighbours)),
+        object_(reference_.columns.get_or_empty(keys::kObject)),
+ graph_(reference_.neighbours(kDefaultNeighbours)),
         interior_(find_interior(graph_, status_)),
         shares_(reference_.size()),
         limits_(options.false_alarm_chance, reference_.site_wide("tries", [&] {
@@ -135,7 +139,8 @@ class Decision {
     return is_measured(status_[i]) && std::abs(displacement_[i]) > lod95_[i];
   }
   [[nodiscard]] bool is_open(Index i) const { return status_[i] == kUnchanged && exceeds(i) && reaches_tolerance(i); }
-  [[nodiscard]] bool same_way(Index i, Index j) const { return displacement_[i] * displacement_[j] > 0; }
+  /// An object that came or went vouches for no movement of the ground beside it.
+[[nodiscard]] bool same_way(Index i, Index j) const { return displacement_[i] * displacement_[j] > 0 && (object_.empty() || object_[i] == object_[j]); }
 
   /// The squared sine of the largest angle to a neighbour's normal.
   [[nodiscard]] float bend(Index i) const {
@@ -193,10 +198,9 @@ class Decision {
             // By half as much at least, so that the noise on other ground does not count.
             if (exceeds(j) && displacement_[j] / displacement_[i] > 0.5F) agreeing.add(points[j] - points[i]);
           });
-          // The current scan's fit may reach around an edge where the reference's does not, and be bent a little.
+          // One scan's fit may reach around a crease, or over the rim of what was scanned, where the other's does not.
           const bool is_bent = std::abs(displacement_[i]) < kBentByEdge * reach
-                                   ? 1 - least_cosine * least_cosine > crease_
-                                   : count > 2 * kDefaultNeighbours && least_cosine < kSameFace;
+                                   ? 1 - least_cosine * least_cosine > crease_ || all.offset() > kLopsided * reach : count > 2 * kDefaultNeighbours && least_cosine < kSameFace;
           if (all.is_wide())
             widths[open[batch.first_query + lane]] = agreeing.is_wide() && !is_bent ? Width::kWide : Width::kNarrow;
         }
@@ -336,7 +340,8 @@ class Decision {
   std::span<float> displacement_;
   std::span<float> lod95_;
   std::span<std::uint8_t> status_;
-  const NeighbourGraph& graph_;
+  std::span<const std::uint8_t> object_;
+const NeighbourGraph& graph_;
   std::vector<std::uint8_t> interior_;
 
   std::vector<ErrorShares> shares_;

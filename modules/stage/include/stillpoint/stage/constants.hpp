@@ -283,7 +283,9 @@ inline constexpr double kCreasePerUsual = 6;
 /// The sum of the products of two variances, over the square of their sum, is 1/4 for a disc and 0 for a line.
 inline constexpr float kNarrow = 0.12F;
 /// An edge within a fit bends it by up to this share of the distance to its farthest point.
-inline constexpr float kBentByEdge = 0.1F;
+inline constexpr float kBentByEdge = 0.2F;
+/// The centre of a point's neighbours lies 0.42 of that distance off at the rim of a scan, and this far two rows in.
+inline constexpr float kLopsided = 0.2F;
 /// No single value counts for more deviations in a mean, or a few wild ones would pass for a wide change.
 inline constexpr float kMostScore = 12;
 /// An area that moved by less than this many of its points' deviations, half their lod95, is never called changed. So
