@@ -21,6 +21,9 @@ constexpr int kTerms = 6;
 using Terms = std::array<Floats, kTerms>;
 
 HWY_INLINE Terms terms_at(Floats u, Floats v) { return {all(1), u, v, u * u, u * v, v * v}; }
+/// Their derivatives.
+HWY_INLINE Terms along_u(Floats u, Floats v) { return {all(0), all(1), all(0), u + u, v, all(0)}; }
+HWY_INLINE Terms along_v(Floats u, Floats v) { return {all(0), all(0), all(1), all(0), u, v + v}; }
 
 /// One neighbour of each lane's query: first its x, y and z, then its place (u, v) across the direction and its height.
 /// The alignment is spelt out because std::vector is compiled without the instruction set that implies it.
@@ -67,6 +70,8 @@ struct Quadric {
   std::array<Terms, kTerms> factor;
   Terms coefficients;
   Floats count;
+  /// Of the points that were used.
+  Floats mean_u, mean_v;
 
   [[nodiscard]] HWY_INLINE Terms whiten(Terms terms) const {
     for (int i = 0; i < kTerms; ++i) {
@@ -80,6 +85,11 @@ struct Quadric {
   [[nodiscard]] HWY_INLINE Floats leverage(const Terms& terms) const {
     const Terms whitened = whiten(terms);
     return dot(whitened, whitened);
+  }
+
+  /// The same for the slope there, on average over the directions.
+  [[nodiscard]] HWY_INLINE Floats tilt_leverage(Floats u, Floats v) const {
+    return all(0.5F) * (leverage(along_u(u, v)) + leverage(along_v(u, v)));
   }
 
   void fit(std::span<const Neighbour> neighbours) {
@@ -104,6 +114,8 @@ struct Quadric {
     }
     count = moments[0][0];
 
+    mean_u = moments[1][0] / hn::Max(moments[0][0], all(1));
+    mean_v = moments[0][1] / hn::Max(moments[0][0], all(1));
     // Two scan lines say nothing of the curvature across them. A floor under the pivots then holds it near zero, and
     // leaves alone whatever the points do determine.
     constexpr float kLeastPivot[kTerms] = {1e-6F, 1e-4F, 1e-4F, 0.3F, 0.3F, 0.3F};
@@ -206,10 +218,9 @@ void fit_part(std::span<Neighbour> neighbours, const Vector& query, const Vector
 
   const Floats u = hn::Clamp(hn::Neg(centre_u) * per_radius, all(-1e3F), all(1e3F));
   const Floats v = hn::Clamp(hn::Neg(centre_v) * per_radius, all(-1e3F), all(1e3F));
-  const Terms along_u{all(0), all(1), all(0), u + u, v, all(0)};
-  const Terms along_v{all(0), all(0), all(1), all(0), u, v + v};
-  const Floats slope_u = dot(quadric.coefficients, along_u);
-  const Floats slope_v = dot(quadric.coefficients, along_v);
+
+  const Floats slope_u = dot(quadric.coefficients, along_u(u, v));
+  const Floats slope_v = dot(quadric.coefficients, along_v(u, v));
   const Floats to_unit = all(1) / hn::Sqrt(squared_norm(slope_u, slope_v, all(1)));
   for (int k = 0; k < 3; ++k) {
     scatter((direction[k] - slope_u * first[k] - slope_v * second[k]) * to_unit,
@@ -235,8 +246,7 @@ void fit_part(std::span<Neighbour> neighbours, const Vector& query, const Vector
   const Mask over_hole = squared_gap > all(0.7F);
   const Mask amid = hn::AndNot(over_hole, hn::And(quadric.count > all(kTerms + 0.5F), beside));
   store(&SurfaceFit::leverage, hn::IfThenElse(amid, leverage, leverage + all(2)));
-  const Floats tilt_leverage = all(0.5F) * (quadric.leverage(along_u) + quadric.leverage(along_v));
-  store(&SurfaceFit::tilt_leverage, tilt_leverage * per_radius * per_radius);
+  store(&SurfaceFit::tilt_leverage, quadric.tilt_leverage(u, v) * per_radius * per_radius);
   store(&SurfaceFit::radius, radius);
   store(&SurfaceFit::gap, hn::Sqrt(squared_gap) * radius);
   store(&SurfaceFit::count, quadric.count);
@@ -246,7 +256,8 @@ void fit_part(std::span<Neighbour> neighbours, const Vector& query, const Vector
   const Floats spread = (uu * per_square) * (vv * per_square) - (uv * per_square) * (uv * per_square);
   // Amid a disc, the leverages are 4 and 2 over the count. A slope that rests on one line is that of the line's noise,
   // which lies along the beam and fits a plane so well that the other lines pass for strays.
-  const Mask is_loose = hn::Max(leverage, tilt_leverage) * quadric.count > all(20);
+  const Mask is_loose =
+      hn::Max(leverage, quadric.tilt_leverage(quadric.mean_u, quadric.mean_v)) * quadric.count > all(20);
   const Mask between_lines = hn::And(hn::Or(over_hole, is_loose), squared_offset < all(0.3F));
   const Mask line = hn::Or(between_lines, hn::And(spread < all(0.08F), squared_offset < all(64)));
   const Mask ball = hn::And(hn::Or(sigma > all(0.3F), quadric.count < all(kTerms + 3)), squared_offset < all(4));

@@ -285,7 +285,7 @@ inline constexpr float kNarrow = 0.12F;
 /// An edge within a fit bends it by up to this share of the distance to its farthest point.
 inline constexpr float kBentByEdge = 0.2F;
 /// The centre of a point's neighbours lies 0.42 of that distance off at the rim of a scan, and this far two rows in.
-inline constexpr float kLopsided = 0.2F;
+inline constexpr float kLopsided = 0.15F;
 /// No single value counts for more deviations in a mean, or a few wild ones would pass for a wide change.
 inline constexpr float kMostScore = 12;
 /// An area that moved by less than this many of its points' deviations, half their lod95, is never called changed. So
