@@ -7,6 +7,7 @@ stages:
   - stable_icp
   - surface_distance
   - significance
+  - motion
   - regions:
       min_points: 5
       clear_small: false # Significance has already dealt with false alarms.

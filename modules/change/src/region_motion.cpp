@@ -3,122 +3,137 @@
 #include <algorithm>
 
 #include <Eigen/Eigenvalues>
+#include <fmt/format.h>
 
 #include "stillpoint/change/regions.hpp"
-#include "stillpoint/core/statistics.hpp"
 #include "stillpoint/geometry/local_shape.hpp"
-#include "stillpoint/geometry/surface_fit.hpp"
-#include "stillpoint/registration/free_directions.hpp"
-#include "stillpoint/stage/constants.hpp"
+#include "stillpoint/motion/motion.hpp"
+#include "stillpoint/motion/vectors.hpp"
 
 namespace stillpoint {
 namespace {
 
-using namespace method::ground;
+constexpr std::array kTurnColumns{"turn_x", "turn_y", "turn_z"};
 
-constexpr std::size_t kFewestPoints = 50;
-constexpr std::size_t kMostPoints = 1000;
-
-struct Shift {
+struct Turn {
+  /// Along the axis, and as long as the angle in degrees.
   Eigen::Vector3d vector = Eigen::Vector3d::Constant(kUnknown);
   double lod95 = kUnknown;
 };
 
-/// A sample of one region's surface in the reference.
-struct Surface {
-  std::vector<Point> points;
-  std::vector<Point> normals;
-  /// The sum of the normals' outer products, and the part of its eigenvalues that their noise explains.
-  Eigen::Matrix3d stiffness = Eigen::Matrix3d::Zero();
-  double from_noise = 0;
-  double squared_displacement = 0;
-  double lod95 = 0;
+/// The rotation that best takes the places to where their vectors end (Horn 1987). There is none if the vectors lie
+/// farther from that rigid motion than their errors explain.
+Turn turn_of(const MotionSums& sums) {
+  const Matrix6d covariance = sums.products / sums.area;
+  const Eigen::Matrix3d places = covariance.topLeftCorner<3, 3>();
+  const Eigen::Matrix3d with_places = covariance.bottomLeftCorner<3, 3>();
+  Eigen::Matrix4d ends_by_starts = Eigen::Matrix4d::Identity();
+  ends_by_starts.topLeftCorner<3, 3>() = places + with_places;
+  const Eigen::Matrix3d rotation = nearest_rigid(ends_by_starts).linear();
+  const Eigen::Matrix3d gradient = rotation - Eigen::Matrix3d::Identity();
+  const double squared_misfit = covariance.bottomRightCorner<3, 3>().trace() -
+                                2 * gradient.cwiseProduct(with_places).sum() +
+                                (gradient * places * gradient.transpose()).trace();
+  const double lod95 = sums.lod95 / sums.area;
+  if (!(squared_misfit < lod95 * lod95)) return {};
+  // As if the errors all went one way round the axis that the places lie closest to.
+  const Eigen::Vector3d spreads = Eigen::SelfAdjointEigenSolver<Eigen::Matrix3d>().computeDirect(places).eigenvalues();
+  const Eigen::AngleAxisd turn(rotation);
+  return {turn.angle() / kRadiansPerDegree * turn.axis(),
+          lod95 / std::sqrt(spreads[0] + spreads[1]) / kRadiansPerDegree};
+}
 
-  Surface(const Epoch& reference, std::span<const Index> sample) {
-    const std::vector<Point> queries = gather(reference.points(), sample);
-    const std::vector<Point> directions = gather<Point>(reference.normals, sample);
-    const std::vector<SurfaceFit> fits = fit_surfaces(reference.tree(), queries, directions, kDefaultNeighbours);
-    for (std::size_t k = 0; k < fits.size(); ++k) {
-      if (!fits[k].covers_query()) continue;
-      points.emplace_back(queries[k] + fits[k].height * directions[k]);
-      normals.push_back(fits[k].normal);
-      stiffness += (fits[k].normal * fits[k].normal.transpose()).cast<double>();
-      from_noise += fits[k].tilt_variance() + 1e-6;
-    }
-    std::vector<float> sizes = gather(reference.columns.get(keys::kDisplacement), sample);
-    for (float& size : sizes) size *= size;
-    squared_displacement = median(sizes);
-    lod95 = median(gather(reference.columns.get(keys::kLod95), sample));
-  }
-};
-
-/// The root of the largest eigenvalue of the inverse: how much errors grow along the weakest direction.
-double amplification(const Eigen::Matrix3d& stiffness) { return std::sqrt(stiffness.inverse().operatorNorm()); }
-
-/// ICP of the translation alone, with a Cauchy loss.
-Shift find_shift(const Surface& surface, const Epoch& current, double min_explained) {
-  if (surface.points.size() < kFewestPoints ||
-      !(std::pow(amplification(surface.stiffness), -2) > kClearlyStiffer * surface.from_noise))
-    return {};
-
-  Eigen::Vector3d shift = Eigen::Vector3d::Zero();
-  constexpr int kMostIterations = 30;
-  for (int iteration = 0; iteration < kMostIterations; ++iteration) {
-    std::vector<Point> moved = surface.points;
-    for (Point& point : moved) point += shift.cast<float>();
-    const std::vector<SurfaceFit> fits = fit_surfaces(current.tree(), moved, surface.normals, kDefaultNeighbours);
-    std::vector<float> squares(fits.size());
-    std::ranges::transform(fits, squares.begin(), [](const SurfaceFit& fit) {
-      return fit.covers_query() ? fit.height * fit.height : kUnknown;
-    });
-    const double typical = median(squares) + std::pow(current.resolution(), 2);
-
-    Eigen::Matrix3d stiffness = Eigen::Matrix3d::Zero();
-    Eigen::Vector3d pull = Eigen::Vector3d::Zero();
-    for (std::size_t k = 0; k < fits.size(); ++k) {
-      if (!fits[k].covers_query()) continue;
-      const Eigen::Vector3d normal = surface.normals[k].cast<double>();
-      const double weight = 1 / (1 + squares[k] / (12 * typical));
-      stiffness += weight * normal * normal.transpose();
-      pull += weight * fits[k].height * normal;
-    }
-    const Eigen::Vector3d step = stiffness.inverse() * pull;
-    if (!step.allFinite()) return {};
-    shift += step;
-    if (step.norm() > 0.01 * current.scale().spacing) continue;
-    if (typical > (1 - min_explained) * surface.squared_displacement) return {};
-    // As if the errors of all points went one way, as far as the region's shape lets them pass for a shift.
-    const double error = std::hypot(surface.lod95, kSigmasAt95 * kSigmaPerMad * std::sqrt(typical));
-    const double lod95 = error * amplification(stiffness / stiffness.trace()) / std::sqrt(3.0);
-    // A hollow on a slope can pass for a slide, and a small scar for its surface somewhere else.
-    const bool credible = shift.norm() > 2 * lod95 && shift.norm() < MotionBasis::around(surface.points).radius;
-    return credible ? Shift{shift, lod95} : Shift{};
-  }
-  return {};
+MotionSums sum_of(const Survey& survey, const Vectors& vectors, std::span<const Index> points) {
+  const Epoch& reference = survey.reference;
+  const std::span<const float> displacement = reference.columns.get(keys::kDisplacement);
+  const std::vector<float> areas = point_areas(reference.tree(), LeafProbes(points));
+  return parallel_sum(points.size(), MotionSums{}, [&](MotionSums& sums, std::size_t k) {
+    const Index i = points[k];
+    MotionSums own{.area = areas[k],
+                   .lod95 = areas[k] * vectors.lod95(i),
+                   .squared_displacement = areas[k] * displacement[i] * displacement[i]};
+    // From the file's own zero, which all tiles share.
+    own.mean << survey.frame.step_to_local(reference.scan().points[reference.rows()[i]]), vectors[i].cast<double>();
+    sums += own;
+  });
 }
 
 }  // namespace
 
-void RegionMotionStage::run(Survey& survey, Findings& /*findings*/) {
-  survey.require_current();
-  const std::span<const Index> region = survey.reference.columns.get(keys::kRegion);
-  std::vector<std::vector<Index>> members(std::ranges::max(region));
-  for (Index i = 0; i < region.size(); ++i) {
-    if (region[i] != 0) members[region[i] - 1].push_back(i);
+void MotionSums::operator+=(const MotionSums& other) {
+  min_explained = std::fmax(min_explained, other.min_explained);
+  if (!(other.area > 0)) return;
+  const Twist step = other.mean - mean;
+  const double share = other.area / (area + other.area);
+  products += other.products + area * share * step * step.transpose();
+  mean += share * step;
+  area += other.area;
+  lod95 += other.lod95;
+  squared_displacement += other.squared_displacement;
+}
+
+void tabulate_motion(std::span<const RegionSums> regions, Columns& table) {
+  const EditedVectors vectors(table, regions.size());
+  const auto add = [&](const char* name) { return table.add<float>(name, regions.size(), kUnknown); };
+  const std::span<float> length = add("motion_length");
+  const std::span<float> bearing = add("motion_bearing");
+  const std::span<float> plunge = add("motion_plunge");
+  const std::array turn_parts{add(kTurnColumns[0]), add(kTurnColumns[1]), add(kTurnColumns[2])};
+  const std::span<float> turn_lod95 = add("turn_lod95");
+  for (std::size_t r = 0; r < regions.size(); ++r) {
+    const MotionSums& sums = regions[r].motion;
+    const bool is_explained =
+        regions[r].has_slid() || sums.squared_displacement >= sums.min_explained * regions[r].squared_displacement;
+    if (!(sums.area > 0) || !is_explained) continue;
+    const Eigen::Vector3d shift = sums.mean.tail<3>();
+    const double lod95 = sums.lod95 / sums.area;
+    const Turn turn = turn_of(sums);
+    if (shift.norm() < lod95 && !(turn.vector.norm() > turn.lod95)) continue;
+    vectors.set(r, shift.cast<float>(), static_cast<float>(lod95));
+    length[r] = static_cast<float>(shift.norm());
+    bearing[r] = static_cast<float>(bearing_of(shift));
+    plunge[r] = static_cast<float>(plunge_of(shift));
+    for (int axis = 0; axis < 3; ++axis) turn_parts[axis][r] = static_cast<float>(turn.vector[axis]);
+    turn_lod95[r] = static_cast<float>(turn.lod95);
   }
-  std::array<std::span<float>, 4> columns;
-  for (std::size_t c = 0; const char* name : {"motion_x", "motion_y", "motion_z", "motion_lod95"}) {
-    columns[c++] = survey.products.edit<Regions>().table.add<float>(name, members.size(), kUnknown);
-  }
+}
+
+std::string sliding_in_words(const Columns& table, std::size_t row, double metres_per_unit) {
+  const Vectors vectors(table);
+  if (!vectors.is_known(row) || !table.contains(kSlidColumn) || table.get(kSlidColumn)[row] == 0) return "";
+  const Eigen::Vector3d shift = vectors[row].cast<double>();
+  std::string words = fmt::format("{} {}", readable_length(shift.norm() * metres_per_unit), direction_in_words(shift));
+  Eigen::Vector3d turn;
+  for (int axis = 0; axis < 3; ++axis) turn[axis] = table.find(kTurnColumns[axis])->number(row);
+  if (!(turn.norm() > table.find("turn_lod95")->number(row))) return words;
+  if (std::abs(turn.z()) > turn.head<2>().norm())
+    return fmt::format("{}, turning {:.2g}° {}", words, turn.norm(), turn.z() > 0 ? "anticlockwise" : "clockwise");
+  return fmt::format("{}, tilting {:.2g}° to the {}", words, turn.norm(),
+                     compass_point(bearing_of(turn.cross(Eigen::Vector3d::UnitZ()))));
+}
+
+void RegionMotionStage::run(Survey& survey, Findings& findings) {
+  const Epoch& reference = survey.reference;
+  const std::span<const Index> region = reference.columns.get(keys::kRegion);
+  const Index count = std::ranges::max(region);
+  // A part must measure even without a region, for the figures that it shares with the others.
+  const bool measures = !Vectors(reference.columns).exist() && (count > 0 || !reference.site.is_whole);
+  const Columns own_field = measures ? measure_motion(survey, {}, {}, findings) : Columns();
+  const Vectors vectors(measures ? own_field : reference.columns);
+
+  const Roles roles(reference);
+  std::vector<std::vector<Index>> members(count);
+  for (const Index i : indices_where(
+           region.size(), [&](Index j) { return region[j] != 0 && roles[j] != kHalo && vectors.is_known(j); }))
+    members[region[i] - 1].push_back(i);
+  Regions& regions = survey.products.edit<Regions>();
+  if (regions.sums.size() < count) regions.sums = sums_of_numbered_regions(survey.reference);
   const auto measure = [&](std::size_t r) {
-    if (members[r].size() < kFewestPoints) return;
-    const std::vector<Index> sample =
-        gather<Index>(members[r], even_sample(static_cast<Index>(members[r].size()), kMostPoints));
-    const Shift shift = find_shift(Surface(survey.reference, sample), survey.current, options.min_explained);
-    for (int axis = 0; axis < 3; ++axis) columns[axis][r] = static_cast<float>(shift.vector[axis]);
-    columns[3][r] = static_cast<float>(shift.lod95);
+    MotionSums& sums = regions.sums[r].motion = members[r].empty() ? MotionSums{} : sum_of(survey, vectors, members[r]);
+    sums.min_explained = options.min_explained;
   };
   parallel_for(members.size(), measure, 1);
+  tabulate_motion(regions.sums, regions.table);
 }
 
 }  // namespace stillpoint

@@ -11,6 +11,7 @@
 #include "stillpoint/core/error.hpp"
 #include "stillpoint/core/statistics.hpp"
 #include "stillpoint/core/text.hpp"
+#include "stillpoint/motion/vectors.hpp"
 #include "stillpoint/stage/constants.hpp"
 #include "stillpoint/stage/status.hpp"
 #include "swept_volume.hpp"
@@ -41,6 +42,7 @@ double peak_of(const RegionSums& region) {
 }
 
 RegionKind kind_of(const RegionSums& region) {
+  if (region.has_slid()) return RegionKind::kMoved;
   const bool is_positive = region.displacement > 0;
   if (!region.is_object && std::abs(peak_of(region)) < kMostBending * std::sqrt(region.area)) return RegionKind::kMoved;
   if (!region.has_side) return RegionKind::kNotTold;
@@ -75,11 +77,14 @@ class Contributions {
         object_(epoch.columns.get_or_empty(keys::kObject)),
         score_(epoch.columns.find(keys::kScore)),
         support_(epoch.columns.find(keys::kSupport)),
+        vectors_(epoch.columns),
         sweep_(sweep_of(epoch, changed, displacement_)) {}
 
-  /// An object is no part of the ground beside it, even if that has moved the same way.
+  /// An object is no part of the ground beside it, even if that has moved the same way. Relief that slides rises
+  /// and falls along the normals, so there the sign says nothing.
   [[nodiscard]] bool are_alike(Index i, Index j) const {
-    return (displacement_[i] < 0) == (displacement_[j] < 0) && is_object(i) == is_object(j);
+    const bool slid = vectors_.is_moving(i) || vectors_.is_moving(j);
+    return (slid || (displacement_[i] < 0) == (displacement_[j] < 0)) && is_object(i) == is_object(j);
   }
 
   /// The points must be ascending.
@@ -109,7 +114,8 @@ class Contributions {
                .bounds = Eigen::AlignedBox3d(place),
                .peak = std::abs(displacement) > std::abs(sums.peak) ? borne_out(i) : 0,
                .is_object = is_object(i),
-               .is_sure = status_[i] == kChanged};
+               .is_sure = status_[i] == kChanged,
+               .moving = vectors_.is_moving(i) ? area : 0};
     }
     if (sums.points > 0 && kind_of(sums) != RegionKind::kMoved) add_gaps(points, roles, sums);
     return sums;
@@ -138,7 +144,7 @@ class Contributions {
   }
 
   [[nodiscard]] bool is_enclosed(Index i) const { return !enclosed_.empty() && !std::isnan(enclosed_[i]); }
-  [[nodiscard]] bool is_object(Index i) const { return !object_.empty() && object_[i] != 0; }
+  [[nodiscard]] bool is_object(Index i) const { return !object_.empty() && object_[i] != 0 && !vectors_.is_moving(i); }
 
   /// As much of the point's displacement as half of its neighbours have too. One fit may have met the wrong surface.
   [[nodiscard]] float borne_out(Index i) const {
@@ -157,6 +163,7 @@ class Contributions {
   std::span<const std::uint8_t> status_, object_;
   const Column* score_;
   const Column* support_;
+  Vectors vectors_;
   Sweep sweep_;
 };
 
@@ -237,6 +244,19 @@ void RegionSums::operator+=(const RegionSums& other) {
   is_object = is_object || other.is_object;
   has_side = has_side && other.has_side;
   is_sure = is_sure || other.is_sure;
+  moving += other.moving;
+  motion += other.motion;
+}
+
+std::vector<RegionSums> sums_of_numbered_regions(Epoch& epoch) {
+  const std::span<const Index> number = epoch.columns.get(keys::kRegion);
+  const std::vector<Index> changed = indices_where(number.size(), [&](Index i) { return number[i] != 0; });
+  std::vector<Group> groups(std::ranges::max(number));
+  for (const Index i : changed) groups[number[i] - 1].push_back(i);
+  const Contributions contributions(epoch, changed);
+  std::vector<RegionSums> sums(groups.size());
+  parallel_for(groups.size(), [&](std::size_t g) { sums[g] = contributions.sum(groups[g], Roles(epoch)); }, 1);
+  return sums;
 }
 
 Columns tabulate_regions(std::span<const RegionSums> regions, const Columns& measured) {
@@ -267,8 +287,11 @@ Columns tabulate_regions(std::span<const RegionSums> regions, const Columns& mea
   std::vector<std::uint8_t> kinds;
   for (Sums region : regions) kinds.push_back(static_cast<std::uint8_t>(kind_of(region)));
   table.set({kKindColumn, std::move(kinds), {kKindWords.begin(), kKindWords.end()}});
+  if (Vectors(measured).exist()) add(kSlidColumn, [](Sums region) { return region.has_slid(); }, std::uint8_t{});
   if (measured.contains(keys::kScore)) add("mean_score", [](Sums region) { return region.score / region.area; });
   if (measured.contains(keys::kSupport)) add("mean_support", [](Sums region) { return region.support / region.area; });
+  if (std::ranges::any_of(regions, [](Sums region) { return !std::isnan(region.motion.min_explained); }))
+    tabulate_motion(regions, table);
   return table;
 }
 

@@ -117,11 +117,16 @@ void tell_of_change(const RunRecord& run, Lines& lines) {
   constexpr std::size_t kRegionsTold = 3;
   for (std::size_t r = 0; r < std::min(count, kRegionsTold); ++r) {
     const auto value = [&](const char* name) { return regions.find(name)->number(r); };
-    lines.push_back(fmt::format(
-        "  Region {} at ({}): {} m², mean {}, peak {}, volume {} m³ ({})", r + 1,
-        readable_place(value("x"), value("y"), value("z")), readable_number(value("area") * metres * metres),
-        signed_length(value("mean_displacement") * metres), signed_length(value("peak_displacement") * metres),
-        readable_number(value("volume") * metres * metres * metres), kind_in_words(regions, r)));
+    const std::string start =
+        fmt::format("  Region {} at ({}): {} m²", r + 1, readable_place(value("x"), value("y"), value("z")),
+                    readable_number(value("area") * metres * metres));
+    const std::string sliding = sliding_in_words(regions, r, metres);
+    lines.push_back(!sliding.empty() ? fmt::format("{}, moved {}", start, sliding)
+                                     : fmt::format("{}, mean {}, peak {}, volume {} m³ ({})", start,
+                                                   signed_length(value("mean_displacement") * metres),
+                                                   signed_length(value("peak_displacement") * metres),
+                                                   readable_number(value("volume") * metres * metres * metres),
+                                                   kind_in_words(regions, r)));
   }
   if (count > kRegionsTold) lines.push_back(fmt::format("  and {} more in regions.csv", count - kRegionsTold));
 

@@ -13,6 +13,7 @@
 #include "stillpoint/geometry/filters.hpp"
 #include "stillpoint/geometry/normals.hpp"
 #include "stillpoint/geometry/vegetation.hpp"
+#include "stillpoint/motion/motion.hpp"
 #include "stillpoint/pipeline/catalogue.hpp"
 #include "stillpoint/registration/icp.hpp"
 #include "stillpoint/registration/stable_icp.hpp"
@@ -25,7 +26,7 @@ Catalogue::Catalogue() {
   table_.add<StableAreaStage, NormalStage, ShapeStage>();
   table_.add<PoseStage, CoarseStage>();
   table_.add<StableIcpStage, IcpStage, ThreeClassIcpStage>();
-  table_.add<SurfaceDistanceStage, SignificanceStage>();
+  table_.add<SurfaceDistanceStage, SignificanceStage, MotionStage>();
   table_.add<ScoreStage, ThresholdStage, PersistenceStage>();
   table_.add<MatchFeatureStage, DeformationScoreStage>();
   table_.add<M3c2Stage, CloudDistanceStage, MeshDistanceStage>();

@@ -9,6 +9,7 @@
 #include "stillpoint/core/text.hpp"
 #include "stillpoint/geometry/vegetation.hpp"
 #include "stillpoint/io/paths.hpp"
+#include "stillpoint/motion/motion.hpp"
 
 namespace stillpoint {
 namespace {
@@ -51,6 +52,18 @@ void add_vegetation_stage(Pipeline& pipeline, Catalogue& catalogue) {
   });
   const StageTable::Entry& entry = catalogue.at(VegetationStage::kName);
   pipeline.steps.insert(place, Step{entry.name, entry, entry.make(), place->place});
+}
+
+/// Nor had it this one, without which a stored series would go on saying that a slide hardly moves.
+void add_motion_stage(Pipeline& pipeline, Catalogue& catalogue) {
+  const auto find = [&](const char* stage) {
+    return std::ranges::find_if(pipeline.steps, [&](const Step& step) { return step.entry.name == stage; });
+  };
+  const auto end = pipeline.steps.end();
+  const auto decision = find(SignificanceStage::kName);
+  if (decision == end || find(SurfaceDistanceStage::kName) == end || find(MotionStage::kName) != end) return;
+  const StageTable::Entry& entry = catalogue.at(MotionStage::kName);
+  pipeline.steps.insert(decision + 1, Step{entry.name, entry, entry.make(), decision->place});
 }
 
 }  // namespace
@@ -110,6 +123,7 @@ Pipeline load_pipeline(const fs::path& name_or_path, Catalogue& catalogue) {
   if (stages.empty()) throw InputError("{}: the pipeline lists nothing under `stages:`", file.place(file.root()));
   for (const YAML::Node& item : stages) pipeline.steps.push_back(read_step(file, item, catalogue));
   if (is_version_1) add_vegetation_stage(pipeline, catalogue);
+  if (is_version_1) add_motion_stage(pipeline, catalogue);
   return pipeline;
 }
 

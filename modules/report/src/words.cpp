@@ -108,6 +108,8 @@ class Writer {
   [[nodiscard]] std::string tell_of_region(std::size_t row) const {
     const auto size = [&](const char* column) { return std::abs(region(row, column)); };
     const std::string start = fmt::format("Region {} covers {} m² and", row + 1, area(size("area")));
+    if (const std::string sliding = sliding_in_words(region_table(survey_), row, metres_); !sliding.empty())
+      return fmt::format("{} moved, on average, {}.", start, sliding);
     const std::string depths = fmt::format("{} on average and {} at most", length(size("mean_displacement")),
                                            length(size("peak_displacement")));
     switch (kind(row)) {
@@ -188,8 +190,20 @@ class Writer {
     lines.push_back(what_could_be_found(record_));
     if (survey_.tolerance > 0)
       lines.push_back(fmt::format("Anything below {} was set not to count.", length(survey_.tolerance)));
-    lines.emplace_back("Displacement is measured at right angles to the surface, so sliding along it may not show.");
+    lines.push_back(on_sliding());
     return lines;
+  }
+
+  [[nodiscard]] std::string on_sliding() const {
+    for (const Json& stage : record_["stages"]) {
+      const double share = stage.value("share_with_vector", 0.0);
+      if (share < 0.005) continue;
+      return fmt::format(
+          "Sliding along the surface was measured on {:.0f} % of it, typically to within {}.{}", 100 * share,
+          length(stage["median_motion_lod95"]),
+          share < 0.995 ? " Where it has too little shape, or did not keep it, sliding may not show." : "");
+    }
+    return "Displacement is measured at right angles to the surface, so sliding along it may not show.";
   }
 
   [[nodiscard]] Json region_rows() const {

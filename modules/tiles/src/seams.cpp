@@ -47,7 +47,7 @@ JoinedRegions join_regions(std::size_t tiles, const std::function<TileSummary(st
   std::ranges::stable_sort(roots, std::greater(), [&](Index root) { return wholes[root].area; });
 
   JoinedRegions regions{tabulate_regions(gather<RegionSums>(wholes, roots), measured), untold};
-  // What later stages added, such as the motion, does not add up. The largest piece speaks for the region.
+  // What a plugin added does not add up. The largest piece speaks for the region.
   for (const Scan all = joined(std::move(tables)); const Column& column : all.attributes) {
     if (!regions.table.contains(column.name)) regions.table.set(column.gather(gather<Index>(largest, roots)));
   }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "stillpoint/change/region_motion.hpp"
 #include "stillpoint/stage/stage.hpp"
 
 namespace stillpoint {
@@ -18,6 +19,8 @@ inline constexpr std::array kBodyColumns{kEnclosedVolume.name, kVolumeDoubt.name
 enum class RegionKind : std::uint8_t { kMoved, kLost, kGained, kAppeared, kRemoved, kNotTold };
 inline constexpr std::array kKindWords{"moved", "lost", "gained", "appeared", "removed", "unknown"};
 inline constexpr ColumnKey<std::uint8_t> kKindColumn{"kind"};
+/// Of the region table: 1 if most of the region slid.
+inline constexpr ColumnKey<std::uint8_t> kSlidColumn{"slid"};
 
 /// The larger pieces of surface that only one scan has, and that no change explains. It adds up over parts of a site.
 struct Untold {
@@ -79,7 +82,12 @@ struct RegionSums {
   bool has_side = true;
   /// False for a piece that has changed only if it goes on into one that has.
   bool is_sure = false;
+  /// The area that belongs to a body that slid.
+  double moving = 0;
+  /// Empty until `region_motion` has run.
+  MotionSums motion;
 
+  [[nodiscard]] bool has_slid() const { return 2 * moving > area; }
   void operator+=(const RegionSums& other);
 };
 
@@ -111,8 +119,8 @@ struct Regions {
 
 inline const Columns& region_table(const Survey& survey) { return survey.products.get<Regions>().table; }
 
-/// Joins neighbouring changed points of one sign. Adds `region`, numbered from 1 by falling area and 0 elsewhere,
-/// and leaves the Regions. A tile also keeps every group that may go on in another.
+/// Joins neighbouring changed points of one sign, or of a body that slid. Adds `region`, numbered from 1 by falling
+/// area and 0 elsewhere, and leaves the Regions. A tile also keeps every group that may go on in another.
 class RegionStage : public WithOptions<ChangeStage, RegionOptions> {
  public:
   static constexpr auto kName = "regions";
@@ -121,6 +129,9 @@ class RegionStage : public WithOptions<ChangeStage, RegionOptions> {
   [[nodiscard]] Contract contract() const override;
   void run(Survey& survey, Findings& findings) override;
 };
+
+/// For an epoch that has the column `region` from elsewhere, as in a PCL class.
+std::vector<RegionSums> sums_of_numbered_regions(Epoch& epoch);
 
 /// The region table. `measured` are the columns that the points have.
 Columns tabulate_regions(std::span<const RegionSums> regions, const Columns& measured);

@@ -15,6 +15,8 @@
 #include "stillpoint/distances/mesh_distance.hpp"
 #include "stillpoint/exports/exports.hpp"
 #include "stillpoint/geometry/normals.hpp"
+#include "stillpoint/motion/motion.hpp"
+#include "stillpoint/motion/vectors.hpp"
 #include "stillpoint/pcl/point_types.hpp"
 #include "stillpoint/pcl/shell.hpp"
 #include "stillpoint/registration/verdict.hpp"
@@ -41,6 +43,11 @@ class PclFeature : public pcl::Feature<PointInT, PointOutT>, public StageShell<S
   template <class PointT>
   void setInputFields(const pcl::PointCloud<PointT>& cloud) {
     fields_ = columns_of(cloud);
+    if constexpr (std::is_same_v<PointT, Change>) {
+      if (std::ranges::all_of(cloud, [](const Change& point) { return std::isnan(point.motion[3]); })) return;
+      const EditedVectors vectors(fields_, cloud.size());
+      for (std::size_t i = 0; i < cloud.size(); ++i) vectors.set(i, Point(cloud[i].motion), cloud[i].motion[3]);
+    }
   }
   /// Where the scanner stood. Otherwise it is the cloud's sensor origin, unless that is zero.
   void setViewPoint(float x, float y, float z) { scanner_ = Eigen::Vector3d(x, y, z); }
@@ -133,6 +140,8 @@ template <class PointInT>
 using SurfaceDistance = PclFeature<PointInT, Change, SurfaceDistanceStage>;
 template <class PointInT>
 using ChangeSignificance = PclFeature<PointInT, Change, SignificanceStage>;
+template <class PointInT>
+using DisplacementField = PclFeature<PointInT, Change, MotionStage>;
 template <class PointInT>
 using MatchFeatureEstimation = PclFeature<PointInT, MatchFeatures, MatchFeatureStage>;
 template <class PointInT>

@@ -16,6 +16,8 @@ struct Change {
   float normal_z = kUnknown;
   float displacement = kUnknown;
   float lod95 = kUnknown;
+  /// The x, y and z of the vector by which the point moved, and its lod95.
+  float motion[4] = {kUnknown, kUnknown, kUnknown, kUnknown};
 
   float residual = kUnknown;
   float confidence = kUnknown;
@@ -40,12 +42,14 @@ struct Change {
     float volume_doubt = 0;
     std::uint8_t held_out = 0;
     std::uint8_t object = 0;
+    std::uint8_t moving = 0;
 
     /// Calls visit(column's key, member) for each.
     static void members(const auto& visit) {
       visit(keys::kSystematic, &Working::systematic), visit(keys::kUnexplained, &Working::unexplained);
       visit(keys::kEnclosedVolume, &Working::enclosed_volume), visit(keys::kVolumeDoubt, &Working::volume_doubt);
       visit(keys::kHeldOut, &Working::held_out), visit(keys::kObject, &Working::object);
+      visit(keys::kMoving, &Working::moving);
     }
   } working;
 };
@@ -69,7 +73,7 @@ struct MatchFeatures {
 // clang-format off
 POINT_CLOUD_REGISTER_POINT_STRUCT(stillpoint::Change,
     (float, normal_x, normal_x)(float, normal_y, normal_y)(float, normal_z, normal_z)
-    (float, displacement, displacement)(float, lod95, lod95)
+    (float, displacement, displacement)(float, lod95, lod95)(float[4], motion, motion)
     (float, residual, residual)(float, confidence, confidence)(float, score, score)
     (float, threshold, threshold)(float, support, support)
     (std::uint32_t, region, region)(std::uint8_t, status, status)(std::uint8_t, candidate, candidate)

@@ -1,0 +1,81 @@
+#include "bodies.hpp"
+
+#include "stillpoint/core/disjoint_sets.hpp"
+
+namespace stillpoint {
+namespace {
+
+/// A body has surely moved if this many of its cells have, by this many times their level of detection. That is 5
+/// deviations or more, which leaves room for heavy tails on a map of a million cells.
+constexpr int kFewestSeeds = 5;
+constexpr float kSeedRatio = 2.5F;
+/// A cell slides if this share of its motion lies along its surface: 30 degrees off the normal. A body does if a third
+/// of its seeds do, as on a block that shows three faces.
+constexpr float kSlidingShare = 0.5F;
+constexpr double kSlidingSeeds = 1.0 / 3;
+
+bool is_most(int of_small_window) { return 3 * of_small_window >= 2 * kWindowCells[kSmallWindow]; }
+
+bool go_together(const CellMotion& one, const CellMotion& other) {
+  return (one.shift() - other.shift()).norm() < std::max(one.shift().norm(), other.shift().norm());
+}
+
+/// A window reaches beyond a body, and the floor beside a sliding box fits its motion as well as it fits rest. So the
+/// cell's own surface must show the motion, or most of those around it.
+bool has_moved(const Cells& cells, std::span<const CellMotion> found, Index cell, double tolerance) {
+  const CellMotion& own = found[cell];
+  if (!own.is_known || !own.was_followed() || !(own.shift().norm() > std::max<double>(own.lod95, tolerance)))
+    return false;
+  return own.gain > kClearGain || is_most(cells.count_around(cell, kSmallWindow, [&](Index other) {
+           return found[other].gain > kClearGain / 2 && go_together(own, found[other]);
+         }));
+}
+
+struct Seeds {
+  int all = 0;
+  int sliding = 0;
+
+  void add(const CellMotion& cell) {
+    const float level = kSeedRatio * cell.lod95;
+    if (!(cell.gain > kClearGain && cell.shift().norm() > level)) return;
+    ++all;
+    sliding += cell.sliding > std::max(level, kSlidingShare * cell.shift().norm()) ? 1 : 0;
+  }
+  [[nodiscard]] CellFate fate() const {
+    if (all < kFewestSeeds) return CellFate::kNotKnown;
+    return sliding >= kFewestSeeds && sliding >= kSlidingSeeds * all ? CellFate::kSlid : CellFate::kLifted;
+  }
+};
+
+}  // namespace
+
+std::vector<CellFate> judge_cells(const Cells& cells, std::span<const CellMotion> found, double tolerance) {
+  const std::vector<Index> moved =
+      indices_where(cells.size(), [&](Index cell) { return has_moved(cells, found, cell, tolerance); });
+  DisjointSets bodies(cells.size());
+  for (const Index cell : moved) {
+    cells.for_each_around(cell, kSmallWindow, [&](Index other) {
+      if (std::ranges::binary_search(moved, other) && go_together(found[cell], found[other])) bodies.join(cell, other);
+    });
+  }
+  std::vector<Seeds> seeds(cells.size());
+  for (const Index cell : moved) seeds[bodies.root(cell)].add(found[cell]);
+  std::vector<CellFate> of_bodies(cells.size(), CellFate::kNotKnown);
+  for (const Index cell : moved) of_bodies[cell] = seeds[bodies.root(cell)].fate();
+
+  std::vector<CellFate> fates = of_bodies;
+  parallel_for(cells.size(), [&](Index cell) {
+    if (fates[cell] != CellFate::kNotKnown) return;
+    const CellMotion& own = found[cell];
+    const bool stood_still = own.is_known && own.shift().norm() < own.lod95;
+    if (!stood_still && is_most(cells.count_around(cell, kSmallWindow,
+                                                   [&](Index other) { return of_bodies[other] == CellFate::kSlid; }))) {
+      fates[cell] = CellFate::kCarried;
+    } else if (own.is_known && (own.gain > kClearGain || own.sliding < kSeedRatio * own.lod95)) {
+      fates[cell] = CellFate::kAlone;
+    }
+  });
+  return fates;
+}
+
+}  // namespace stillpoint

@@ -1,0 +1,119 @@
+#include "stillpoint/motion/motion.hpp"
+
+#include "bodies.hpp"
+#include "stillpoint/core/statistics.hpp"
+#include "stillpoint/motion/vectors.hpp"
+#include "stillpoint/stage/status.hpp"
+
+namespace stillpoint {
+namespace {
+
+/// In spacings: a point is still there if the current scan has one this near to where it went.
+constexpr float kWidestGap = 2;
+
+/// Gives the points the vectors of their cells.
+class PointWriter {
+ public:
+  PointWriter(const Survey& survey, const Cells& cells, Columns& field)
+      : reference_(survey.reference),
+        current_(survey.current),
+        cells_(cells),
+        displacement_(reference_.columns.get(keys::kDisplacement)),
+        lod95_(reference_.columns.get(keys::kLod95)),
+        status_(reference_.columns.get(keys::kStatus)),
+        vectors_(field, reference_.size()),
+        moving_(field.add(keys::kMoving, reference_.size())) {}
+
+  void write(Index cell, const CellMotion& found, CellFate fate) const {
+    if (fate == CellFate::kAlone) write_alone(cell, found);
+    if (fate == CellFate::kLifted || fate == CellFate::kSlid) write_body(cell, found, fate == CellFate::kSlid);
+    if (fate != CellFate::kCarried) return;
+    for (const Index i : cells_.points(cell)) moving_[i] = is_measured(status_[i]) ? 1 : 0;
+  }
+
+ private:
+  /// Only where the displacement along the normal agrees. A small scar or bulge is no part of its cell's motion.
+  void write_alone(Index cell, const CellMotion& found) const {
+    for (const Index i : cells_.points(cell)) {
+      const bool agrees =
+          status_[i] == kUnchanged ||
+          (status_[i] == kChanged && std::abs(displacement_[i] - found.shift().dot(reference_.normals[i])) < lod95_[i]);
+      if (agrees) vectors_.set(i, found.shift(), found.lod95);
+    }
+  }
+
+  void write_body(Index cell, const CellMotion& found, bool slid) const {
+    const std::span<const Point> points = reference_.points();
+    std::vector<Point> vectors;
+    std::vector<Point> targets;
+    for (const Index i : cells_.points(cell))
+      targets.emplace_back(points[i] + vectors.emplace_back(found.estimate.motion.at(points[i] - cells_.centre(cell))));
+    const std::vector<Nearest> nearest = find_nearest(current_.tree(), targets, kWidestGap * found.spacing);
+    // Lifted ground is left to the displacement, unless that has lost sight of it.
+    const bool fills_gaps = slid || cells_.share(cell, [&](Index i) { return is_measured(status_[i]); }) < 0.5F;
+    for (std::size_t k = 0; k < vectors.size(); ++k) {
+      const Index i = cells_.points(cell)[k];
+      const bool is_there = nearest[k].index != kNoIndex;
+      // A point may have gone into a shadow. But a hollow that is deeper than the motion is long is a scar.
+      const bool has_vector = is_measured(status_[i]) ? is_there || std::abs(displacement_[i]) < vectors[k].norm()
+                                                      : is_there && fills_gaps && !reference_.normals[i].hasNaN();
+      if (!has_vector) continue;
+      vectors_.set(i, vectors[k], found.lod95);
+      moving_[i] = slid ? 1 : 0;
+    }
+  }
+
+  const Epoch& reference_;
+  const Epoch& current_;
+  const Cells& cells_;
+  std::span<const float> displacement_, lod95_;
+  std::span<const std::uint8_t> status_;
+  EditedVectors vectors_;
+  std::span<std::uint8_t> moving_;
+};
+
+}  // namespace
+
+Columns measure_motion(const Survey& survey, const MotionOptions& options, const ExpectedMotion& expected,
+                       Findings& findings) {
+  survey.require_current();
+  const Cells cells(survey.reference);
+  Tracker tracker(survey, cells);
+  tracker.follow_small_shifts();
+  tracker.try_expected(expected);
+  tracker.search(options.reach ? std::optional<float>(options.reach->in(survey.reference.scale())) : std::nullopt);
+  const std::vector<CellMotion> found = tracker.finish();
+  const std::vector<CellFate> fates = judge_cells(cells, found, survey.tolerance);
+
+  Columns field;
+  const PointWriter writer(survey, cells, field);
+  parallel_for(cells.size(), [&](Index cell) { writer.write(cell, found[cell], fates[cell]); }, 64);
+
+  const std::vector<float> levels = sample_of(field.get(keys::kMotionLod95));
+  const auto known = std::ranges::count_if(levels, [](float level) { return !std::isnan(level); });
+  findings.record("share_with_vector", static_cast<double>(known) / static_cast<double>(levels.size()));
+  if (known > 0) findings.record("median_motion_lod95", median(levels));
+  findings.record("unexplained_error", tracker.unexplained());
+  return field;
+}
+
+void MotionStage::run(Survey& survey, Findings& findings) {
+  Epoch& reference = survey.reference;
+  for (Column& column : measure_motion(survey, options, expected, findings).release())
+    reference.columns.set(std::move(column));
+  const Vectors vectors(reference.columns);
+  const std::span<float> displacement = reference.columns.edit(keys::kDisplacement);
+  const std::span<float> lod95 = reference.columns.edit(keys::kLod95);
+  const std::span<std::uint8_t> status = reference.columns.edit(keys::kStatus);
+  parallel_for(status.size(), [&](std::size_t i) {
+    // It was found where it went, though no surface lies along its normal.
+    const bool is_found_again = !is_measured(status[i]) && vectors.is_known(i);
+    if (is_found_again) {
+      displacement[i] = vectors[i].dot(reference.normals[i]);
+      lod95[i] = vectors.lod95(i);
+    }
+    if (is_found_again || vectors.is_moving(i)) status[i] = kChanged;
+  });
+}
+
+}  // namespace stillpoint

@@ -1,0 +1,81 @@
+#pragma once
+
+#include "cells.hpp"
+#include "stillpoint/stage/survey.hpp"
+
+namespace stillpoint {
+
+/// How the ground around a cell's centre moved.
+struct LocalMotion {
+  Point shift = Point::Zero();
+  /// Of the shift along each axis: the turn and the strain.
+  Eigen::Matrix3f gradient = Eigen::Matrix3f::Zero();
+
+  [[nodiscard]] Point at(const Point& offset) const { return shift + gradient * offset; }
+};
+
+/// What one cell's surface says about its motion, when it is compared with the current scan under some guess.
+struct Reading {
+  /// The guess, at the centre.
+  Point guess = Point::Zero();
+  /// The shift that would fit this cell best. Only `information` says along which directions that means anything.
+  Eigen::Vector3d shift = Eigen::Vector3d::Zero();
+  /// The inverse of its covariance: the sum of the normals' outer products, by weight.
+  Eigen::Matrix3d information = Eigen::Matrix3d::Zero();
+  /// The part of that which is noise, or shape that the two scans do not share.
+  Eigen::Matrix3f spurious = Eigen::Matrix3f::Zero();
+  /// The mean of log(1 + squared deviations) over the samples that met the current surface.
+  float misfit = kUnknown;
+  /// The same over all samples, with a fixed price for those that met none. The better guess has the lower cost.
+  float cost = kUnbounded;
+  /// The samples that met it, or 0 if they are too few to say anything.
+  int samples = 0;
+};
+
+/// Of a cell's surface in the reference.
+struct CellSurface {
+  /// The wider of the two scans' spacings there. NaN if the cell has no surface.
+  float spacing = kUnknown;
+  Point normal = Point::Zero();
+  /// Whether the normals differ by more than their noise, along both directions of the surface.
+  bool has_relief = false;
+};
+
+/// Compares cells with the current scan, through fits at a few of their points.
+class Reader {
+ public:
+  Reader(const Survey& survey, const Cells& cells);
+
+  /// All cells where they lie, from few samples.
+  std::vector<Reading> read_all_at_rest();
+  /// These cells, none of them twice, under a guess each and from more samples.
+  std::vector<Reading> read(std::span<const Index> chosen, std::span<const LocalMotion> guesses);
+
+  /// Known after `read_all_at_rest`.
+  [[nodiscard]] const CellSurface& surface(Index cell) const { return surfaces_[cell]; }
+
+ private:
+  /// A place on the reference's fitted surface.
+  struct Sample {
+    Point place;
+    Point normal;
+    /// Of the fit's height, and of its tilt in either direction.
+    float variance;
+    float tilt_variance;
+    float area_per_point;
+  };
+  using Samples = std::vector<Sample>;
+
+  [[nodiscard]] std::vector<Samples> take_samples(std::span<const Index> chosen, Index per_cell) const;
+  [[nodiscard]] CellSurface describe(const Samples& samples) const;
+  void compare(std::span<const Index> chosen, std::span<const Samples> samples, std::span<const LocalMotion> guesses,
+               std::span<Reading> readings) const;
+
+  const Survey& survey_;
+  const Cells& cells_;
+  std::vector<CellSurface> surfaces_;
+  /// Those of `read`, which comes back to the same cells many times.
+  std::vector<Samples> kept_;
+};
+
+}  // namespace stillpoint

@@ -1,0 +1,30 @@
+#pragma once
+
+#include "readings.hpp"
+
+namespace stillpoint {
+
+/// In spacings, and about a fit's radius: a reading says nothing about shifts that are farther from its own guess.
+inline constexpr float kSameBody = 1.5F;
+/// In spacings. If the shape leaves a higher level of detection, there is no vector.
+inline constexpr float kWorstLevel = 1.5F;
+
+/// A cell's motion, from the readings of the cells around it.
+struct Estimate {
+  LocalMotion motion;
+  /// Of the shift, from the scatter of those readings alone.
+  Eigen::Matrix3f covariance = Eigen::Matrix3f::Zero();
+  /// Whether shape that both scans have fixes the shift in all three directions.
+  bool is_fixed = false;
+};
+
+/// The radius that holds 95 % of the errors with that covariance. It is exact if they lie along one line, and within
+/// 1 % in a plane or a ball.
+float radius_at_95(const Eigen::Matrix3f& covariance);
+
+/// Fits one motion to the cells around this one that went about the same way as the guess, in the smallest window from
+/// `first` on that fixes it well.
+Estimate estimate_motion(const Cells& cells, std::span<const Reading> readings, Index cell, float spacing,
+                         const LocalMotion& guess, WindowSize first);
+
+}  // namespace stillpoint
