@@ -25,7 +25,7 @@ void add_exports(Pipeline& pipeline, Catalogue& catalogue, const PipelineArgumen
     const StageTable::Entry& entry = catalogue.at(stage);
     return pipeline.steps.emplace_back(entry.name, entry, entry.make(), typed).stage->parameters();
   };
-  const std::vector<std::string> known{"geotiff", "outlines", "aligned"};
+  const std::vector<std::string> known{"geotiff", "outlines", "vectors", "aligned"};
   for (const std::string& name : arguments.exports) {
     if (std::ranges::count(known, name) == 0)
       throw InputError("--export: there is no '{}'. {}", name, suggest(name, known));

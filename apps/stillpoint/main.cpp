@@ -81,7 +81,7 @@ void add_pipeline_options(CLI::App& command, PipelineArguments& how, bool align_
                    "The smallest displacement that matters: 0.002 or 2mm");
     command.add_flag("--no-align", how.no_align, "The scans are already in one frame: compare them as they lie");
     command.add_option("--export", how.exports, "Also write these; may be repeated")
-        ->type_name("geotiff,outlines,aligned")
+        ->type_name("geotiff,outlines,vectors,aligned")
         ->delimiter(',')
         ->allow_extra_args(false);
     command

@@ -26,7 +26,8 @@ struct Arguments {
         ->expected(1, 2)
         ->type_name("");
     app.add_option("--screenshot", screenshot, "Write the picture to this file, and exit")->type_name("PNG");
-    app.add_option("--layer", layer, "Start with this: a column's name, change, before or after")->type_name("NAME");
+    app.add_option("--layer", layer, "Start with this: a column's name, change, motion, before or after")
+        ->type_name("NAME");
     app.add_option("--range", range, "The displacement at the ends of the colour scale: 0.01 or 10mm")
         ->type_name("LENGTH");
     app.add_option("--epoch", epoch, "Start at this epoch of a series; the last by default")->type_name("NAME");

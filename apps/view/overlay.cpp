@@ -3,8 +3,14 @@
 #include <ranges>
 
 #include <boost/locale/encoding_utf.hpp>
+#include <fmt/format.h>
+#include <vtkCamera.h>
 #include <vtkImageData.h>
 #include <vtkImageMapper.h>
+#include <vtkMatrix4x4.h>
+#include <vtkPolyData.h>
+#include <vtkPolyDataMapper2D.h>
+#include <vtkProperty2D.h>
 #include <vtkTextProperty.h>
 
 namespace stillpoint::viewer {
@@ -54,6 +60,75 @@ void Overlay::add_label(const std::string& text, const Point& place, const Colou
   vtkTextActor& actor = add(text, background);
   actor.GetPositionCoordinate()->SetCoordinateSystemToWorld();
   actor.GetPositionCoordinate()->SetValue(place.x(), place.y(), place.z());
+}
+
+void Overlay::add_strokes(std::span<const std::array<Point, 5>> strokes, bool in_scene) {
+  const vtkNew<vtkPoints> corners;
+  const vtkNew<vtkCellArray> lines;
+  for (const std::array<Point, 5>& stroke : strokes) {
+    lines->InsertNextCell(static_cast<int>(stroke.size()));
+    for (const Point& corner : stroke) lines->InsertCellPoint(corners->InsertNextPoint(corner.data()));
+  }
+  const vtkNew<vtkPolyData> shape;
+  shape->SetPoints(corners);
+  shape->SetLines(lines);
+  const vtkNew<vtkCoordinate> scene;
+  scene->SetCoordinateSystemToWorld();
+  // White on black, which shows on any colour.
+  for (const auto& [grey, width] : {std::pair(0.0, 4.0F), {1.0, 1.5F}}) {
+    const vtkNew<vtkPolyDataMapper2D> mapper;
+    mapper->SetInputData(shape);
+    if (in_scene) mapper->SetTransformCoordinate(scene);
+    mapper->TransformCoordinateUseDoubleOn();
+    const vtkNew<vtkActor2D> actor;
+    actor->SetMapper(mapper);
+    actor->GetProperty()->SetColor(grey, grey, grey);
+    actor->GetProperty()->SetLineWidth(width);
+    renderer_.AddViewProp(props_.emplace_back(actor));
+  }
+}
+
+void Overlay::add_arrows(const Arrows& arrows, std::span<const Point> points, const std::string& unit) {
+  if (!arrows.key()) return;
+  vtkCamera& camera = *renderer_.GetActiveCamera();
+  const Eigen::Affine3f to_camera(
+      Eigen::Matrix4d(camera.GetViewTransformMatrix()->GetData()).transpose().cast<float>());
+  const Eigen::Array2i pixels(renderer_.GetSize());
+  const double pixel = 2 * camera.GetParallelScale() / pixels.y();
+
+  // Each square of the screen takes the point that is nearest to its middle.
+  const Eigen::Array2i squares = pixels / static_cast<int>(Arrows::kPitch) + 1;
+  constexpr double kFarthest = 0.3;
+  std::vector<std::pair<double, Index>> nearest(squares.prod(), {kFarthest, kNoIndex});
+  for (const Index i : indices_where(points.size(), [&](Index j) { return arrows.has(j); })) {
+    const Eigen::Array2d place =
+        ((to_camera * points[i]).head<2>().cast<double>().array() / pixel + pixels.cast<double>() / 2) / Arrows::kPitch;
+    if ((place < 0).any() || (place >= squares.cast<double>()).any()) continue;
+    auto& best = nearest[static_cast<std::size_t>(place.y()) * squares.x() + static_cast<std::size_t>(place.x())];
+    best = std::min(best, {(place - place.floor() - 0.5).matrix().norm(), i});
+  }
+
+  const auto stroke_of = [](const Point& tail, const Eigen::Vector2d& arrow,
+                            const Eigen::Matrix<float, 3, 2>& per_pixel) {
+    std::array<Point, 5> stroke;
+    std::ranges::transform(Arrows::stroke(arrow), stroke.begin(), [&](const Eigen::Vector2d& corner) -> Point {
+      return tail + per_pixel * corner.cast<float>();
+    });
+    return stroke;
+  };
+  std::vector<std::array<Point, 5>> strokes;
+  for (const Index i : nearest | std::views::values) {
+    if (const auto arrow = i == kNoIndex ? std::nullopt : arrows.of(i, to_camera.linear()))
+      strokes.push_back(
+          stroke_of(points[i], *arrow, static_cast<float>(pixel) * to_camera.linear().topRows<2>().transpose()));
+  }
+  if (strokes.empty()) return;
+  add_strokes(strokes, true);
+  const Point tail(pixels.x() - kMargin - Arrows::kKeyPixels, kMargin + kRow + 9, 0);
+  add_strokes(std::array{stroke_of(tail, {Arrows::kKeyPixels, 0}, Eigen::Matrix<float, 3, 2>::Identity())}, false);
+  vtkTextActor& label = add(fmt::format("Motion of {:g} {}", *arrows.key(), unit));
+  label.GetTextProperty()->SetJustificationToRight();
+  label.SetPosition(tail.x() - 8, kMargin + kRow);
 }
 
 void Overlay::add_ramp(const Layer& layer, int bottom) {

@@ -108,7 +108,8 @@ std::string Run::describe(Index point) const {
     const Column& column = *each;
     const double value = column.number(point);
     const bool is_word = value >= 0 && value < static_cast<double>(column.words.size());
-    const bool is_length = column.name.ends_with("displacement") || column.name.ends_with("lod95");
+    const bool is_length =
+        column.name.ends_with("displacement") || column.name.ends_with("lod95") || column.name.starts_with("motion_");
     text += fmt::format("\n{}: ", column.name);
     if (is_word || std::isnan(value)) {
       text += is_word ? column.words[static_cast<std::size_t>(value)] : "none";

@@ -21,11 +21,13 @@ constexpr const char* kHelp = R"( 1     displacement
  6     class scores, one after another 
  7     both scans, before the alignment 
  8     both scans, after it 
+ 9     length of the motion in 3D 
  c, C  the next and the previous column 
 
  Right, Left  the next and the previous epoch of a series 
  Home, End    its first and its last 
  n, p  the next and the previous region 
+ a     arrows on and off 
  l     region numbers on and off 
  +, -  wider and narrower colour range 
  ], [  larger and smaller dots 
@@ -39,7 +41,7 @@ constexpr const char* kHelp = R"( 1     displacement
 
 const std::map<std::string, std::string> kLayerOfKey{{"1", "displacement"}, {"2", "change"}, {"3", "lod95"},
                                                      {"4", "status"},       {"5", "stable"}, {"7", "before"},
-                                                     {"8", "after"}};
+                                                     {"8", "after"},        {"9", "motion"}};
 constexpr std::size_t kRegionsNumbered = 20;
 
 /// A run without a change map has no normals, so it gets them for a sample.
@@ -96,6 +98,7 @@ std::vector<std::string> Viewer::column_names(std::string_view prefix) const {
 void Viewer::choose_layer(const std::string& name) {
   std::vector<std::string> known = column_names();
   if (!known.empty()) known.emplace_back("change");
+  if (std::ranges::count(known, keys::kMotionLod95.name) > 0) known.emplace_back("motion");
   // A series keeps only the aligned scans.
   if (panels_.front().run.epochs.empty()) known.emplace_back("before");
   known.emplace_back("after");
@@ -230,8 +233,8 @@ void Viewer::press(const std::string& key) {
       look_at_all();
     } else if (key == "s") {
       save_picture();
-    } else if (is_either("h", "l")) {
-      (key == "h" ? shows_help_ : shows_labels_) ^= true;
+    } else if (is_either("h", "l") || key == "a") {
+      (key == "h" ? shows_help_ : (key == "l" ? shows_labels_ : shows_arrows_)) ^= true;
       return annotate();
     } else {
       return;
@@ -253,6 +256,7 @@ Layer Viewer::layer_of(const Run& run) const {
     return displacement_layer(run.columns, displacement_range_, unit,
                               layer_ == "change" ? Showing::kChangedOnly : Showing::kAllMeasured);
   }
+  if (layer_ == "motion" && Vectors(run.columns).exist()) return motion_layer(run.columns, unit);
   const Column* column = run.columns.find(layer_);
   if (column == nullptr)
     return {layer_, {}, {{"Not in this result", from_hex(0x808080)}}, [](Index /*point*/) {
@@ -298,6 +302,8 @@ void Viewer::annotate() {
     const bool first = &panel == &panels_.front();
     const std::size_t letters = window_.viewport(0).GetSize()[0] / 10 + 10;
     panel.overlay.clear();
+    if (shows_arrows_ && (layer_ == "displacement" || layer_ == "change" || layer_ == "motion"))
+      panel.overlay.add_arrows(Arrows(run.columns), run.points, unit_name(run.frame.metres_per_unit));
     for (std::size_t r = 1; shows_labels_ && r <= run.regions.size(); ++r) {
       const bool chosen = first && r == region_;
       if (chosen || r <= kRegionsNumbered)

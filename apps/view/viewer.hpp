@@ -67,6 +67,7 @@ class Viewer {
   std::size_t region_ = 0;
   bool shows_help_ = false;
   bool shows_labels_ = true;
+  bool shows_arrows_ = true;
   /// The answer to the last key.
   std::string message_;
 };

@@ -35,7 +35,7 @@ Trial recorded_trial(const RecordedScene& scene, const Recording& recording, Ran
 }  // namespace
 
 std::vector<std::string> generated_scene_names() {
-  return {"ribbed_panel", "cylinder", "box_beam", "corner_frame", "dent", "retaining_wall", "cliff"};
+  return {"ribbed_panel", "cylinder", "box_beam", "corner_frame", "dent", "retaining_wall", "cliff", "slide"};
 }
 
 Scene generated_scene(std::string_view name) {
@@ -44,6 +44,7 @@ Scene generated_scene(std::string_view name) {
   if (name == "dent") return DentScene{};
   if (name == "retaining_wall") return RetainingWallScene{};
   if (name == "cliff") return CliffScene{};
+  if (name == "slide") return SlideScene{};
   Scene structure = StructureScene{};
   parameters_of(structure).set("geometry", name);
   return structure;
@@ -60,6 +61,7 @@ Trial make_trial(const Scene& scene, Random& random, const Recordings& recording
   if (const auto* structure = std::get_if<StructureScene>(&scene)) return {structure->generate(random)};
   if (const auto* wall = std::get_if<RetainingWallScene>(&scene)) return {wall->generate(random)};
   if (const auto* cliff = std::get_if<CliffScene>(&scene)) return {cliff->generate(random)};
+  if (const auto* slide = std::get_if<SlideScene>(&scene)) return {slide->generate(random)};
   const auto& recorded = std::get<RecordedScene>(scene);
   return recorded_trial(recorded, recordings.at(recorded.pair), random);
 }

@@ -5,7 +5,9 @@
 #include "stillpoint/geometry/local_shape.hpp"
 #include "stillpoint/geometry/vegetation.hpp"
 #include "stillpoint/io/gis.hpp"
+#include "stillpoint/io/write.hpp"
 #include "stillpoint/maps/raster.hpp"
+#include "stillpoint/motion/vectors.hpp"
 #include "stillpoint/stage/status.hpp"
 
 namespace stillpoint {
@@ -62,6 +64,50 @@ Mask mask_of(Epoch& epoch, std::span<const float> spacings, const Projection& pr
   return mask;
 }
 
+constexpr double kDaysPerYear = 365.25;
+
+/// One row for each of these points of the reference. The rates are unknown if `days` is.
+Columns vector_table(const Survey& survey, std::span<const Index> points, double days) {
+  const Epoch& reference = survey.reference;
+  const Vectors vectors(reference.columns);
+  const auto vector = [&](Index i) -> Eigen::Vector3d { return vectors[i].cast<double>(); };
+  const Eigen::Matrix3d turn = survey.frame.turn_to_file();
+  Columns table;
+  const auto add = [&]<class Value = float>(const std::string& name, const auto& value_of, Value /*type*/ = {}) {
+    std::ranges::transform(points, table.add<Value>(name, points.size()).begin(), value_of);
+  };
+  for (int axis = 0; axis < 3; ++axis)
+    add(
+        std::string(1, "xyz"[axis]), [&](Index i) { return reference.scan().points[reference.rows()[i]][axis]; },
+        double{});
+  for (int axis = 0; axis < 3; ++axis) add(keys::kMotion[axis], [&](Index i) { return turn.row(axis).dot(vector(i)); });
+  add(keys::kMotionLod95, [&](Index i) { return vectors.lod95(i); });
+  add("length", [&](Index i) { return vector(i).norm(); });
+  add("bearing", [&](Index i) { return bearing_of(vector(i)); });
+  add("plunge", [&](Index i) { return plunge_of(vector(i)); });
+  add("rate_per_year", [&](Index i) { return vector(i).norm() * kDaysPerYear / days; });
+  add("rate_lod95", [&](Index i) { return vectors.lod95(i) * kDaysPerYear / days; });
+  for (const char* name : {keys::kStatus.name, keys::kRegion.name}) {
+    if (reference.columns.contains(name)) table.set(reference.columns.find(name)->gather(points));
+  }
+  return table;
+}
+
+/// Of the vectors, along the files' axes.
+void add_motion_bands(const Survey& survey, std::span<const Index> shown, std::vector<Band>& bands) {
+  const Vectors vectors(survey.reference.columns);
+  if (!vectors.exist()) return;
+  const std::size_t first = bands.size();
+  for (const char* name : kVectorColumns)
+    bands.push_back({name, bands.front().unit, std::vector(shown.size(), kUnknown)});
+  const Eigen::Matrix3f turn = survey.frame.turn_to_file().cast<float>();
+  parallel_for(shown.size(), [&](std::size_t k) {
+    if (shown[k] == kNoIndex) return;
+    for (int axis = 0; axis < 3; ++axis) bands[first + axis].values[k] = turn.row(axis).dot(vectors[shown[k]]);
+    bands.back().values[k] = vectors.lod95(shown[k]);
+  });
+}
+
 }  // namespace
 
 Contract GeoTiffStage::contract() const {
@@ -99,6 +145,7 @@ void GeoTiffStage::run(Survey& survey, Findings& findings) {
   parallel_for(shown.size(), [&](std::size_t k) {
     if (shown[k] == kNoIndex && has_plants[k] != 0) bands.back().values[k] = kVegetation;
   });
+  add_motion_bands(survey, shown, bands);
   write_geotiff(grid, bands, view.crs,
                 view.projection.description() +
                     " Status: 0 unchanged, 1 changed, 2 unobserved, 3 sparse, 4 masked, 5 vegetation.",
@@ -128,6 +175,41 @@ void OutlineStage::run(Survey& survey, Findings& findings) {
   parallel_for(
       masks.size(), [&](std::size_t r) { masks[r] = mask_of(reference, spacings, view.projection, regions[r]); }, 1);
   write_outlines(masks, region_table(survey), view.crs, folder / options.file);
+}
+
+Contract VectorStage::contract() const { return {{keys::kMotionLod95, keys::kStatus}, {}, Reads{}}; }
+
+void VectorStage::run(Survey& survey, Findings& findings) {
+  Epoch& reference = survey.reference;
+  const View view = choose_view(options.view, survey, options.file + ".gpkg", findings);
+  constexpr double kSpacingsApart = 12;  // A little more than the width of the cells that have a vector each.
+  const double cell =
+      options.cell ? options.cell->in(reference.scale()) : round_step(kSpacingsApart * reference.scale().spacing);
+  const Grid grid = Grid::covering(map_bounds(reference.points(), view.projection, 2), cell);
+  const std::vector<Index> shown = rasterise(reference, leaf_spacings(reference), view.projection, grid);
+  const Vectors vectors(reference.columns);
+  std::vector<Index> points;
+  std::vector<Eigen::Vector2d> nodes;
+  for (int row = 0; row < grid.height; ++row) {
+    for (int column = 0; column < grid.width; ++column) {
+      const Index point = shown[static_cast<std::size_t>(row) * grid.width + column];
+      if (point == kNoIndex || !vectors.is_known(point)) continue;
+      points.push_back(point);
+      nodes.emplace_back(grid.corner + cell * Eigen::Vector2d(column + 0.5, -row - 0.5));
+    }
+  }
+  constexpr double kSecondsPerDay = 86400;
+  const double by_clocks =
+      (survey.current.scan().time.value_or(NAN) - reference.scan().time.value_or(NAN)) / kSecondsPerDay;
+  const double days = options.days.value_or(dated_days.value_or(by_clocks));
+  const Columns table = vector_table(survey, points, days > 0 ? days : NAN);
+  write_points(nodes, table, "vectors", view.crs, folder / (options.file + ".gpkg"));
+  write_csv(table, folder / (options.file + ".csv"));
+  findings.record("cell", cell);
+  if (days > 0) findings.record("days", days);
+  if (points.empty())
+    findings.notes.push_back(
+        fmt::format("{}.csv is empty: the surface has too little shape to show a vector.", options.file));
 }
 
 }  // namespace stillpoint

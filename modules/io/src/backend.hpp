@@ -32,6 +32,7 @@ struct Backend {
                                        const FeatureFilter& filter, Figures figures);
   decltype(&stillpoint::write_geotiff) write_geotiff;
   decltype(&stillpoint::write_outlines) write_outlines;
+  decltype(&stillpoint::write_points) write_points;
 };
 
 /// Loads the backend's library on first use.

@@ -16,4 +16,9 @@ void write_outlines(std::span<const Mask> masks, const Columns& table, const std
   io::backend().write_outlines(masks, table, crs, std::filesystem::absolute(path));
 }
 
+void write_points(std::span<const Eigen::Vector2d> places, const Columns& table, const std::string& layer,
+                  const std::string& crs, const std::filesystem::path& path) {
+  io::backend().write_points(places, table, layer, crs, std::filesystem::absolute(path));
+}
+
 }  // namespace stillpoint

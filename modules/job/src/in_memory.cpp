@@ -46,6 +46,12 @@ void write_cloud(const RunningJob& running, const PerScan<Input>& inputs, Survey
 
 }  // namespace
 
+void set_days_between_scans(Pipeline& pipeline, double days) {
+  for (ExportStage* stage : pipeline.exports()) {
+    if (auto* vectors = dynamic_cast<VectorStage*>(stage)) vectors->dated_days = days;
+  }
+}
+
 Survey compare_in_memory(Scans scans, const PerScan<double>& shares, const Pipeline& pipeline, const Prior* prior,
                          const Progress& progress, Outcome& outcome) {
   Stopwatch watch;

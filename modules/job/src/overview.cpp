@@ -42,6 +42,8 @@ void Overview::add(const Scan& piece, const Columns& results) {
 
 Survey Overview::survey(Scan current, const Settings& settings) {
   const auto reference = std::make_shared<Scan>(joined(std::move(pieces_)));
+  reference->time = plan_.scans[0].extremes.time;
+  current.time = plan_.scans[1].extremes.time;
   std::vector<Column> results = std::exchange(reference->attributes, {}).release();
   Survey survey =
       start_part({reference, std::make_shared<Scan>(std::move(current))}, *plan_.outcome.alignment, settings);

@@ -4,6 +4,8 @@
 #include "stillpoint/core/stopwatch.hpp"
 #include "stillpoint/io/matrix.hpp"
 #include "stillpoint/io/write.hpp"
+#include "stillpoint/job/in_memory.hpp"
+#include "stillpoint/job/times.hpp"
 #include "stillpoint/pipeline/pipeline_yaml.hpp"
 
 namespace stillpoint {
@@ -29,6 +31,8 @@ RunningJob::RunningJob(Job& to_run, ResultFolder& into, Progress listener)
                          {job.current, std::make_shared<Scan>(outlines[1].empty)}, job.pipeline.settings.unit)),
       budget(job.pipeline, outlines) {
   for (ExportStage* stage : job.pipeline.exports()) stage->folder = folder.staging();
+  if (const std::optional<double> days = days_between(job.reference.stem().string(), job.current.stem().string()))
+    set_days_between_scans(job.pipeline, *days);
 }
 
 PerScan<double> RunningJob::shares(std::size_t sample_points) const {

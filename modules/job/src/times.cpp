@@ -193,4 +193,14 @@ std::string iso_time(double time) {
   return fmt::format("{:%FT%TZ}", std::chrono::sys_seconds(std::chrono::seconds(std::llround(time))));
 }
 
+std::optional<double> days_between(std::string_view first, std::string_view second) {
+  try {
+    const std::optional<double> start = find_time(first);
+    const std::optional<double> end = find_time(second);
+    return start && end ? std::optional((*end - *start) / kSecondsPerDay) : std::nullopt;
+  } catch (const InputError&) {
+    return std::nullopt;
+  }
+}
+
 }  // namespace stillpoint

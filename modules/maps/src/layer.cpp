@@ -9,6 +9,7 @@
 #include "stillpoint/core/length.hpp"
 #include "stillpoint/core/statistics.hpp"
 #include "stillpoint/drawing/svg.hpp"
+#include "stillpoint/motion/vectors.hpp"
 #include "stillpoint/stage/status.hpp"
 
 namespace stillpoint {
@@ -98,6 +99,21 @@ Layer detection_layer(const Columns& change, const ShownUnit& unit) {
           Layer::Ramp{0, round_range(1.25 * high * unit.factor) / unit.factor, false, unit.factor},
           {kNotMeasured},
           [lod95](Index i) { return Paint{lod95[i], std::isnan(lod95[i]) ? 0 : -1}; }};
+}
+
+Layer motion_layer(const Columns& change, const ShownUnit& unit) {
+  const Vectors vectors(change);
+  const std::span<const std::uint8_t> status = change.get(keys::kStatus);
+  const std::vector<Index> moved =
+      indices_where(status.size(), [&](Index i) { return status[i] == kChanged && vectors.is_known(i); });
+  const double high = quantile(sample_of(moved.size(), [&](std::size_t k) { return vectors[moved[k]].norm(); }), 0.98);
+  return {fmt::format("Length of the motion ({})", unit.name),
+          Layer::Ramp{0, round_range(high * unit.factor) / unit.factor, false, unit.factor},
+          {{"No vector", kNotMeasured.colour, true}, {"Unchanged", kPale}},
+          [vectors, status](Index i) {
+            if (!vectors.is_known(i)) return Paint{.key = 0};
+            return status[i] == kChanged ? Paint{vectors[i].norm()} : Paint{.key = 1};
+          }};
 }
 
 Layer status_layer(const Columns& change) {

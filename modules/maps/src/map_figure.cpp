@@ -93,11 +93,27 @@ std::string draw_scale_bar(double right, double y, double pixels_per_unit, const
          svg_text(left - 6, y + 1, fmt::format("{:g} {}", length, unit), "end");
 }
 
+/// The page's y runs downwards.
+std::string trace_arrow(const Vector& tail, const Vector& arrow) {
+  std::string path;
+  for (const Vector& corner : Arrows::stroke(arrow))
+    path += fmt::format("{}{:.1f} {:.1f}", path.empty() ? 'M' : 'L', tail.x() + corner.x(), tail.y() - corner.y());
+  return path;
+}
+
+/// Black on white, which shows on any colour.
+std::string draw_arrows(const std::string& path, const char* name) {
+  return fmt::format(
+      "<g class='{0}' fill='none' stroke-linejoin='round' stroke-linecap='round'><path d='{1}' stroke='#fff' "
+      "stroke-width='2.8'/><path d='{1}' stroke='#000' stroke-width='1.2'/></g>\n",
+      name, path);
+}
+
 }  // namespace
 
 MapSheet::MapSheet(Epoch& epoch, const Frame& frame, std::span<const Point> plants)
     : epoch_(epoch),
-      unit_(unit_name(frame.metres_per_unit)),
+      metres_per_unit_(frame.metres_per_unit),
       projection_(Projection::suiting(epoch.points(), epoch.normals, frame, main_change(epoch.columns))),
       spacings_(leaf_spacings(epoch)) {
   Eigen::AlignedBox2d box = map_bounds(epoch.points(), projection_, 0.25);
@@ -159,6 +175,20 @@ Picture MapSheet::paint(const Layer& layer, std::span<const Index> regions, int 
   return picture;
 }
 
+std::string MapSheet::trace(const Arrows& arrows, double zoom) const {
+  std::string path;
+  const int pitch = std::max(1, static_cast<int>(std::lround(Arrows::kPitch / zoom)));
+  for (int row = pitch / 2; row < grid_.height; row += pitch) {
+    for (int column = pitch / 2; column < grid_.width; column += pitch) {
+      const Index point = shown_[static_cast<std::size_t>(row) * grid_.width + column];
+      if (point == kNoIndex) continue;
+      if (const std::optional<Vector> arrow = arrows.of(point, projection_.axes_at(epoch_.points()[point])))
+        path += trace_arrow(zoom * Vector(column + 0.5, row + 0.5), *arrow);
+    }
+  }
+  return path;
+}
+
 std::string MapSheet::svg(const Layer& layer, const std::string& id, const Overlay& overlay, bool small) const {
   const double width = small ? 520 : 900;
   const double strip_cells = static_cast<double>(grid_.width) / strips_;
@@ -178,6 +208,8 @@ std::string MapSheet::svg(const Layer& layer, const std::string& id, const Overl
                     std::clamp(start.y() + 4, 13.0, std::max(13.0, strip.y() - 3)), line.name, "middle",
                     fmt::format("font-style='italic' {}", kHalo));
   }
+  const std::string arrows = overlay.arrows ? trace(*overlay.arrows, zoom) : "";
+  if (!arrows.empty()) map += draw_arrows(arrows, "arrows");
   if (!overlay.regions.empty()) {
     for (const auto& [region, place] : label_places(grid_, shown_, overlay.regions, 14 / zoom)) {
       map += svg_text(std::max(zoom * place.x(), 9.0), std::max(zoom * place.y() + 5, 13.0), std::to_string(region),
@@ -206,12 +238,22 @@ std::string MapSheet::svg(const Layer& layer, const std::string& id, const Overl
       body += svg_text(left - 6, y + 4, tick.label, "end", "font-size='12'");
     }
   }
-  const auto axis_label = [&](int axis) { return fmt::format("{} ({})", projection_.axis_name(axis), unit_); };
+  const std::string unit = unit_name(metres_per_unit_);
+  const auto axis_label = [&](int axis) { return fmt::format("{} ({})", projection_.axis_name(axis), unit); };
   body += svg_text(-std::max((top - 18) / 2, 48.0), 14, axis_label(1), "middle", "transform='rotate(-90)'");
   body += svg_text(left, top + 10, axis_label(0), "start");
-  body += draw_scale_bar(left + std::max(strip.x(), 330.0), top + 10, zoom / grid_.cell, unit_);
+  body += draw_scale_bar(left + std::max(strip.x(), 330.0), top + 10, zoom / grid_.cell, unit);
   top += 24;
   body += draw_legend(layer, id, left, width, top);
+  if (!arrows.empty()) {
+    body += draw_arrows(trace_arrow({left, top + 8}, {Arrows::kKeyPixels, 0}), "arrow-key");
+    const ShownUnit shown = ShownUnit::suiting(*overlay.arrows->key(), metres_per_unit_);
+    body += svg_text(
+        left + Arrows::kKeyPixels + 8, top + 12,
+        fmt::format("Motion of {:.3g} {} in the plane of the map", *overlay.arrows->key() * shown.factor, shown.name),
+        "start");
+    top += 20;
+  }
   return svg_document(width, top, layer.title, body);
 }
 

@@ -8,6 +8,7 @@
 
 #include "stillpoint/core/column_keys.hpp"
 #include "stillpoint/core/statistics.hpp"
+#include "stillpoint/motion/vectors.hpp"
 #include "tube.hpp"
 
 namespace stillpoint {
@@ -20,10 +21,8 @@ constexpr float kWall = 0.34F;
 
 /// Of a direction in plan, clockwise from +y.
 std::string bearing(const Point& direction) {
-  const double degrees = std::atan2(direction.x(), direction.y()) / kRadiansPerDegree;
-  const long rounded = (std::lround(degrees) + 360) % 360;
-  constexpr std::array kNames{"north", "north-east", "east", "south-east", "south", "south-west", "west", "north-west"};
-  return fmt::format("{} ({}° from +y)", kNames[(rounded + 22) / 45 % 8], rounded);
+  const double degrees = bearing_of(direction.cast<double>());
+  return fmt::format("{} ({}° from +y)", compass_point(degrees), std::lround(degrees) % 360);
 }
 
 }  // namespace

@@ -31,7 +31,7 @@ Catalogue::Catalogue() {
   table_.add<MatchFeatureStage, DeformationScoreStage>();
   table_.add<M3c2Stage, CloudDistanceStage, MeshDistanceStage>();
   table_.add<RegionStage, RegionMotionStage>();
-  table_.add<GeoTiffStage, OutlineStage, SectionStage, AlignedScanStage>();
+  table_.add<GeoTiffStage, OutlineStage, VectorStage, SectionStage, AlignedScanStage>();
 }
 
 }  // namespace stillpoint

@@ -43,7 +43,13 @@ Json figures_of_change(Survey& survey, const MapSheet& sheet) {
 
   MapSheet::Overlay overlay;
   if (change.contains(keys::kRegion)) overlay.regions = change.get(keys::kRegion);
-  Json figures{{"sections", Json::array()}};
+  overlay.arrows.emplace(change);
+  Json figures{{"sections", Json::array()}, {"motion", ""}};
+  // Along the normals, a slide is a mottle of rises and falls that says little. It gets a map of its own.
+  if (overlay.arrows->key() && std::ranges::count(region_table(survey).get_or_empty(kSlidColumn), 1) > 0) {
+    figures["motion"] =
+        sheet.svg(motion_layer(change, ShownUnit::suiting(*overlay.arrows->key(), metres)), "motion", overlay);
+  }
   for (Index region = 1; region <= std::min(kSections, region_table(survey).rows()); ++region) {
     Cut cut = cut_through(reference, region, sheet);
     if (const Section whole(survey, {&cut, 1}); whole.reference.size() > 1) {  // It ends where the scan does.

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "relief.hpp"
 #include "stillpoint/core/error.hpp"
 #include "stillpoint/simulation/bodies.hpp"
 #include "stillpoint/simulation/scanner.hpp"
@@ -23,34 +24,6 @@ constexpr double kScarZ = 7;
 
 /// The codes of `true_object`.
 enum Object : std::uint8_t { kRock, kBlock, kBush, kVan, kMixed };
-
-/// Waves from 8 m down to half a metre, all about as steep, as the relief of rock is.
-class Relief {
- public:
-  Relief(double slope, Random& random) {
-    for (int k = 0; k < kWaves; ++k) {
-      const double wave_number = 2 * std::numbers::pi / (8 * std::pow(1.0 / 16, k / (kWaves - 1.0)));
-      const Vector2d direction = random.direction().head<2>().normalized();
-      waves_[k] = {wave_number * direction, random.uniform(0, 2 * std::numbers::pi),
-                   slope * std::sqrt(2.0 / kWaves) / wave_number};
-    }
-  }
-
-  double operator()(double u, double v) const {
-    double height = 0;
-    for (const Wave& wave : waves_) height += wave.height * std::sin(wave.vector.dot(Vector2d(u, v)) + wave.phase);
-    return height;
-  }
-
- private:
-  static constexpr int kWaves = 24;
-  struct Wave {
-    Vector2d vector;
-    double phase;
-    double height;
-  };
-  std::array<Wave, kWaves> waves_{};
-};
 
 /// The ground and the cliff as one sheet, with its foot near y = 0 and z = 0.
 struct Rock {

@@ -13,4 +13,5 @@ extern "C" const stillpoint::io::Backend stillpoint_io_backend = {
     .read_figures = parts::read_figures,
     .write_geotiff = parts::write_geotiff,
     .write_outlines = parts::write_outlines,
+    .write_points = parts::write_points,
 };

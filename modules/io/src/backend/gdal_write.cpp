@@ -54,6 +54,48 @@ std::unique_ptr<OGRGeometry> outline_of(const Mask& mask, const std::filesystem:
       OGRGeometryFactory::forceToMultiPolygon(stepped.SimplifyPreserveTopology(0.75 * grid.cell)));
 }
 
+/// One feature for each of `rows` rows of the table.
+void write_features(const char* name, OGRwkbGeometryType type, std::size_t rows,
+                    const std::function<std::unique_ptr<OGRGeometry>(std::size_t)>& geometry_of, const Columns& table,
+                    const std::string& crs, const std::filesystem::path& path) {
+  const QuietAndOffline restraint;
+  const CPLConfigOptionSetter same_bytes("OGR_CURRENT_DATE", "2000-01-01T00:00:00.000Z", false);
+  const bool is_package = path.extension() == ".gpkg";
+  const OGRSpatialReference system = horizontal_crs(crs);
+  CPLStringList options;
+  // Ten decimals of a degree are 0.01 mm.
+  if (!is_package && system.IsProjected() != 0 && has_way_to_wgs84(system))
+    options.SetNameValue("RFC7946", "YES").SetNameValue("COORDINATE_PRECISION", "10");
+  std::filesystem::remove(path);
+  const GDALDatasetUniquePtr file(
+      driver(is_package ? "GPKG" : "GeoJSON").Create(path.c_str(), 0, 0, 0, GDT_Unknown, nullptr));
+  OGRLayer* layer =
+      file ? file->CreateLayer(name, system.IsEmpty() ? nullptr : &system, type, options.List()) : nullptr;
+  require(layer != nullptr, path);
+  for (const Column& column : table) {
+    const bool is_single = type_of(column) == Type::f32;
+    OGRFieldDefn field(column.name.c_str(), is_integer(type_of(column)) ? OFTInteger64 : OFTReal);
+    if (!column.words.empty()) field.SetType(OFTString);
+    if (is_single) field.SetSubType(OFSTFloat32);
+    require(layer->CreateField(&field) == OGRERR_NONE, path);
+  }
+  require(!is_package || file->StartTransaction() == OGRERR_NONE, path);
+  for (std::size_t row = 0; row < rows; ++row) {
+    OGRFeature feature(layer->GetLayerDefn());
+    feature.SetGeometry(geometry_of(row));
+    for (const Column& column : table) {
+      const double value = column.number(row);
+      if (!column.words.empty()) {
+        feature.SetField(column.name.c_str(), column.words.at(static_cast<std::size_t>(value)).c_str());
+      } else if (!std::isnan(value)) {
+        feature.SetField(column.name.c_str(), value);
+      }
+    }
+    require(layer->CreateFeature(&feature) == OGRERR_NONE, path);
+  }
+  require((!is_package || file->CommitTransaction() == OGRERR_NONE) && file->Close() == CE_None, path);
+}
+
 }  // namespace
 
 void write_geotiff(const Grid& grid, std::span<const Band> bands, const std::string& crs,
@@ -85,43 +127,14 @@ void write_geotiff(const Grid& grid, std::span<const Band> bands, const std::str
 
 void write_outlines(std::span<const Mask> masks, const Columns& table, const std::string& crs,
                     const std::filesystem::path& path) {
-  const QuietAndOffline restraint;
-  const CPLConfigOptionSetter same_bytes("OGR_CURRENT_DATE", "2000-01-01T00:00:00.000Z", false);
-  const bool is_package = path.extension() == ".gpkg";
-  const OGRSpatialReference system = horizontal_crs(crs);
-  CPLStringList options;
-  // Ten decimals of a degree are 0.01 mm.
-  if (!is_package && system.IsProjected() != 0 && has_way_to_wgs84(system))
-    options.SetNameValue("RFC7946", "YES").SetNameValue("COORDINATE_PRECISION", "10");
-  std::filesystem::remove(path);
-  const GDALDatasetUniquePtr file(
-      driver(is_package ? "GPKG" : "GeoJSON").Create(path.c_str(), 0, 0, 0, GDT_Unknown, nullptr));
-  OGRLayer* layer =
-      file ? file->CreateLayer("regions", system.IsEmpty() ? nullptr : &system, wkbMultiPolygon, options.List())
-           : nullptr;
-  require(layer != nullptr, path);
-  for (const Column& column : table) {
-    const bool is_single = type_of(column) == Type::f32;
-    OGRFieldDefn field(column.name.c_str(), is_integer(type_of(column)) ? OFTInteger64 : OFTReal);
-    if (!column.words.empty()) field.SetType(OFTString);
-    if (is_single) field.SetSubType(OFSTFloat32);
-    require(layer->CreateField(&field) == OGRERR_NONE, path);
-  }
-  require(!is_package || file->StartTransaction() == OGRERR_NONE, path);
-  for (std::size_t row = 0; row < masks.size(); ++row) {
-    OGRFeature feature(layer->GetLayerDefn());
-    feature.SetGeometry(outline_of(masks[row], path));
-    for (const Column& column : table) {
-      const double value = column.number(row);
-      if (!column.words.empty()) {
-        feature.SetField(column.name.c_str(), column.words.at(static_cast<std::size_t>(value)).c_str());
-      } else if (!std::isnan(value)) {
-        feature.SetField(column.name.c_str(), value);
-      }
-    }
-    require(layer->CreateFeature(&feature) == OGRERR_NONE, path);
-  }
-  require((!is_package || file->CommitTransaction() == OGRERR_NONE) && file->Close() == CE_None, path);
+  const auto outline = [&](std::size_t row) { return outline_of(masks[row], path); };
+  write_features("regions", wkbMultiPolygon, masks.size(), outline, table, crs, path);
+}
+
+void write_points(std::span<const Eigen::Vector2d> places, const Columns& table, const std::string& layer,
+                  const std::string& crs, const std::filesystem::path& path) {
+  const auto point = [&](std::size_t row) { return std::make_unique<OGRPoint>(places[row].x(), places[row].y()); };
+  write_features(layer.c_str(), wkbPoint, places.size(), point, table, crs, path);
 }
 
 }  // namespace stillpoint::io::parts

@@ -16,6 +16,7 @@ std::vector<Polygon> read_figures(const std::filesystem::path& path, const std::
                                   const FeatureFilter& filter, Figures figures);
 decltype(stillpoint::write_geotiff) write_geotiff;
 decltype(stillpoint::write_outlines) write_outlines;
+decltype(stillpoint::write_points) write_points;
 
 /// Well-known text for that or for a code such as "EPSG:32632"; empty for anything else.
 std::string crs_as_wkt(const std::string& definition);

@@ -45,7 +45,7 @@ struct RecordedScene {
 };
 
 /// Where trials come from.
-using Scene = std::variant<DentScene, StructureScene, RetainingWallScene, CliffScene, RecordedScene>;
+using Scene = std::variant<DentScene, StructureScene, RetainingWallScene, CliffScene, SlideScene, RecordedScene>;
 
 std::vector<std::string> generated_scene_names();
 /// With its default settings. Throws InputError, suggesting the nearest name.

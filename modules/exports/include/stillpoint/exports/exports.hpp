@@ -34,7 +34,7 @@ struct GeoTiffOptions {
 class GeoTiffStage : public WithOptions<ExportStage, GeoTiffOptions> {
  public:
   static constexpr auto kName = "geotiff";
-  static constexpr auto kSummary = "Writes displacement, level of detection and status as a GeoTIFF";
+  static constexpr auto kSummary = "Writes displacement, level of detection, status and motion as a GeoTIFF";
 
   [[nodiscard]] Contract contract() const override;
   [[nodiscard]] std::vector<std::string> files() const override { return {options.file}; }
@@ -58,6 +58,37 @@ class OutlineStage : public WithOptions<ExportStage, OutlineOptions> {
 
   [[nodiscard]] Contract contract() const override;
   [[nodiscard]] std::vector<std::string> files() const override { return {options.file}; }
+  void run(Survey& survey, Findings& findings) override;
+};
+
+struct VectorOptions {
+  std::string file = "vectors";
+  std::optional<Length> cell;
+  MapView view = MapView::kAuto;
+  std::optional<double> days;
+
+  void declare(Parameters& p) {
+    p.add("file", file, "The name of the two files, without .csv and .gpkg.");
+    p.add("cell", cell, "auto", "The grid's pitch. Auto: 12 spacings, rounded up to 1, 2 or 5 times a power of ten.",
+          Range::above(0));
+    p.add("view", view, {"auto", "plan", "face"}, "As for geotiff.");
+    p.add("days", days, "auto", "Between the scans, for the rate per year. Auto: by the dates in their names or files.",
+          Range::above(0));
+  }
+};
+
+class VectorStage : public WithOptions<ExportStage, VectorOptions> {
+ public:
+  static constexpr auto kName = "vectors";
+  static constexpr auto kSummary = "Writes the 3D motion on an even grid, as a GeoPackage and CSV";
+
+  /// Between the scans, if whoever runs it knows their dates better than their files' clocks do.
+  std::optional<double> dated_days;
+
+  [[nodiscard]] Contract contract() const override;
+  [[nodiscard]] std::vector<std::string> files() const override {
+    return {options.file + ".gpkg", options.file + ".csv"};
+  }
   void run(Survey& survey, Findings& findings) override;
 };
 

@@ -33,4 +33,8 @@ struct Mask {
 void write_outlines(std::span<const Mask> masks, const Columns& table, const std::string& crs,
                     const std::filesystem::path& path);
 
+/// The same with a point for each row, in a layer of that name.
+void write_points(std::span<const Eigen::Vector2d> places, const Columns& table, const std::string& layer,
+                  const std::string& crs, const std::filesystem::path& path);
+
 }  // namespace stillpoint

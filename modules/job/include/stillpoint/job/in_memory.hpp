@@ -11,4 +11,7 @@ namespace stillpoint {
 Survey compare_in_memory(Scans scans, const PerScan<double>& shares, const Pipeline& pipeline, const Prior* prior,
                          const Progress& progress, Outcome& outcome);
 
+/// For the exports that give a rate.
+void set_days_between_scans(Pipeline& pipeline, double days);
+
 }  // namespace stillpoint

@@ -25,5 +25,7 @@ std::string iso_time(double time);
 
 /// Whether the first text has a later date than the second, however they can be read. It does not throw.
 bool has_later_date(std::string_view first, std::string_view second);
+/// From the date in one text to that in the other. Nothing unless each has one that can be read in one way only.
+std::optional<double> days_between(std::string_view first, std::string_view second);
 
 }  // namespace stillpoint

@@ -71,6 +71,8 @@ enum class Showing { kAllMeasured, kChangedOnly };
 // These read the columns `displacement`, `lod95`, `status` and `stable`.
 Layer displacement_layer(const Columns& change, double range, const ShownUnit& unit, Showing showing);
 Layer detection_layer(const Columns& change, const ShownUnit& unit);
+/// The length of the vectors, which the columns must have.
+Layer motion_layer(const Columns& change, const ShownUnit& unit);
 Layer status_layer(const Columns& change);
 Layer stable_layer(const Columns& change);
 

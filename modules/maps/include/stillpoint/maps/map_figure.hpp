@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "stillpoint/drawing/picture.hpp"
+#include "stillpoint/maps/arrows.hpp"
 #include "stillpoint/maps/layer.hpp"
 #include "stillpoint/maps/raster.hpp"
 
@@ -24,6 +25,7 @@ class MapSheet {
       Point end;
     };
     std::vector<Line> lines;
+    std::optional<Arrows> arrows;
   };
 
   /// The map with its coordinates, a scale bar and the legend. A long one is cut into strips.
@@ -38,9 +40,11 @@ class MapSheet {
 
  private:
   [[nodiscard]] Picture paint(const Layer& layer, std::span<const Index> regions, int stride) const;
+  /// The data of an SVG path, at that many pixels per cell. Empty if none shows.
+  [[nodiscard]] std::string trace(const Arrows& arrows, double zoom) const;
 
   const Epoch& epoch_;
-  std::string unit_;
+  double metres_per_unit_;
   Projection projection_;
   std::vector<float> spacings_;
   Grid grid_;

@@ -169,6 +169,8 @@ using GeoTiffExport = PclFeature<PointInT, Change, GeoTiffStage>;
 template <class PointInT>
 using OutlineExport = PclFeature<PointInT, Change, OutlineStage>;
 template <class PointInT>
+using VectorExport = PclFeature<PointInT, Change, VectorStage>;
+template <class PointInT>
 using SectionExport = PclFeature<PointInT, Change, SectionStage>;
 
 }  // namespace stillpoint

@@ -135,6 +135,22 @@ struct CliffScene {
   [[nodiscard]] ScanPair generate(Random& random) const;
 };
 
+/// In metres: a rough slope of 30 degrees, 30 m wide, as a Scanner sees it. An oval of it slides down towards -y. The
+/// reference has the attributes `true_motion_x`, `true_motion_y` and `true_motion_z`.
+struct SlideScene {
+  int points = 200000;
+  Length peak = Length::millimetres(250);
+  Length noise = Length::millimetres(2);
+
+  void declare(Parameters& p) {
+    p.add("points", points, "Points per scan, about.", Range::from(1000, 1e8));
+    p.add("peak", peak, "How far the middle of the slide moves. Its rim moves half as far.", Range::from(0));
+    p.add("noise", noise, "The standard deviation of a range of 10 m, head on.", Range::from(0));
+  }
+
+  [[nodiscard]] ScanPair generate(Random& random) const;
+};
+
 /// Moves the current scan away by the inverse of `pose`, so that `pose` brings it back.
 void misplace(ScanPair& pair, const Pose& pose);
 
