@@ -2,6 +2,7 @@
 
 #include <ranges>
 
+#include <Eigen/Geometry>
 #include <boost/locale/encoding_utf.hpp>
 #include <fmt/format.h>
 #include <vtkCamera.h>
@@ -125,7 +126,8 @@ void Overlay::add_arrows(const Arrows& arrows, std::span<const Point> points, co
   if (strokes.empty()) return;
   add_strokes(strokes, true);
   const Point tail(pixels.x() - kMargin - Arrows::kKeyPixels, kMargin + kRow + 9, 0);
-  add_strokes(std::array{stroke_of(tail, {Arrows::kKeyPixels, 0}, Eigen::Matrix<float, 3, 2>::Identity())}, false);
+  const std::array<Point, 5> key = stroke_of(tail, {Arrows::kKeyPixels, 0}, Eigen::Matrix<float, 3, 2>::Identity());
+  add_strokes({&key, 1}, false);
   vtkTextActor& label = add(fmt::format("Motion of {:g} {}", *arrows.key(), unit));
   label.GetTextProperty()->SetJustificationToRight();
   label.SetPosition(tail.x() - 8, kMargin + kRow);

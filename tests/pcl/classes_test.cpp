@@ -240,4 +240,42 @@ TEST_CASE("as PCL classes, the default chain aligns on stable ground and measure
   CHECK_FALSE(icp.hasConverged());
 }
 
+TEST_CASE("as PCL classes, the displacement field finds a slide, and its region gets the vector") {
+  Random random(5);
+  const Vector3d shift(0.008, -0.006, 0);
+  const auto rough = [](double u, double v) {
+    return Vector3d(u, v, 0.004 * std::sin(47 * u + 9 * v * v) + 0.004 * std::sin(41 * v + 13 * u * u));
+  };
+  const auto is_inside = [](double u, double v, double radius) { return std::hypot(u - 0.5, v - 0.5) < radius; };
+  const auto sliding = [&](double u, double v) {
+    return Vector3d(rough(u, v) + (is_inside(u, v, 0.3) ? 1 : 0) * shift);
+  };
+  const Cloud::Ptr reference = cloud_of(random_sample(rough, 30000, 2e-4, random));
+  const Cloud::Ptr current = cloud_of(random_sample(sliding, 30000, 2e-4, random));
+  const auto after = [&](auto& feature, const auto& fields) {
+    feature.setCurrentCloud(current);
+    feature.setInputFields(fields);
+    return compute_with(feature, reference);
+  };
+
+  NormalEstimation<Xyz> normals;
+  SurfaceDistance<Xyz> distance;
+  ChangeSignificance<Xyz> significance;
+  DisplacementField<Xyz> field;
+  const pcl::PointCloud<Change> change =
+      after(field, after(significance, after(distance, compute_with(normals, reference))));
+  const std::vector<Index> inside =
+      indices_where(change.size(), [&](Index i) { return is_inside((*reference)[i].x, (*reference)[i].y, 0.25); });
+  const auto right = std::ranges::count_if(inside, [&](Index i) {
+    return change[i].status == kChanged && (Point(change[i].motion).cast<double>() - shift).norm() < 1e-3;
+  });
+  CHECK(right > 0.95 * inside.size());
+
+  ChangeRegions<Xyz> regions;
+  RegionMotion<Xyz> motion;
+  after(motion, after(regions, change));
+  CHECK(regions.regions().rows() == 1);
+  CHECK_THAT(motion.regions().find("motion_length")->number(0), WithinRel(shift.norm(), 0.05));
+}
+
 }  // namespace stillpoint::test

@@ -47,7 +47,7 @@ def test_the_readme(tmp_path, after_installing):
 @pytest.mark.usefixtures("after_installing")
 def test_the_tutorial(tmp_path):
     printed = shell("".join(blocks("docs/tutorial.md", "sh")), tmp_path)
-    for line in blocks("docs/tutorial.md", "text")[0].splitlines():
+    for line in "".join(blocks("docs/tutorial.md", "text")).splitlines():
         assert re.sub(r"-?[\d.]+", "", line) in re.sub(r"-?[\d.]+", "", printed)
     regions = read_csv(tmp_path / "client/regions.csv")
     assert regions["peak_displacement"] == pytest.approx([0.030, 0.019, -0.015], abs=0.002)

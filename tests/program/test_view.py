@@ -10,6 +10,7 @@ from monitoring import growing
 from pictures import blue, centre, pixels, place_within, red, shades_of
 from PIL import Image
 from screen import HEIGHT, WIDTH, Window, viewer, virtual_display
+from sliding import slide_pair
 from support import MM, PROGRAM, UTM, bump, compare, scan, stillpoint, two_blocks, wall_pair
 
 BACKGROUND = [0x1E, 0x22, 0x28]
@@ -49,6 +50,16 @@ def screenshot(display, folder, *arguments):
     command = [PROGRAM, "view", *arguments, "--screenshot", folder / "shot.png", "--size", f"{WIDTH}x{HEIGHT}"]
     subprocess.run(command, env={"DISPLAY": display}, check=True)
     return pixels(Image.open(folder / "shot.png"))
+
+
+def test_arrows_show_which_way_a_slide_went(display, tmp_path):
+    result = compare(tmp_path, *slide_pair(lambda _: np.array([0.05, 0, 0]), count=40_000))
+    with viewer(display, result.folder) as window:
+        drawn_over = window.after("9", has("fde725"))[SCENE]
+        plain = window.after("a", lambda picture: (picture[SCENE] != drawn_over).any())[SCENE]
+    strokes = (drawn_over > 240).all(-1) & (plain < 200).any(-1)
+    assert place_within(strokes, drawn(plain)) == pytest.approx((0.52, 0.5), abs=0.05)
+    assert (strokes[:, 8:] & strokes[:, :-8]).sum() > 5 * (strokes[8:] & strokes[:-8]).sum()
 
 
 def test_keys_choose_the_layer(display, ground):

@@ -4,6 +4,7 @@
 
 #include "relief_search.hpp"
 #include "stillpoint/core/statistics.hpp"
+#include "stillpoint/motion/vectors.hpp"
 #include "stillpoint/stage/constants.hpp"
 #include "stillpoint/stage/status.hpp"
 
@@ -21,8 +22,6 @@ constexpr int kMostOffers = 6;
 constexpr float kOtherShape = 1.5F;
 /// Of `radius_at_95`, the median of the errors is between 0.34 and 0.55, by their shape.
 constexpr float kMedianOfLevel = 0.5F;
-/// The same radius for errors of deviation 1 along each axis.
-constexpr float kRadiusPerDeviation = 2.8F;
 
 std::vector<Index> sorted_once(std::vector<Index> cells) {
   std::ranges::sort(cells);

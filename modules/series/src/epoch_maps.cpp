@@ -4,6 +4,7 @@
 #include "stillpoint/geometry/normals.hpp"
 #include "stillpoint/io/column_file.hpp"
 #include "stillpoint/io/read.hpp"
+#include "stillpoint/motion/vectors.hpp"
 #include "stillpoint/series/series.hpp"
 #include "stillpoint/stage/status.hpp"
 
@@ -21,6 +22,9 @@ Columns series::epoch_map(const std::filesystem::path& epoch_folder, std::size_t
       if (column.name == "status") column = status_column(status_codes(column));
       if (column.name != "stable") column.name.insert(0, prefix);
       map.set(std::move(column));
+    }
+    for (const char* name : kVectorColumns) {
+      if (stored.contains(name)) map.set(stored.take(name));
     }
   }
   return map;

@@ -32,21 +32,48 @@ CsvRows epoch_table(const Watch& watch) {
 
 constexpr const char* kSampleHeadings =
     "epoch time x y z coverage displacement lod95 increment velocity velocity_lod95 inverse_velocity time_to_failure";
+/// At the end of each row.
+constexpr const char* kVectorHeadings =
+    "measured_along motion_x motion_y motion_z motion_lod95 velocity_x velocity_y velocity_z";
 
-/// The last of the samples, after the first cell and before the others.
+/// The last of the samples as they were stored, after the first cell and before the others.
 template <class First, class... Others>
-void add_sample(CsvRows& table, const Watch& watch, std::span<const Sample> samples, const First& first,
+void add_sample(CsvRows& table, const Watch& watch, std::span<const Sample> stored, const First& first,
                 const Others&... others) {
-  const Sample& at = samples.back();
-  const Motion motion = motion_at_end(samples, watch.file.window);
-  table.add({first, watch.store.first<EpochRecord>("WHERE time = ?", at.time)->name, watch.site.exact(at.time), at.x,
-             at.y, at.z, brief(at.coverage), brief(at.displacement), brief(at.lod95), brief(at.increment),
-             brief(motion.velocity), brief(motion.velocity_lod95), brief(motion.inverse_velocity),
-             brief(motion.days_to_failure), others...});
+  const std::span<const Sample> recent = stored.last(std::min(stored.size(), kWindowsForForecast * watch.file.window));
+  Subject subject{.samples = {recent.begin(), recent.end()}};
+  subject.find_motion(watch.file.window);
+  const Sample& at = subject.samples.back();
+  const Motion& motion = subject.motion;
+  const Eigen::Vector3d velocity = velocity_vector(recent, watch.file.window);
+  table.add({first,
+             watch.store.first<EpochRecord>("WHERE time = ?", at.time)->name,
+             watch.site.exact(at.time),
+             at.x,
+             at.y,
+             at.z,
+             brief(at.coverage),
+             brief(at.displacement),
+             brief(at.lod95),
+             brief(at.increment),
+             brief(motion.velocity),
+             brief(motion.velocity_lod95),
+             brief(motion.inverse_velocity),
+             brief(motion.days_to_failure),
+             others...,
+             subject.along_normals ? "motion" : "normals",
+             brief(at.motion_x),
+             brief(at.motion_y),
+             brief(at.motion_z),
+             brief(at.motion_lod95),
+             brief(velocity.x()),
+             brief(velocity.y()),
+             brief(velocity.z())});
 }
 
 CsvRows region_table(const Watch& watch) {
-  CsvRows table(split_list(fmt::format("region {} state area volume peak split_from merged_into", kSampleHeadings)));
+  CsvRows table(split_list(
+      fmt::format("region {} state area volume peak split_from merged_into {}", kSampleHeadings, kVectorHeadings)));
   std::map<double, std::vector<Sample>> samples;
   for (const RegionRecord& record : watch.store.select<RegionRecord>("ORDER BY region, time")) {
     samples[record.region].push_back(record);
@@ -59,10 +86,11 @@ CsvRows region_table(const Watch& watch) {
 }
 
 CsvRows zone_table(const Watch& watch) {
-  CsvRows table(split_list(fmt::format("zone {}", kSampleHeadings)));
+  CsvRows table(split_list(fmt::format("zone {} {}", kSampleHeadings, kVectorHeadings)));
   for (const Subject& zone : watch.zones) {
-    for (std::size_t count = 1; count <= zone.samples.size(); ++count)
-      add_sample(table, watch, std::span(zone.samples).first(count), zone.zone);
+    const std::vector<Sample>& stored = zone.along_normals ? zone.along_normals->samples : zone.samples;
+    for (std::size_t count = 1; count <= stored.size(); ++count)
+      add_sample(table, watch, std::span(stored).first(count), zone.zone);
   }
   return table;
 }
@@ -81,16 +109,17 @@ CsvRows point_table(Watch& watch, std::span<const Eigen::Vector3d> places) {
   }
   CsvRows table(
       split_list("point epoch time x y z displacement lod95 status region velocity pair_displacement pair_lod95 "
-                 "increment_displacement increment_lod95"));
+                 "increment_displacement increment_lod95 motion_x motion_y motion_z motion_lod95"));
   for (const EpochRecord& epoch : watch.store.select<EpochRecord>("WHERE rank > 0 ORDER BY time")) {
     const Columns map = epoch_map(watch.store.folder_of(epoch), watch.site.input().points).gather(rows);
     for (std::size_t k = 0; k < rows.size(); ++k) {
-      const auto value = [&](const char* name) { return brief(map.find(name)->number(k)); };
+      const auto value = [&](const char* name) { return map.contains(name) ? brief(map.find(name)->number(k)) : NAN; };
       const Eigen::Vector3d& at = survey.reference.scan().points[rows[k]];
       table.add({static_cast<double>(k + 1), epoch.name, watch.site.exact(epoch.time), at.x(), at.y(), at.z(),
                  value("displacement"), value("lod95"), map.find("status")->words.at(map.get(keys::kStatus)[k]),
                  map.find("region")->number(k), value("velocity"), value("pair_displacement"), value("pair_lod95"),
-                 value("increment_displacement"), value("increment_lod95")});
+                 value("increment_displacement"), value("increment_lod95"), value("motion_x"), value("motion_y"),
+                 value("motion_z"), value("motion_lod95")});
     }
   }
   return table;

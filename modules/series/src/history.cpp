@@ -7,6 +7,7 @@
 #include "stillpoint/change/regions.hpp"
 #include "stillpoint/change/surface_distance.hpp"
 #include "stillpoint/core/statistics.hpp"
+#include "stillpoint/motion/vectors.hpp"
 #include "stillpoint/registration/stable_ground.hpp"
 #include "stillpoint/series/times.hpp"
 #include "stillpoint/stage/status.hpp"
@@ -19,6 +20,8 @@ constexpr int kEpochsPerCheckpoint = 16;
 constexpr int kRingsOfMargin = 2;
 /// In lod95 of the smoothed map. The verdict tells two bodies apart from about half of this on.
 constexpr float kPlainlyMoved = 12;
+/// The same in lod95 of a vector, which is a pair's, and is twice as wide as the smoothed map's.
+constexpr float kPlainlySlid = kPlainlyMoved / 2;
 /// A false alarm in the smoothed map would last for several epochs, and so be confirmed.
 constexpr double kFalseAlarmChance = 1e-4;
 
@@ -37,17 +40,23 @@ class History {
   void advance(EpochRecord epoch, bool is_last) {
     epoch.rank = last_.rank + 1;
     site_.store.put(epoch);
-    const Measurements measured{survey_, epoch, last_, site_.read(epoch, kCumulativeFile),
-                                site_.read(epoch, kIncrementFile)};
+    const Measurements measured{survey_,
+                                epoch,
+                                last_,
+                                site_.read(epoch, kCumulativeFile),
+                                site_.read(epoch, kIncrementFile),
+                                site_.cumulative(last_)};
     const double days = (epoch.time - site_.reference.time) / kSecondsPerDay;
     Columns& map = survey_.reference.columns = smooth_epoch(
         state_, measured.cumulative, {days, (epoch.time - last_.time) / kSecondsPerDay, days / epoch.rank});
     decide(epoch, measured.cumulative);
+    if (const Column* moving = measured.cumulative.find(keys::kMoving)) map.set(*moving);
     Findings unused;
     regions_->run(survey_, unused);
     track_regions(survey_, state_, tracks_, epoch.time);
     record_regions(measured);
-    mark_calm();
+    mark_calm(Vectors(measured.cumulative));
+    drop_working_columns(map);
     shorten(map);
     site_.write(map, epoch, kHistoryFile);
     if (is_last || static_cast<long>(epoch.rank) % kEpochsPerCheckpoint == 0) {
@@ -101,7 +110,7 @@ class History {
 
   /// Marks the ground on which the next epoch is aligned: well clear of all that has moved, whatever the tolerance. The
   /// margin also covers the lines that stay at rest between a rise and a fall. What is out of sight stays as it was.
-  void mark_calm() {
+  void mark_calm(const Vectors& vectors) {
     Columns& map = survey_.reference.columns;
     const std::span<const float> displacement = map.get(keys::kDisplacement);
     const std::span<const float> lod95 = map.get(keys::kLod95);
@@ -120,7 +129,10 @@ class History {
     }
     // Creep that a pair of scans could not yet tell from a rigid body's error may be the wrong way round.
     parallel_for(calm.size(), [&](Index i) {
-      if (calm[i] == 0 && moved[i] != 0 && std::abs(displacement[i]) < kPlainlyMoved * lod95[i]) calm[i] = kDoubted;
+      const bool slid_far =
+          vectors.is_moving(i) && (!vectors.is_known(i) || vectors[i].norm() > kPlainlySlid * vectors.lod95(i));
+      if (calm[i] == 0 && moved[i] != 0 && !slid_far && std::abs(displacement[i]) < kPlainlyMoved * lod95[i])
+        calm[i] = kDoubted;
     });
     map.set({kCalm, std::move(calm)});
   }

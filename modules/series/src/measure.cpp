@@ -10,6 +10,7 @@
 #include "stillpoint/job/in_memory.hpp"
 #include "stillpoint/job/run_record.hpp"
 #include "stillpoint/registration/normal_equations.hpp"
+#include "stillpoint/series/times.hpp"
 
 namespace stillpoint::series {
 namespace {
@@ -52,6 +53,11 @@ void measure_epoch(Site& site, const Input& scan, EpochRecord& epoch, const Prog
   Job job{Pipeline::Goal::kCompare, site.input().path, scan.path, folder, site.pipeline()};
   const std::optional<Prior> prior = prior_from(site, site.predecessor(epoch.time));
   for (ExportStage* stage : job.pipeline.exports()) stage->folder = folder;
+  if (site.is_dated()) set_days_between_scans(job.pipeline, (epoch.time - site.reference.time) / kSecondsPerDay);
+  for (const Step& step : job.pipeline.steps) {
+    if (auto* motion = dynamic_cast<MotionStage*>(step.stage.get()))
+      motion->expected = expected_motion(site, epoch.time);
+  }
   Units units = site.units();
   units.of_current = common_units(site.input(), scan, job.pipeline.settings.unit).of_current;
   convert(*scan.scan, units.of_current);
@@ -79,6 +85,8 @@ void measure_epoch(Site& site, const Input& scan, EpochRecord& epoch, const Prog
   write_aligned(survey, *scan.scan, folder / kAlignedFile);
   Columns cumulative = main_columns(survey.reference.columns);
   cumulative.set(*survey.reference.columns.find(keys::kStable));
+  copy_vectors(survey.reference.columns, cumulative);
+  shorten(cumulative);
   site.adopt(std::move(survey));
   site.write(cumulative, epoch, kCumulativeFile);
   // From the stored scan, so that it comes out the same if it is ever measured again.

@@ -1,6 +1,10 @@
 #include "motion.hpp"
 
+#include <algorithm>
+#include <ranges>
+
 #include "stillpoint/core/statistics.hpp"
+#include "stillpoint/motion/vectors.hpp"
 #include "stillpoint/series/times.hpp"
 
 namespace stillpoint::series {
@@ -25,6 +29,43 @@ Mean mean_over(const Columns& columns, std::span<const Index> points, double com
       });
   const double from_noise = sums[2] / sums[0] * std::min(1.0, kPointsPerValue / sums[0]);
   return {sums[1] / sums[0], std::hypot(std::sqrt(from_noise), kSigmasAt95 * common_error), sums[0]};
+}
+
+/// The points whose errors one vector shares: those of its window.
+constexpr double kPointsPerVector = 1600;
+/// Without a body that slid, the mean vector must be this many times both its lod95 and the displacement.
+constexpr double kClearlySliding = 2;
+
+struct MeanVector {
+  Eigen::Vector3d value = Eigen::Vector3d::Constant(NAN);
+  double lod95 = NAN;
+};
+
+/// Of the vectors less the earlier ones, if those are given. Each point counts with both or not at all, or a region
+/// that grows would seem to change its pace.
+MeanVector mean_vector(const Vectors& vectors, const Vectors* earlier, std::span<const Index> points,
+                       double common_error) {
+  using Sums = Eigen::Matrix<double, 5, 1>;
+  const Sums sums = parallel_sum(points.size(), Sums::Zero().eval(), [&](Sums& sum, std::size_t k) {
+    const Index i = points[k];
+    if (!vectors.is_known(i) || (earlier != nullptr && !earlier->is_known(i))) return;
+    sum.head<3>() += (earlier != nullptr ? Point(vectors[i] - (*earlier)[i]) : vectors[i]).cast<double>();
+    sum[3] += std::pow(vectors.lod95(i), 2) + (earlier != nullptr ? std::pow(earlier->lod95(i), 2) : 0);
+    ++sum[4];
+  });
+  const double count = sums[4];
+  if (count < kLeastCoverage * static_cast<double>(points.size())) return {};
+  const double from_noise = sums[3] / count * std::min(1.0, kPointsPerVector / count);
+  return {sums.head<3>() / count, std::hypot(std::sqrt(from_noise), kRadiusPerDeviation * common_error)};
+}
+
+Eigen::Vector3d step_of(const Sample& sample) { return {sample.step_x, sample.step_y, sample.step_z}; }
+
+/// Null if none has.
+const Sample* last_with_vector(std::span<const Sample> samples) {
+  const auto last =
+      std::find_if(samples.rbegin(), samples.rend(), [](const Sample& sample) { return !std::isnan(sample.motion_x); });
+  return last == samples.rend() ? nullptr : &*last;
 }
 
 /// `middle` gets the day that the velocity belongs to.
@@ -88,14 +129,71 @@ Sample Measurements::sample(std::span<const Index> points) const {
   for (const Index i : points) centre += survey.reference.points()[i].cast<double>();
   centre = survey.frame.to_file(centre / static_cast<double>(points.size()));
   const Mean total = mean_over(cumulative, points, epoch.common_error);
-  const Mean step = mean_over(
-      increment, points, std::hypot(epoch.common_error, predecessor.is_reference() ? 0 : predecessor.common_error));
-  const bool has_step = step.count >= kLeastCoverage * static_cast<double>(points.size());
-  return {epoch.time,  total.count / static_cast<double>(points.size()),
-          centre.x(),  centre.y(),
-          centre.z(),  total.value,
-          total.lod95, has_step ? step.value : NAN,
-          step.lod95,  epoch.time - predecessor.time};
+  const double error_of_step =
+      std::hypot(epoch.common_error, predecessor.is_reference() ? 0 : predecessor.common_error);
+  const Mean step = mean_over(increment, points, error_of_step);
+  const auto count = static_cast<double>(points.size());
+  const Vectors vectors(cumulative);
+  const Vectors earlier_vectors(earlier);
+  const MeanVector motion = mean_vector(vectors, nullptr, points, epoch.common_error);
+  const MeanVector stride =
+      predecessor.is_reference() ? motion : mean_vector(vectors, &earlier_vectors, points, error_of_step);
+  return {.time = epoch.time,
+          .coverage = total.count / count,
+          .x = centre.x(),
+          .y = centre.y(),
+          .z = centre.z(),
+          .displacement = total.value,
+          .lod95 = total.lod95,
+          .increment = step.count >= kLeastCoverage * count ? step.value : NAN,
+          .increment_lod95 = step.lod95,
+          .interval = epoch.time - predecessor.time,
+          .motion_x = motion.value.x(),
+          .motion_y = motion.value.y(),
+          .motion_z = motion.value.z(),
+          .motion_lod95 = motion.lod95,
+          .step_x = stride.value.x(),
+          .step_y = stride.value.y(),
+          .step_z = stride.value.z(),
+          .step_lod95 = stride.lod95,
+          .slid = static_cast<double>(std::ranges::count_if(points, [&](Index i) { return vectors.is_moving(i); })) /
+                  total.count};
+}
+
+bool is_sliding(std::span<const Sample> samples) {
+  const Sample* last = last_with_vector(samples);
+  if (last == nullptr) return false;
+  return last->slid > 0.5 ||
+         vector_of(*last).norm() > kClearlySliding * std::max(last->motion_lod95, std::abs(last->displacement));
+}
+
+Eigen::Vector3d velocity_vector(std::span<const Sample> samples, std::size_t window) {
+  Eigen::Vector3d distance = Eigen::Vector3d::Zero();
+  double days = 0;
+  for (const Sample& sample : samples.last(std::min(window, samples.size()))) {
+    if (std::isnan(sample.step_x)) continue;
+    distance += step_of(sample);
+    days += sample.interval / kSecondsPerDay;
+  }
+  return distance / days;
+}
+
+std::vector<Sample> along_motion(std::span<const Sample> samples, std::size_t window) {
+  const Sample* last = last_with_vector(samples);
+  const Eigen::Vector3d way = last != nullptr ? vector_of(*last).normalized() : Eigen::Vector3d::Zero();
+  // Ground that has turned a corner goes on at its full speed. But steps within their errors point anywhere.
+  const Eigen::Vector3d velocity = velocity_vector(samples, window);
+  const bool has_own_way = last != nullptr && velocity.norm() * last->interval / kSecondsPerDay > last->step_lod95;
+  const Eigen::Vector3d way_now = has_own_way ? std::copysign(1, velocity.dot(way)) * velocity.normalized() : way;
+  std::vector<Sample> along(samples.begin(), samples.end());
+  for (Sample& sample : along) {
+    if (std::isnan(sample.motion_x)) sample.coverage = 0;
+    sample.displacement = vector_of(sample).dot(way);
+    sample.lod95 = sample.motion_lod95;
+    sample.increment = step_of(sample).dot(way_now);
+    sample.increment_lod95 = sample.step_lod95;
+  }
+  return along;
 }
 
 Motion motion_at_end(std::span<const Sample> all, std::size_t window) {

@@ -16,10 +16,23 @@ struct Measurements {
   const EpochRecord& predecessor;
   Columns cumulative;
   Columns increment;
+  /// The predecessor's cumulative ones. None if that is the reference.
+  Columns earlier;
 
   /// Of those reference points.
   [[nodiscard]] Sample sample(std::span<const Index> points) const;
 };
+
+inline Eigen::Vector3d vector_of(const Sample& sample) { return {sample.motion_x, sample.motion_y, sample.motion_z}; }
+
+/// Whether the last of these samples that has a vector shows ground that slides. Its displacement along the normals
+/// then says next to nothing.
+bool is_sliding(std::span<const Sample> samples);
+/// The samples with the displacement and the increment taken along the way that the ground moves, and not along its
+/// normals. The way is that of the last vector for the one, and of the last `window` steps for the other.
+std::vector<Sample> along_motion(std::span<const Sample> samples, std::size_t window);
+/// Per day, from the last `window` steps.
+Eigen::Vector3d velocity_vector(std::span<const Sample> samples, std::size_t window);
 
 /// Per day, with the displacement's sign.
 struct Motion {

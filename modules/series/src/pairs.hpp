@@ -2,6 +2,7 @@
 
 #include "site.hpp"
 #include "stillpoint/io/read.hpp"
+#include "stillpoint/motion/vectors.hpp"
 
 // For measuring an epoch against its predecessor.
 
@@ -18,6 +19,13 @@ inline Columns main_columns(const Columns& measured) {
     main.set(*measured.find(name));
   shorten(main);
   return main;
+}
+
+/// Those of the displacement field, if they are there.
+inline void copy_vectors(const Columns& measured, Columns& into) {
+  if (!Vectors(measured).exist()) return;
+  for (const char* name : kVectorColumns) into.set(*measured.find(name));
+  if (const Column* moving = measured.find(keys::kMoving)) into.set(*moving);
 }
 
 }  // namespace stillpoint::series

@@ -3,6 +3,7 @@
 #include "pairs.hpp"
 #include "stillpoint/io/column_file.hpp"
 #include "stillpoint/job/stored_result.hpp"
+#include "stillpoint/stage/status.hpp"
 
 namespace stillpoint::series {
 
@@ -21,6 +22,34 @@ std::optional<Prior> prior_from(Site& site, const EpochRecord& predecessor) {
                .predecessor = [&site, predecessor](const Frame& frame) {
                  return aligned_epoch(site.store, predecessor, frame);
                }};
+}
+
+ExpectedMotion expected_motion(Site& site, double time) {
+  const auto read = [&](const EpochRecord& epoch) {
+    return epoch.is_reference() ? Columns()
+                                : read_columns(site.store.file(epoch, kCumulativeFile), site.input().points);
+  };
+  const EpochRecord last = site.predecessor(time);
+  const Columns last_columns = read(last);
+  const Vectors vectors(last_columns);
+  const std::vector<Index> moved =
+      indices_where(last_columns.rows(), [&, status = last_columns.get_or_empty(keys::kStatus)](Index row) {
+        return status[row] == kChanged && vectors.is_significant(row);
+      });
+  if (moved.empty()) return {};
+  const EpochRecord before = site.predecessor(last.time);
+  const Columns earlier_columns = read(before);
+  const Vectors earlier(earlier_columns);
+  const auto ahead = static_cast<float>((time - last.time) / (last.time - before.time));
+  constexpr std::size_t kPointsPerGuess = 8;  // Several for each cell of the field.
+  ExpectedMotion expected;
+  for (const Index k : even_sample(static_cast<Index>(moved.size()), moved.size() / kPointsPerGuess)) {
+    const Index row = moved[k];
+    const Point from = earlier.is_known(row) ? earlier[row] : (before.is_reference() ? Point::Zero() : vectors[row]);
+    expected.places.push_back(site.input().scan->points[row]);
+    expected.vectors.emplace_back(vectors[row] + ahead * (vectors[row] - from));
+  }
+  return expected;
 }
 
 }  // namespace stillpoint::series

@@ -58,11 +58,18 @@ struct Sample {
   double increment = NAN;
   double increment_lod95 = NAN;
   double interval = NAN;
+  /// The same two means of the 3D vectors, over the points that have one, and the share of its points that slid.
+  double motion_x = NAN, motion_y = NAN, motion_z = NAN, motion_lod95 = NAN;
+  double step_x = NAN, step_y = NAN, step_z = NAN, step_lod95 = NAN;
+  double slid = NAN;
 
   void fields(const auto& visit) {
     visit("time", time), visit("coverage", coverage), visit("x", x), visit("y", y), visit("z", z);
     visit("displacement", displacement), visit("lod95", lod95), visit("increment", increment);
     visit("increment_lod95", increment_lod95), visit("interval", interval);
+    visit("motion_x", motion_x), visit("motion_y", motion_y), visit("motion_z", motion_z);
+    visit("motion_lod95", motion_lod95), visit("step_x", step_x), visit("step_y", step_y), visit("step_z", step_z);
+    visit("step_lod95", step_lod95), visit("slid", slid);
   }
 };
 

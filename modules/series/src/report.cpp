@@ -77,8 +77,7 @@ class Writer {
         const Sample latest = subject.latest();
         rows.push_back({subject.title, region ? region->state : "", region ? site_.readable(region->first_seen) : "",
                         readable_place(latest.x, latest.y, latest.z, 1),
-                        region ? readable_number(region->area * metres_ * metres_) : "",
-                        watch_.length(latest.displacement),
+                        region ? readable_number(region->area * metres_ * metres_) : "", watch_.distance(subject),
                         region && !region->is_live() ? "" : watch_.pace(subject.motion)});
       }
     }
@@ -96,8 +95,9 @@ class Writer {
     const ShownUnit unit = ShownUnit::suiting(range, metres_);
     const MapSheet sheet(survey.reference, survey.frame);
     words["view"] = sheet.projection().description();
+    const Columns pair = site_.cumulative(epochs_.back());
     Json figures{{"map", sheet.svg(displacement_layer(latest, range, unit, Showing::kChangedOnly), "latest",
-                                   {latest.get(keys::kRegion)})},
+                                   {.regions = latest.get(keys::kRegion), .arrows = Arrows(pair)})},
                  {"earlier", Json::array()}};
     for (const EpochRecord& epoch : chosen) {
       const Columns map = site_.read(epoch, kHistoryFile);

@@ -90,16 +90,21 @@ void Watch::check_data(const Rule& rule, double now, std::vector<Alarm>& alarms)
 
 std::vector<Alarm> Watch::alarms(double now) const {
   std::vector<Alarm> raised;
+  const auto watch = [&](const Rule& rule, const Subject& subject) {
+    const std::size_t before = raised.size();
+    check(rule, subject, raised);
+    if (raised.size() == before && subject.along_normals) check(rule, *subject.along_normals, raised);
+  };
   for (const Rule& rule : file.rules) {
     if (!rule.zone.empty()) {
-      check(rule, *std::ranges::find(zones, rule.zone, &Subject::zone), raised);
+      watch(rule, *std::ranges::find(zones, rule.zone, &Subject::zone));
     } else if (rule.regions == Rule::Regions::kNone) {
       check_data(rule, now, raised);
     }
     for (const Subject& subject : regions) {
       const bool watched =
           rule.regions == Rule::Regions::kAny ? subject.region->is_live() : subject.region->state == kConfirmed;
-      if (rule.regions != Rule::Regions::kNone && watched) check(rule, subject, raised);
+      if (rule.regions != Rule::Regions::kNone && watched) watch(rule, subject);
     }
   }
   return raised;

@@ -42,6 +42,10 @@ class Site {
 
   /// An epoch's columns, for the survey's points, and the reverse.
   Columns read(const EpochRecord& epoch, const char* name);
+  /// Those against the reference, which itself has none.
+  Columns cumulative(const EpochRecord& epoch) {
+    return epoch.is_reference() ? Columns() : read(epoch, kCumulativeFile);
+  }
   void write(const Columns& columns, const EpochRecord& epoch, const char* name);
 
   /// The measured epoch before that time, which may be the reference.

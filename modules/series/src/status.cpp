@@ -23,11 +23,15 @@ Json name_of(const Subject& subject) {
   return subject.region ? Json{{"region", static_cast<Index>(subject.region->region)}} : Json{{"zone", subject.zone}};
 }
 
-Json json_of(const Site& site, const Subject& subject) {
+Json json_of(const Eigen::Vector3d& vector) {
+  return vector.hasNaN() ? Json() : Json{vector.x(), vector.y(), vector.z()};
+}
+
+Json json_of(const Watch& watch, const Subject& subject) {
   Json json = name_of(subject);
   if (const std::optional<RegionRecord>& region = subject.region) {
     json.update({{"state", region->state},
-                 {"first_seen", site.exact(region->first_seen)},
+                 {"first_seen", watch.site.exact(region->first_seen)},
                  {"area", region->area},
                  {"volume", region->volume},
                  {"peak", region->peak}});
@@ -41,7 +45,11 @@ Json json_of(const Site& site, const Subject& subject) {
                {"velocity", motion.velocity},
                {"velocity_lod95", motion.velocity_lod95},
                {"inverse_velocity", motion.inverse_velocity},
-               {"time_to_failure", motion.days_to_failure}});
+               {"time_to_failure", motion.days_to_failure},
+               {"measured_along", subject.along_normals ? "motion" : "normals"},
+               {"motion", json_of(vector_of(latest))},
+               {"motion_lod95", latest.motion_lod95},
+               {"velocity_vector", json_of(velocity_vector(subject.samples, watch.file.window))}});
   return json;
 }
 
@@ -66,7 +74,7 @@ std::string line_of(const Watch& watch, const Subject& subject) {
                         readable_number(subject.region->area * std::pow(watch.site.metres_per_unit(), 2)))
           : "";
   return fmt::format("  {} at ({}){}: {}, {}", subject.title, readable_place(latest.x, latest.y, latest.z), state,
-                     watch.length(latest.displacement), watch.pace(subject.motion));
+                     watch.distance(subject), watch.pace(subject.motion));
 }
 
 }  // namespace
@@ -94,12 +102,12 @@ SeriesStatus series_status(const WatchedSeries& series, double now) {
     lines.push_back(
         fmt::format("The newest, {}, is {}. {}", watch.newest.name, watch.newest.verdict, watch.newest.reasons));
   for (const Subject& zone : watch.zones) {
-    json["zones"].push_back(json_of(site, zone));
+    json["zones"].push_back(json_of(watch, zone));
     lines.push_back(line_of(watch, zone));
   }
   std::size_t live = 0;
   for (const Subject& region : watch.regions) {
-    json["regions"].push_back(json_of(site, region));
+    json["regions"].push_back(json_of(watch, region));
     if (region.region->is_live() && ++live <= kRegionsTold) lines.push_back(line_of(watch, region));
   }
   if (live > kRegionsTold) lines.push_back(fmt::format("  and {} more", live - kRegionsTold));

@@ -1,7 +1,6 @@
 #include "store.hpp"
 
 #include <algorithm>
-#include <set>
 
 #include <fcntl.h>
 #include <sys/file.h>
@@ -17,8 +16,9 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// Of the database and of the epochs' files. Version 1 has no hashes of files, and no copies of its areas.
-constexpr int kFormatVersion = 2;
+/// Of the database and of the epochs' files. Version 1 has no hashes of files, and no copies of its areas. Version
+/// 2 has no 3D vectors.
+constexpr int kFormatVersion = 3;
 constexpr std::string_view kUnfinished = ".unfinished-";
 
 [[noreturn]] void fail(const char* action, const fs::path& path) {
@@ -44,7 +44,7 @@ std::string table_for(const char* key) {
 /// The arrays are the database's other half: nothing else writes them, and they are made anew from the scans.
 bool is_internal(const fs::path& file) { return file.extension() == ".columns"; }
 
-/// That of version 1, which `upgrade` goes on from.
+/// `upgrade` adds the rest.
 std::string schema() {
   return table_for<EpochRecord>("time") + table_for<RegionRecord>("time, region") +
          table_for<ZoneRecord>("definition, time") +
@@ -117,11 +117,27 @@ void Store::begin() {
   if (!transaction_) transaction_.emplace(*database_, SQLite::TransactionBehavior::IMMEDIATE);
 }
 
+std::set<std::string> Store::columns_of(const SQLite::Statement& query) {
+  std::set<std::string> names;
+  for (int column = 0; column < query.getColumnCount(); ++column) names.emplace(query.getColumnName(column));
+  return names;
+}
+
+std::set<std::string> Store::columns_of(const char* table) const {
+  return columns_of(SQLite::Statement(*database_, fmt::format("SELECT * FROM {}", table)));
+}
+
 /// Only a change to the files needs this, so a series that is merely read stays as its version left it.
 void Store::upgrade() {
   if (number("PRAGMA user_version") == kFormatVersion) return;
   if (!database_->tableExists("files"))
     database_->exec("CREATE TABLE files (name TEXT PRIMARY KEY, sha256 TEXT); ALTER TABLE moves ADD replaces TEXT");
+  for (const char* table : {kTable<RegionRecord>, kTable<ZoneRecord>}) {
+    const std::set<std::string> columns = columns_of(table);
+    Sample().fields([&](const char* name, double /*member*/) {
+      if (!columns.contains(name)) database_->exec(fmt::format("ALTER TABLE {} ADD {} REAL", table, name));
+    });
+  }
   database_->exec(fmt::format("PRAGMA user_version = {}", kFormatVersion));
 }
 

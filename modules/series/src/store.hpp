@@ -2,11 +2,12 @@
 
 #include <filesystem>
 #include <optional>
+#include <set>
 #include <vector>
 
 #include <SQLiteCpp/SQLiteCpp.h>
 #include <SQLiteCpp/VariadicBind.h>
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "records.hpp"
 
@@ -42,8 +43,12 @@ class Store {
     SQLite::Statement query(*database_, fmt::format("SELECT * FROM {} {}", kTable<Record>, clause));
     SQLite::bind(query, values...);
     std::vector<Record> records;
-    while (query.executeStep())
-      records.emplace_back().fields([&](const char* name, auto& member) { read(query.getColumn(name), member); });
+    const std::set<std::string> columns = columns_of(query);
+    while (query.executeStep()) {
+      records.emplace_back().fields([&](const char* name, auto& member) {
+        if (columns.contains(name)) read(query.getColumn(name), member);
+      });
+    }
     return records;
   }
   template <class Record, class... Values>
@@ -68,11 +73,14 @@ class Store {
   template <class Record>
   void put(Record record) {
     begin();
-    std::string marks;
-    record.fields([&](const char* /*name*/, const auto& /*member*/) { marks += marks.empty() ? "?" : ", ?"; });
-    SQLite::Statement insert(*database_, fmt::format("INSERT OR REPLACE INTO {} VALUES ({})", kTable<Record>, marks));
-    int place = 0;
-    record.fields([&](const char* /*name*/, const auto& member) { insert.bind(++place, member); });
+    // Whoever only reads a series notes its zones too.
+    if (!std::is_same_v<Record, ZoneRecord>) upgrade();
+    const std::set<std::string> columns = columns_of(kTable<Record>);
+    SQLite::Statement insert(*database_, fmt::format("INSERT OR REPLACE INTO {} ({}) VALUES (:{})", kTable<Record>,
+                                                     fmt::join(columns, ", "), fmt::join(columns, ", :")));
+    record.fields([&](const char* name, const auto& member) {
+      if (columns.contains(name)) insert.bind(fmt::format(":{}", name), member);
+    });
     insert.exec();
   }
   template <class... Values>
@@ -96,6 +104,10 @@ class Store {
  private:
   static void read(const SQLite::Column& column, std::string& text) { text = column.getString(); }
   static void read(const SQLite::Column& column, double& value) { value = column.isNull() ? NAN : column.getDouble(); }
+
+  /// An older series lacks some of the records' fields.
+  static std::set<std::string> columns_of(const SQLite::Statement& query);
+  [[nodiscard]] std::set<std::string> columns_of(const char* table) const;
 
   void open(IfNone if_none);
   void begin();

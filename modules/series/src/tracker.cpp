@@ -33,6 +33,7 @@ class Tracker {
         lod95_(survey.reference.columns.get(keys::kLod95)),
         status_(survey.reference.columns.get(keys::kStatus)),
         found_(survey.reference.columns.edit(keys::kRegion)),
+        moving_(survey.reference.columns.get_or_empty(keys::kMoving)),
         owner_(state.edit_or_add<Index>("owner", found_.size())),
         last_sign_(state.edit_or_add<std::int8_t>("last_sign", found_.size())),
         repeated_(table_.rows() + 1, 0) {
@@ -74,17 +75,21 @@ class Tracker {
 
  private:
   [[nodiscard]] std::int8_t sign_at(std::size_t i) const { return displacement_[i] < 0 ? -1 : 1; }
+  /// Relief that slides has either sign, and changes it as it goes.
+  [[nodiscard]] bool has_sign(std::size_t i, double sign) const {
+    return sign == sign_at(i) || (sign != 0 && !moving_.empty() && moving_[i] != 0);
+  }
 
   void find_footprints() {
     for (const Index i : indices_where(found_.size(), [&](Index k) { return found_[k] != 0 || owner_[k] != 0; })) {
-      if (found_[i] != 0 && last_sign_[i] == sign_at(i)) ++repeated_[found_[i]];
+      if (found_[i] != 0 && has_sign(i, last_sign_[i])) ++repeated_[found_[i]];
       const auto owner = known_.find(owner_[i]);
       if (owner == known_.end()) continue;
       Footprint& footprint = footprints_[owner_[i]];
       ++footprint.points;
       if (!is_measured(status_[i])) continue;
       ++footprint.measured;
-      if (sign_at(i) != owner->second.sign) continue;
+      if (!has_sign(i, owner->second.sign)) continue;
       footprint.still_off += std::abs(displacement_[i]) > lod95_[i] ? 1 : 0;
       if (found_[i] != 0) ++footprint.overlap[found_[i]];
     }
@@ -154,6 +159,7 @@ class Tracker {
   std::span<const float> lod95_;
   std::span<const std::uint8_t> status_;
   std::span<Index> found_;
+  std::span<const std::uint8_t> moving_;
   /// Per point: the region that it last belonged to, and its sign if it was in one when it was last measured.
   std::span<Index> owner_;
   std::span<std::int8_t> last_sign_;

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "stillpoint/motion/vectors.hpp"
+
 namespace stillpoint::series {
 
 bool is_in_future(const EpochRecord& epoch, double now) { return epoch.time > now + kSecondsPerDay; }
@@ -10,6 +12,16 @@ Sample Subject::latest() const {
   const auto last = std::find_if(samples.rbegin(), samples.rend(),
                                  [](const Sample& sample) { return sample.coverage >= kLeastCoverage; });
   return last != samples.rend() ? *last : seen_before.value_or(samples.empty() ? Sample{} : samples.back());
+}
+
+void Subject::find_motion(std::size_t window) {
+  motion = motion_at_end(samples, window);
+  const std::span<const Sample> last_seen(seen_before ? &*seen_before : nullptr, seen_before ? 1 : 0);
+  if (!is_sliding(samples) && !is_sliding(last_seen)) return;
+  along_normals = std::make_shared<Subject>(*this);
+  samples = along_motion(samples, window);
+  motion = motion_at_end(samples, window);
+  if (seen_before) seen_before = along_motion(last_seen, window).front();
 }
 
 Watch::Watch(const WatchedSeries& series, Past past)
@@ -33,7 +45,7 @@ Watch::Watch(const WatchedSeries& series, Past past)
                                                            region.region, kLeastCoverage);
   }
   for (std::vector<Subject>* subjects : {&zones, &regions}) {
-    for (Subject& subject : *subjects) subject.motion = motion_at_end(subject.samples, file.window);
+    for (Subject& subject : *subjects) subject.find_motion(file.window);
   }
 }
 
@@ -66,7 +78,7 @@ void Watch::add_zones(int samples) {
       } else if (!record) {
         if (!measurements)
           measurements.emplace(site.survey(), epoch, predecessor, site.read(epoch, kCumulativeFile),
-                               site.read(epoch, kIncrementFile));
+                               site.read(epoch, kIncrementFile), site.cumulative(predecessor));
         record = computed.emplace_back(measurements->sample(points_of(z)), definition);
       }
       zones[z].samples.push_back(*record);
@@ -81,6 +93,12 @@ void Watch::add_zones(int samples) {
 }
 
 std::string Watch::length(double value) const { return std::isnan(value) ? "unknown" : signed_length(value * metres_); }
+
+std::string Watch::distance(const Subject& subject) const {
+  const Sample latest = subject.latest();
+  if (!subject.along_normals || std::isnan(latest.displacement)) return length(latest.displacement);
+  return fmt::format("{} {}", readable_length(latest.displacement * metres_), direction_in_words(vector_of(latest)));
+}
 
 std::string Watch::pace(const Motion& motion) const {
   return motion.is_at_rest() ? "at rest within " + speed(motion.velocity_lod95).substr(1) : speed(motion.velocity);

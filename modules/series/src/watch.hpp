@@ -19,6 +19,12 @@ struct Subject {
   Motion motion;
   /// For a region that has been out of sight for longer than the samples go back.
   std::optional<Sample> seen_before;
+  /// Of ground that slides, the samples and the motion are along its way. This is then the same subject along its
+  /// normals, which the rules watch too.
+  std::shared_ptr<const Subject> along_normals;
+
+  /// Works out the motion from the samples as they were stored.
+  void find_motion(std::size_t window);
 
   /// The last one that measured it.
   [[nodiscard]] Sample latest() const;
@@ -52,6 +58,8 @@ class Watch {
   /// For people: "+3.2 mm", "+0.41 mm/day".
   [[nodiscard]] std::string length(double value) const;
   [[nodiscard]] std::string speed(double value) const;
+  /// Its latest displacement, and which way that points if it slides.
+  [[nodiscard]] std::string distance(const Subject& subject) const;
   /// The velocity, or how much of one could pass unnoticed.
   [[nodiscard]] std::string pace(const Motion& motion) const;
 

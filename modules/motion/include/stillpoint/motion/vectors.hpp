@@ -48,6 +48,9 @@ class EditedVectors {
   std::span<float> lod95_;
 };
 
+/// The radius that holds 95 % of the errors, if they have the deviation 1 along each of the three axes.
+inline constexpr float kRadiusPerDeviation = 2.8F;
+
 /// The names of the four columns.
 inline constexpr std::array kVectorColumns{keys::kMotion[0].name, keys::kMotion[1].name, keys::kMotion[2].name,
                                            keys::kMotionLod95.name};
