@@ -85,6 +85,11 @@ Pipeline chosen_pipeline(const PipelineArguments& arguments, Catalogue& catalogu
     const std::size_t aligned = pipeline.steps_before_verdict();
     add_area(pipeline, catalogue.at("exclude"), "--exclude", area, aligned).set("scans", "current");
   }
+  const auto corrects = [](const Step& step) {
+    return step.is(StageKind::kRegistration) && step.stage->contract().corrects;
+  };
+  if (arguments.no_align && std::ranges::any_of(pipeline.steps, corrects))
+    throw InputError("a correction is fitted along with the pose, so --correct and --no-align exclude each other");
   if (arguments.no_align) pipeline.drop_registration();
   return pipeline;
 }

@@ -76,6 +76,8 @@ void add_pipeline_options(CLI::App& command, PipelineArguments& how, bool align_
   command.add_flag_callback(
       "--moving-platform", [&how] { how.assignments.emplace_back("--moving-platform", "stable_icp.warped=true"); },
       "The scans are single sweeps from a vehicle, which its motion warps; this hides movement as small as the warp");
+  add_assignment(command, how, "--correct", "stable_icp.correct=", "scale,dome,strips",
+                 "Fit these faults of the current scan on stable ground, and undo them");
   if (!align_only) {
     add_assignment(command, how, "--tolerance", "tolerance=", "LENGTH",
                    "The smallest displacement that matters: 0.002 or 2mm");

@@ -56,7 +56,8 @@ class KnownErrors {
         to_current_file_(survey.alignment().pose.linear().transpose().cast<float>()),
         uncertainty_(survey.alignment().uncertainty_in(survey.frame)),
         pose_(uncertainty_.covariance, uncertainty_.pivot),
-        doubt_(uncertainty_.doubt, uncertainty_.pivot) {}
+        doubt_(uncertainty_.doubt, uncertainty_.pivot),
+        of_warp_(survey.reference.columns.get_or_empty(kWarpVariance)) {}
 
   /// Of the pose, the scale and the rounding, none of which averages out.
   [[nodiscard]] float variance(Index i) const {
@@ -67,6 +68,7 @@ class KnownErrors {
     float sum = pose_.along(normal, point) + square(stretch) +
                 rounding_variance(steps_[0], normal, radius, pairs_.own[i].noise_variance) +
                 rounding_variance(steps_[1], to_current_file_ * normal, radius, pairs_.found[i].noise_variance);
+    if (!of_warp_.empty()) sum += of_warp_[i];
     if (doubt_.is_zero()) return sum;
     const Point across = normal.unitOrthogonal();
     const float tilt_variance = pairs_.own[i].variance() / (2 * square(radius));
@@ -82,6 +84,7 @@ class KnownErrors {
   PoseUncertainty uncertainty_;
   PoseVariance pose_;
   PoseVariance doubt_;
+  std::span<const float> of_warp_;
 };
 
 /// What tells one kind of surface from another.

@@ -6,11 +6,15 @@
 namespace stillpoint {
 
 void move_scan(Scan& scan, const Survey& survey) {
-  const auto moved = [&](const Eigen::Vector3d& point) {
-    return survey.frame.to_file(survey.current.pose() * survey.frame.to_local(point));
+  const Frame& frame = survey.frame;
+  const Warp& warp = survey.current.warp();
+  const auto move = [&](Eigen::Vector3d& point, std::uint16_t strip) {
+    point = frame.to_file(survey.current.pose() * warp.corrected(frame, point, strip));
   };
-  parallel_for(scan.points.size(), [&](std::size_t i) { scan.points[i] = moved(scan.points[i]); });
-  for (Eigen::Vector3d& scanner : scan.scanners) scanner = moved(scanner);
+  const std::vector<std::uint16_t> strips = warp.strips.of_rows(scan);
+  parallel_for(scan.points.size(),
+               [&](std::size_t i) { move(scan.points[i], strips.empty() ? Strips::kNone : strips[i]); });
+  for (Eigen::Vector3d& scanner : scan.scanners) move(scanner, Strips::kNone);
   if (!survey.reference.scan().crs.empty()) scan.crs = survey.reference.scan().crs;
 
   if (!std::ranges::all_of(kNormalAttributes, [&](std::string_view name) { return scan.attributes.contains(name); }))
@@ -19,7 +23,8 @@ void move_scan(Scan& scan, const Survey& survey) {
                                      *scan.attributes.find(kNormalAttributes[1]),
                                      *scan.attributes.find(kNormalAttributes[2])};
   for (int axis = 0; axis < 3; ++axis) {
-    const Eigen::Vector3d row = survey.current.pose().linear().row(axis);
+    const Eigen::Vector3d row =
+        (frame.turn_to_file() * survey.current.pose().linear() * frame.turn_to_file().transpose()).row(axis);
     const std::span<float> after = scan.attributes.add<float>(std::string(kNormalAttributes[axis]), scan.points.size());
     parallel_for(after.size(), [&](std::size_t i) {
       after[i] =

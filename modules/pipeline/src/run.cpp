@@ -62,7 +62,9 @@ StepRecord follow(Survey& survey, const Pipeline& pipeline, const Prior& prior) 
       if (step.is(StageKind::kRegistration)) run_step(step, pair);
     }
   };
-  follow_prior(survey, prior, register_pair, record.findings);
+  const bool corrects =
+      std::ranges::any_of(pipeline.steps, [](const Step& step) { return step.stage->contract().corrects; });
+  follow_prior(survey, prior, register_pair, corrects, record.findings);
   record.seconds = watch.lap();
   return record;
 }
@@ -192,6 +194,7 @@ std::vector<StepRecord> measure(Survey& part, const Pipeline& pipeline, const Al
       if (!pipeline.reads_doubles_after_verdict()) part.current.forget_file();
     }
     if (step.is(StageKind::kRegistration)) {
+      part.current.correct(alignment->warp);
       part.current.place(alignment->pose_in(part.frame));
     } else if (!step.is(StageKind::kExport)) {
       records[k] = part.reference.site.is_whole ? run_step(step, part) : run_step_on_part(pipeline, k, part);
@@ -207,6 +210,7 @@ void drop_working_columns(Columns& columns) {
   std::ranges::for_each(keys::kWorkingColumns, drop);
   std::ranges::for_each(keys::kBodyColumns, drop);
   drop(keys::kUnexplained.name);
+  drop(kWarpVariance.name);
 }
 
 void Outcome::add_alignment(AlignmentPtr found) {

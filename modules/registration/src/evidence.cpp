@@ -68,6 +68,7 @@ PoseEvidence gather_evidence(Survey& survey) {
     evidence.fits_as_given = finder.part_as_given(body);
     evidence.fits_better_elsewhere = fits_better_elsewhere(finder, body, reference);
   }
+  if (evidence.overlaps && evidence.is_fitted()) evidence.warp = finder.warp_that_explains(body);
   if (const auto& second = evidence.rival ? evidence.rival : evidence.fits_as_given)
     mark(finder, *second, reference, keys::kSecondBody);
   mark(finder, body, reference, keys::kStable);
@@ -78,6 +79,7 @@ PoseEvidence gather_evidence(Survey& survey) {
 Alignment conclude_alignment(Survey& survey, std::vector<std::string> columns) {
   Alignment alignment = judge(gather_evidence(survey), survey.frame);
   alignment.conversion = survey.conversion;
+  alignment.warp = survey.current.warp();
   columns.insert(columns.end(), {keys::kSecondBody, keys::kStable, keys::kHeldOut});
   alignment.ground = std::make_shared<const Scan>(ground_of(survey.reference, columns));
   alignment.reference_points =
@@ -100,6 +102,7 @@ void adopt_for_aligned_clouds(Survey& survey, const AlignmentPtr& alignment) {
       throw InputError("the alignment is {}. {}", alignment->verdict.word(), alignment->verdict.reasons.front());
     const auto in_place = std::make_shared<Alignment>(*alignment);
     in_place->pose = Pose::Identity();
+    in_place->warp = {};
     return survey.adopt(in_place);
   }
   survey.solution = Solution{.converged = true};

@@ -43,7 +43,7 @@ void narrow_anchor(Epoch& reference, const Survey& pair, const Verdict& verdict,
 }
 
 /// Returns the pose that fits the anchor, and sets the survey's start pose.
-Pose follow_stable_ground(Survey& survey, const Pose& last, const std::function<Survey()>& with_predecessor) {
+Pose follow_stable_ground(Survey& survey, const Pose& last, const std::function<Survey&()>& with_predecessor) {
   RigidBodyFinder finder(survey, {});
   survey.start_pose = last;
   RigidBody body = finder.near(last);
@@ -52,7 +52,7 @@ Pose follow_stable_ground(Survey& survey, const Pose& last, const std::function<
   std::optional<Pose> of_main_body;
   const double spacing = survey.reference.scale().spacing;
   if (!body.solution.converged || body.stable_share() < 0.7 || body.difference_under(last, false) > spacing / 2) {
-    Survey pair = with_predecessor();
+    Survey& pair = with_predecessor();
     const Pose chained = pair.current.pose();
     const Verdict verdict = judge(gather_evidence(pair), pair.frame).verdict;
     if (verdict.trusted()) of_main_body = chained;
@@ -75,7 +75,8 @@ Pose follow_stable_ground(Survey& survey, const Pose& last, const std::function<
   const std::optional<RigidBody> rival = find_rival(finder, body);
   const RigidBody* still = rival ? still_one(body, *rival, last) : nullptr;
   if (still == nullptr && rival && of_main_body && still_one(body, *rival, *of_main_body) == &body) still = &body;
-  if (still == nullptr) return body.solution.motion;
+  // The verdict must still see a warp, of which the rival may be a part.
+  if (still == nullptr || finder.warp_that_explains(body)) return body.solution.motion;
   const std::vector<MatchClass> classes = finder.classes_on_reference(*still);
   const std::span<std::uint8_t> anchor = survey.reference.columns.edit(keys::kAnchor);
   parallel_for(anchor.size(), [&](std::size_t i) { anchor[i] = classes[i] == kStable ? anchor[i] : 0; });
@@ -84,7 +85,7 @@ Pose follow_stable_ground(Survey& survey, const Pose& last, const std::function<
 
 }  // namespace
 
-void follow_prior(Survey& survey, const Prior& prior, const std::function<void(Survey&)>& register_pair,
+void follow_prior(Survey& survey, const Prior& prior, const std::function<void(Survey&)>& register_pair, bool corrects,
                   Findings& findings) {
   Epoch& reference = survey.reference;
   std::vector<std::uint8_t> anchor = gather<std::uint8_t>(prior.calm, reference.rows());
@@ -93,11 +94,15 @@ void follow_prior(Survey& survey, const Prior& prior, const std::function<void(S
   findings.record("points_anchored", static_cast<double>(std::ranges::count(anchor, 1)));
   reference.columns.set({keys::kAnchor, std::move(anchor)});
 
-  survey.current.move(follow_stable_ground(survey, nearest_rigid(survey.frame.motion_to_local(prior.last_pose)), [&] {
-    Survey pair = survey_like(survey, prior.predecessor(survey.frame), survey.current);
-    register_pair(pair);
-    return pair;
-  }));
+  std::optional<Survey> pair;
+  const auto with_predecessor = [&]() -> Survey& {
+    if (!pair) register_pair(pair.emplace(survey_like(survey, prior.predecessor(survey.frame), survey.current)));
+    return *pair;
+  };
+  // Left as it is, a strip would pass for a body that moved, and the anchor would lose it.
+  if (corrects) survey.current.correct(with_predecessor().current.warp());
+  survey.current.move(
+      follow_stable_ground(survey, nearest_rigid(survey.frame.motion_to_local(prior.last_pose)), with_predecessor));
   // Only the probes that land on stable ground count, so the less there is, the more it takes.
   survey.products.edit<Followed>() = {true, kMoreProbes / std::max(prior.stable_part, kLeastStablePart)};
 }

@@ -86,8 +86,8 @@ std::shared_ptr<Probes> Probes::of(Survey& survey, std::size_t most, std::shared
   const std::array<std::size_t, 3> wanted{survey.reference.size(), survey.current.size(), most};
   const Pose motion = kept ? survey.current.pose() * kept->pose_.inverse() : Pose::Identity();
   // From far away, their floats were too coarse to be moved.
-  const bool fits =
-      kept && kept->drawn_for_ == wanted && motion.translation().norm() < 1e3 * survey.current.scale().spacing;
+  const bool fits = kept && kept->drawn_for_ == wanted && kept->warp == survey.current.warp() &&
+                    motion.translation().norm() < 1e3 * survey.current.scale().spacing;
   if (!fits) return std::make_shared<Probes>(survey, most);
   std::vector<Point> moved(kept->size());
   for (Index i = 0; i < kept->size(); ++i) {
@@ -100,7 +100,8 @@ std::shared_ptr<Probes> Probes::of(Survey& survey, std::size_t most, std::shared
 }
 
 Probes::Probes(Survey& survey, std::size_t most)
-    : fit_count(suitable_fit_count(survey.reference)),
+    : warp(survey.current.warp()),
+      fit_count(suitable_fit_count(survey.reference)),
       drawn_for_{survey.reference.size(), survey.current.size(), most},
       pose_(survey.current.pose()) {
   Epoch near_reference = part_near(survey.reference, survey.current);
@@ -112,7 +113,10 @@ Probes::Probes(Survey& survey, std::size_t most)
     most = std::min(most, std::max<std::size_t>(200, std::lround(2 * density_ratio * current.size())));
   const std::vector<Index> sample = constraining_sample(current, most);
   tree = KdTree(gather(current.points(), sample));
-  for (const Index k : tree.input_index()) stations.push_back(current.station(sample[k]));
+  for (const Index k : tree.input_index()) {
+    rows.push_back(current.rows()[sample[k]]);
+    stations.push_back(current.station(sample[k]));
+  }
 
   own = fit_free_surfaces(current.tree(), points(), kDefaultNeighbours);
   steps = {coordinate_steps(survey.reference, survey.frame), coordinate_steps(survey.current, survey.frame)};

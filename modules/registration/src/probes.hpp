@@ -30,6 +30,9 @@ struct Probes {
   }
 
   KdTree tree;
+  /// In the current scan's file, and what has been done to those before the pose.
+  std::vector<Index> rows;
+  Warp warp;
   /// As Epoch::station gives them.
   std::vector<Index> stations;
   /// The current scan's own surface at each probe.

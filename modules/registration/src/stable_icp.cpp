@@ -25,12 +25,21 @@ std::vector<float> learned_trust(Survey& survey, std::span<const Point> probes, 
   return trust;
 }
 
+const char* why_not_moved(bool part_fits) {
+  return part_fits ? "Part of the surface fits where the files put it, and a larger part does not. The first was taken "
+                     "to have stood still, so the scan was not moved."
+                   : "The best fit differs from the files' own frame by no more than its systematic error, so the scan "
+                     "was not moved.";
+}
+
 }  // namespace
 
 Contract StableIcpStage::contract() const {
   if (!options.model.empty()) load_model(options.model);
-  Contract contract{.reads = Reads{}};
+  Contract contract{.reads = Reads{.attributes = {Strips::kAttribute}},
+                    .corrects = Corrections::parse(options.correct).any()};
   if (options.scores) contract.adds = {kClassColumns.begin(), kClassColumns.end()};
+  if (contract.corrects) contract.adds.emplace_back(kWarpVariance);
   return contract;
 }
 
@@ -51,21 +60,20 @@ Solution StableIcpStage::solve(Survey& survey, Findings& findings) {
   // The frame was not fitted, so ground that bears it out does not do so by chance, even if that is under half of all.
 const bool is_no_better = body.has_peak() && body.misfit_under(given) < kWithinOwnError * body.correlated &&
                             body.correlated > body.sharp_allowance();
-  if (fits_as_given || is_no_better) {
+  const Corrections corrections = Corrections::parse(options.correct);
+  bool stood_still = false;
+  if (fits_as_given || (is_no_better && !corrections.any())) {
     // If too little fits there to vouch for the whole frame, the verdict calls the answer ambiguous.
     RigidBody still = finder.in_place(given, fits_as_given ? body.sharp_allowance() : body.correlated);
     if (still.is_substantial() && still.free.count() <= body.free.count()) {
       body = std::move(still);
-
       survey.start_pose = given * survey.current.pose();
-      findings.notes.emplace_back(fits_as_given ? "Part of the surface fits where the files put it, and a larger part "
-                                                  "does not. The first was taken to have stood "
-                                                  "still, so the scan was not moved."
-                                                : "The best fit differs from the files' own frame by no more than its "
-                                                  "systematic error, so the scan was not moved.");
+      stood_still = true;
+      if (!corrections.any()) findings.notes.emplace_back(why_not_moved(fits_as_given.has_value()));
       fits_as_given.reset();
     }
   }
+  if (corrections.any()) body = finder.correct(corrections, body, stood_still, fits_as_given, findings);
   if (options.scores) {
     std::vector<ClassScores> scores;
     for (const MatchClass verdict : finder.classes_on_reference(body)) scores.emplace_back()[verdict] = 1;

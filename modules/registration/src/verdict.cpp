@@ -78,6 +78,14 @@ class Judge {
   }
 
   void judge_fit() {
+    if (const std::optional<SuspectedWarp>& warp = evidence_.warp) {
+      verdict_.figures.record("suspected_warp", warp->names);
+      return refuse(
+          fmt::format("The current scan seems to have {}: {:.0f} % of the surface fits with that, and not without. If "
+                      "the survey is at fault, give --correct {}. A real movement of that shape looks the same. {}",
+                      warp->sizes, 100 * warp->share, warp->names, kNameAnArea),
+          Kind::kAmbiguous);
+    }
     if (std::ranges::count(body_.classes, kStable) < kFewestStablePoints) {
       return refuse(
           fmt::format("Too little stood still: under {} points fit any one rigid pose, which so few do by chance. {}",

@@ -23,8 +23,7 @@ void write_aligned(const Survey& survey, const Scan& scan, const std::filesystem
   aligned.lattice = {Eigen::Vector3d::Constant(step), Eigen::Vector3d::Zero()};
   aligned.points.resize(current.size());
   parallel_for(aligned.points.size(), [&](std::size_t i) {
-    const Eigen::Vector3d moved =
-        survey.frame.to_file(current.pose() * survey.frame.to_local(scan.points[current.rows()[i]]));
+    const Eigen::Vector3d moved = survey.frame.to_file(current.exact(scan.points, current.rows()[i]));
     aligned.points[i] = step * (moved / step).array().round();
   });
   write_scan(aligned, path);

@@ -4,10 +4,10 @@
 
 namespace stillpoint {
 
-/// In the site's frame, and aligned.
+/// In the site's frame, and aligned. The offsets between strips are far less than a tile's halo, and are left out.
 inline Eigen::Vector3d on_site(const Alignment& alignment, int scan, const Eigen::Vector3d& in_file) {
-  const Eigen::Vector3d local = alignment.frame.to_local(in_file);
-  return scan == 0 ? local : alignment.pose * local;
+  return scan == 0 ? alignment.frame.to_local(in_file)
+                   : alignment.pose * alignment.warp.corrected(alignment.frame, in_file);
 }
 
 /// With its mosaic, and no tiles yet. `points` are those of the whole scans.

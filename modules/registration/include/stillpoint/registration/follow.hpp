@@ -28,8 +28,9 @@ struct Followed {
 /// Takes the place of the search for a start, which could prefer a large part that moved. It anchors the reference on
 /// the calm ground, and moves the current scan so that this fits. `register_pair` runs the pipeline's registration
 /// stages on the predecessor and the current scan; it is called only if the last pose does not do. The anchor loses
-/// what those two show to have gone, or to have begun to move.
-void follow_prior(Survey& survey, const Prior& prior, const std::function<void(Survey&)>& register_pair,
+/// what those two show to have gone, or to have begun to move. If those stages correct a warp, they are always run, and
+/// the current scan takes their warp.
+void follow_prior(Survey& survey, const Prior& prior, const std::function<void(Survey&)>& register_pair, bool corrects,
                   Findings& findings);
 
 /// Two epochs in the frame and with the settings of another survey.

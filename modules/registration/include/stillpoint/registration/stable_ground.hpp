@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "stillpoint/registration/corrections.hpp"
 #include "stillpoint/registration/free_directions.hpp"
 #include "stillpoint/registration/icp.hpp"
 #include "stillpoint/reliability/class_scores.hpp"
@@ -131,6 +132,14 @@ class RigidBodyFinder {
   std::optional<RigidBody> part_that_fits(const Pose& given, const RigidBody& body);
   /// A robust ICP of the same probes, to get near.
   Pose approach(const Pose& motion, std::span<const std::uint8_t> among = {});
+
+  /// Fits those parts of a warp along with the pose, gives the current scan the warp and the reference `warp_variance`,
+  /// and returns the largest body of the corrected scan. `stood_still` says that the files' frame vouches for the rigid
+  /// body. `fits_as_given` is left with what fits in that frame and is no part of the result.
+  RigidBody correct(const Corrections& wanted, const RigidBody& rigid, bool stood_still,
+                    std::optional<RigidBody>& fits_as_given, Findings& findings);
+  /// A warp under which whole areas that moved against the body agree with it, while the body fits no worse.
+  [[nodiscard]] std::optional<SuspectedWarp> warp_that_explains(const RigidBody& body) const;
 
   /// The classes of the probes, carried over to the reference points beside them. Unreliable where there is none.
   [[nodiscard]] std::vector<MatchClass> classes_on_reference(const RigidBody& body) const;

@@ -9,10 +9,13 @@ struct StableIcpOptions {
   std::filesystem::path model;
   bool scores = false;
   bool from_afar = true;
+  std::string correct = "none";
 
   void declare(Parameters& p) {
     ground.declare(p);
     p.add("from_afar", from_afar, "Also search far from the start. Turn it off if the start is known to be right.");
+    p.add("correct", correct,
+          "Also fit these faults of the current scan, and undo them: any of scale, dome and strips.");
     p.add("model", model, "Also weigh the stable ground by this learned model's stable score.");
     p.add("scores", scores, "Add the stable, deformed and unreliable scores as columns.");
   }

@@ -29,6 +29,7 @@ struct PoseEvidence {
   std::optional<RigidBody> fits_as_given;
   std::optional<Eigen::Vector3d> contested_direction;
   bool fits_better_elsewhere = false;
+  std::optional<SuspectedWarp> warp;
 
   [[nodiscard]] bool is_fitted() const { return solution && !solution->is_given; }
 };
