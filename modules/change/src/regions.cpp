@@ -7,6 +7,7 @@
 #include <fmt/format.h>
 
 #include "connected.hpp"
+#include "flagged_points.hpp"
 #include "footprints.hpp"
 #include "stillpoint/core/error.hpp"
 #include "stillpoint/core/statistics.hpp"
@@ -78,6 +79,8 @@ class Contributions {
         score_(epoch.columns.find(keys::kScore)),
         support_(epoch.columns.find(keys::kSupport)),
         vectors_(epoch.columns),
+        members_(epoch.size(), [&](Index i) { return status_[i] == kChanged; }),
+        unchanged_(epoch.size(), [&](Index i) { return status_[i] == kUnchanged; }),
         sweep_(sweep_of(epoch, changed, displacement_)) {}
 
   /// An object is no part of the ground beside it, even if that has moved the same way. Relief that slides rises
@@ -101,7 +104,7 @@ class Contributions {
       const Eigen::Vector3d& place = epoch_.scan().points[epoch_.rows()[i]];
       sums += {.points = 1,
                .area = area,
-               .volume = is_enclosed(i) ? enclosed_[i] : area * sweep_.depths[k],
+               .volume = is_enclosed(i) ? enclosed_[i] : area * (sweep_.depths[k] + shoulder(i)),
                .enclosed = is_enclosed(i) ? enclosed_[i] : 0,
                .place = area * place,
                .displacement = area * displacement,
@@ -122,6 +125,22 @@ class Contributions {
   }
 
  private:
+  /// A change goes on beyond its outline, under the level of detection, and fits blur a sharp edge outwards. This is
+  /// the
+  /// point's share of the displacements of the unchanged points beside it. Their noise cancels along the outline.
+  [[nodiscard]] float shoulder(Index i) const {
+    if (systematic_.empty() || is_object(i) || unchanged_.count_around(graph_.batch_with(i), i % kLeafSize) == 0)
+      return 0;
+    const float most = std::abs(displacement_[i]);
+    float sum = 0;
+    graph_.for_each(i, [&](Index j) {
+      if (status_[j] != kUnchanged) return;
+      const int sharers = std::max(1, members_.count_around(graph_.batch_with(j), j % kLeafSize));
+      sum += std::clamp(displacement_[j], -most, most) / static_cast<float>(sharers);
+    });
+    return sum;
+  }
+
   /// Much of a small scar may lie in a shadow of the reference. That part is taken to be as deep as the points beside
   /// it, and is doubted by as much. An enclosed space has its gaps counted already.
   void add_gaps(std::span<const Index> points, const Roles& roles, RegionSums& sums) const {
@@ -164,6 +183,7 @@ class Contributions {
   const Column* score_;
   const Column* support_;
   Vectors vectors_;
+  FlaggedPoints members_, unchanged_;
   Sweep sweep_;
 };
 
