@@ -9,10 +9,12 @@
 #include "connected.hpp"
 #include "flagged_points.hpp"
 #include "footprints.hpp"
+#include "stillpoint/change/surface_distance.hpp"
 #include "stillpoint/core/error.hpp"
 #include "stillpoint/core/statistics.hpp"
 #include "stillpoint/core/text.hpp"
 #include "stillpoint/motion/vectors.hpp"
+#include "stillpoint/registration/stable_ground.hpp"
 #include "stillpoint/stage/constants.hpp"
 #include "stillpoint/stage/status.hpp"
 #include "swept_volume.hpp"
@@ -59,7 +61,8 @@ double volume_uncertainty(const RegionSums& region) {
   const double spacings = kind_of(region) == RegionKind::kMoved ? 1 : 1 + from_fits;
   const double of_area = std::hypot(
       kAreaUncertainty, spacings * outline_share(static_cast<double>(region.points) * std::fmin(bearing, 1)));
-  return std::hypot(region.bias, std::min(std::sqrt(region.scatter), region.lod95), of_area * region.volume);
+  return std::hypot(std::hypot(region.bias, region.correlated * region.correlogram.left_in_mean(region.area)),
+                    std::min(std::sqrt(region.scatter), region.lod95), of_area * region.volume);
 }
 
 /// Takes each changed point's values from the epoch's columns.
@@ -72,6 +75,7 @@ class Contributions {
         displacement_(epoch.columns.get(keys::kDisplacement)),
         lod95_(epoch.columns.get(keys::kLod95)),
         systematic_(epoch.columns.get_or_empty(keys::kSystematic)),
+        unexplained_(epoch.columns.get_or_empty(keys::kUnexplained)),
         enclosed_(epoch.columns.get_or_empty(keys::kEnclosedVolume)),
         doubt_(epoch.columns.get_or_empty(keys::kVolumeDoubt)),
         status_(epoch.columns.get(keys::kStatus)),
@@ -101,6 +105,7 @@ class Contributions {
       const double area = sweep_.areas[k];
       const double displacement = displacement_[i];
       const double one_way = systematic_.empty() ? lod95_[i] : std::fmin(kSigmasAt95 * systematic_[i], lod95_[i]);
+      const double local = unexplained_.empty() ? 0 : std::fmin(kSigmasAt95 * unexplained_[i], one_way);
       const Eigen::Vector3d& place = epoch_.scan().points[epoch_.rows()[i]];
       sums += {.points = 1,
                .area = area,
@@ -112,7 +117,8 @@ class Contributions {
                .lod95 = area * lod95_[i],
                .score = score_ != nullptr ? area * score_->number(i) : 0,
                .support = support_ != nullptr ? area * support_->number(i) : 0,
-               .bias = area * one_way + (doubt_.empty() ? 0 : doubt_[i]),
+               .bias = area * std::sqrt(one_way * one_way - local * local) + (doubt_.empty() ? 0 : doubt_[i]),
+               .correlated = area * local,
                .scatter = kPointsPerValue * area * area * (std::pow(lod95_[i], 2) - one_way * one_way),
                .bounds = Eigen::AlignedBox3d(place),
                .peak = std::abs(displacement) > std::abs(sums.peak) ? borne_out(i) : 0,
@@ -178,7 +184,7 @@ class Contributions {
   const Epoch& epoch_;
   const NeighbourGraph& graph_;
   std::span<const Index> changed_;
-  std::span<const float> displacement_, lod95_, systematic_, enclosed_, doubt_;
+  std::span<const float> displacement_, lod95_, systematic_, unexplained_, enclosed_, doubt_;
   std::span<const std::uint8_t> status_, object_;
   const Column* score_;
   const Column* support_;
@@ -203,6 +209,17 @@ std::vector<Region> find_regions(Epoch& epoch, std::span<const Index> changed) {
   std::erase_if(regions, [](const Region& region) { return region.sums.points == 0; });
   std::ranges::stable_sort(regions, std::greater(), [](const Region& region) { return region.sums.area; });
   return regions;
+}
+
+Correlogram correlogram_of(const Epoch& reference) {
+  const std::span<const float> unexplained = reference.columns.get_or_empty(keys::kUnexplained);
+  if (unexplained.empty()) return {};
+  return Correlogram::from_numbers(reference.site_wide_list("correlogram", [&] {
+    return Correlogram::of(reference.points(), measured_stable_ground(reference, false),
+                           reference.columns.get(keys::kDisplacement), reference.columns.get(keys::kLod95),
+                           [&](Index i) { return unexplained[i]; })
+        .numbers();
+  }));
 }
 
 /// Normals that no alignment vouches for are the caller's own.
@@ -258,6 +275,8 @@ void RegionSums::operator+=(const RegionSums& other) {
   score += other.score;
   support += other.support;
   bias += other.bias;
+  correlated += other.correlated;
+  if (other.correlated > 0) correlogram = other.correlogram;
   scatter += other.scatter;
   bounds.extend(other.bounds);
   if (std::abs(other.peak) > std::abs(peak)) peak = other.peak;
@@ -339,8 +358,11 @@ void RegionStage::run(Survey& survey, Findings& findings) {
   const std::span<Index> number = reference.columns.add(keys::kRegion, reference.size(), 0);
   std::vector<RegionSums> sums;
   const bool has_side = side_is_known(survey);
+  const Correlogram correlogram =
+      regions.empty() && reference.site.is_whole ? Correlogram() : correlogram_of(reference);
   for (const Region& region : regions) {
     sums.emplace_back(region.sums).has_side = has_side;
+    sums.back().correlogram = correlogram;
     for (const Index i : region.points) number[i] = static_cast<Index>(sums.size());
   }
   survey.products.edit<Regions>() = {tabulate_regions(sums, reference.columns), sums, options,

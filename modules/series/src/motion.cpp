@@ -6,6 +6,7 @@
 #include "stillpoint/core/statistics.hpp"
 #include "stillpoint/motion/vectors.hpp"
 #include "stillpoint/series/times.hpp"
+#include "stillpoint/stage/status.hpp"
 
 namespace stillpoint::series {
 namespace {
@@ -89,21 +90,23 @@ Motion velocity_of(std::span<const Sample> samples, double& middle) {
   return motion;
 }
 
-/// A mean over several increments lags behind a movement that speeds up or stops. So this takes as many of the last
-/// ones as agree: up to the first whose interval no longer meets those of all the shorter runs.
+/// A mean over several increments lags behind a movement that speeds up or stops. So this takes in one after another
+/// from the last, for as long as their mean agrees with those of all the shorter runs.
 Motion current_velocity(std::span<const Sample> samples) {
-  Motion motion;
-  double low = -HUGE_VAL;
-  double high = HUGE_VAL;
+  std::vector<Motion> runs;
   double middle = 0;
   for (std::size_t count = 1; count <= samples.size(); ++count) {
     const Motion longer = velocity_of(samples.last(count), middle);
-    low = std::fmax(low, longer.velocity - longer.velocity_lod95);
-    high = std::fmin(high, longer.velocity + longer.velocity_lod95);
-    if (low > high) break;
-    motion = longer;
+    const auto differs = [&](const Motion& shorter) {
+      // Both have the last scan's error, which is half of each one's variance.
+      const double a = shorter.velocity_lod95;
+      const double b = longer.velocity_lod95;
+      return std::abs(shorter.velocity - longer.velocity) > std::sqrt(a * a + b * b - a * b);
+    };
+    if (std::ranges::any_of(runs, differs)) break;
+    runs.push_back(longer);
   }
-  return motion;
+  return runs.back();
 }
 
 /// Without those that saw next to nothing. What moved meanwhile is the difference of the displacements on either side.
@@ -124,18 +127,33 @@ std::vector<Sample> across_gaps(std::span<const Sample> samples) {
 
 }  // namespace
 
+Correlogram Measurements::on_stable_ground() const {
+  const std::span<const std::uint8_t> stable = cumulative.get_or_empty(keys::kStable);
+  const std::span<const std::uint8_t> status = cumulative.get_or_empty(keys::kStatus);
+  if (stable.empty()) return {};
+  return Correlogram::of(
+      survey.reference.points(),
+      indices_where(stable.size(), [&](Index i) { return stable[i] != 0 && is_measured(status[i]); }),
+      cumulative.get(keys::kDisplacement), cumulative.get(keys::kLod95), [&](Index) { return epoch.correlated_error; });
+}
+
 Sample Measurements::sample(std::span<const Index> points) const {
   Eigen::Vector3d centre = Eigen::Vector3d::Zero();
   for (const Index i : points) centre += survey.reference.points()[i].cast<double>();
   centre = survey.frame.to_file(centre / static_cast<double>(points.size()));
-  const Mean total = mean_over(cumulative, points, epoch.common_error);
-  const double error_of_step =
-      std::hypot(epoch.common_error, predecessor.is_reference() ? 0 : predecessor.common_error);
-  const Mean step = mean_over(increment, points, error_of_step);
   const auto count = static_cast<double>(points.size());
+  // The pose's error stays whole in a mean, and the correlated error in part.
+  const double left = correlogram.left_in_mean(count * std::pow(survey.reference.scale().spacing, 2));
+  const auto common_error = [&](const EpochRecord& of) {
+    return std::sqrt(std::pow(of.common_error, 2) - (1 - left * left) * std::pow(of.correlated_error, 2));
+  };
+  const Mean total = mean_over(cumulative, points, common_error(epoch));
+  const double error_of_step =
+      std::hypot(common_error(epoch), predecessor.is_reference() ? 0 : common_error(predecessor));
+  const Mean step = mean_over(increment, points, error_of_step);
   const Vectors vectors(cumulative);
   const Vectors earlier_vectors(earlier);
-  const MeanVector motion = mean_vector(vectors, nullptr, points, epoch.common_error);
+  const MeanVector motion = mean_vector(vectors, nullptr, points, common_error(epoch));
   const MeanVector stride =
       predecessor.is_reference() ? motion : mean_vector(vectors, &earlier_vectors, points, error_of_step);
   return {.time = epoch.time,

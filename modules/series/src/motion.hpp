@@ -3,6 +3,7 @@
 #include <span>
 
 #include "records.hpp"
+#include "stillpoint/change/correlogram.hpp"
 #include "stillpoint/stage/survey.hpp"
 
 // From the points of a region or a zone to its velocity.
@@ -18,7 +19,9 @@ struct Measurements {
   Columns increment;
   /// The predecessor's cumulative ones. None if that is the reference.
   Columns earlier;
+  Correlogram correlogram = on_stable_ground();
 
+  [[nodiscard]] Correlogram on_stable_ground() const;
   /// Of those reference points.
   [[nodiscard]] Sample sample(std::span<const Index> points) const;
 };

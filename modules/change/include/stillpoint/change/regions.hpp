@@ -1,5 +1,6 @@
 #pragma once
 
+#include "stillpoint/change/correlogram.hpp"
 #include "stillpoint/change/region_motion.hpp"
 #include "stillpoint/stage/stage.hpp"
 
@@ -71,8 +72,10 @@ struct RegionSums {
   double lod95 = 0;
   double score = 0;
   double support = 0;
-  /// Of the volume's error at 95 %: the part that goes one way, and the squares of the part that averages out.
+  /// Of the volume's error at 95 %: the part that goes one way, the part that does as far as the correlogram says, and
+  /// the squares of the part that averages out.
   double bias = 0;
+  double correlated = 0;
   double scatter = 0;
   Eigen::AlignedBox3d bounds;
   /// The largest displacement that half of a point's neighbours reach too.
@@ -80,6 +83,7 @@ struct RegionSums {
   bool is_object = false;
   /// Whether it is known that the positive side is the open one.
   bool has_side = true;
+  Correlogram correlogram;
   /// False for a piece that has changed only if it goes on into one that has.
   bool is_sure = false;
   /// The area that belongs to a body that slid.

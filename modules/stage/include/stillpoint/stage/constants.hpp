@@ -226,6 +226,9 @@ inline constexpr float kTiltByChance = 10;
 /// A run of this many stable points may be a faint change, if its mean is this many deviations off the others'.
 inline constexpr std::size_t kRun = 128;
 inline constexpr double kFaintChange = 4;
+/// The stable ground was chosen for agreeing, and the pose fitted to it. So this much of an error's variance is taken
+/// to be the same all over, whatever that ground shows.
+inline constexpr double kLeastCorrelation = 0.1;
 
 }  // namespace levels
 
