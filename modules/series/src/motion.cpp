@@ -14,6 +14,9 @@ namespace {
 /// The points whose errors one displacement shares, through its fits and its smoothing.
 constexpr double kPointsPerValue = 100;
 
+/// A few points at edges, with this many times the usual lod95, would otherwise set the error of a whole region's mean.
+constexpr double kVague = 3;
+
 struct Mean {
   double value;
   double lod95;
@@ -23,13 +26,20 @@ struct Mean {
 Mean mean_over(const Columns& columns, std::span<const Index> points, double common_error) {
   const std::span<const float> displacement = columns.get(keys::kDisplacement);
   const std::span<const float> lod95 = columns.get(keys::kLod95);
-  const Eigen::Array3d sums =
-      parallel_sum(points.size(), Eigen::Array3d(0, 0, 0), [&](Eigen::Array3d& sum, std::size_t k) {
+  const double vague = kVague * median(sample_of(points.size(), [&](std::size_t k) { return lod95[points[k]]; }));
+  const Eigen::Array4d sums =
+      parallel_sum(points.size(), Eigen::Array4d::Zero().eval(), [&](Eigen::Array4d& sum, std::size_t k) {
         const Index i = points[k];
-        if (!std::isnan(displacement[i])) sum += Eigen::Array3d(1, displacement[i], lod95[i] * lod95[i]);
+        if (std::isnan(displacement[i])) return;
+        // A fallen block has wide levels too, and must count.
+        if (lod95[i] > vague && std::abs(displacement[i]) < 2 * lod95[i]) {
+          sum[3] += 1;
+        } else {
+          sum += Eigen::Array4d(1, displacement[i], lod95[i] * lod95[i], 1);
+        }
       });
   const double from_noise = sums[2] / sums[0] * std::min(1.0, kPointsPerValue / sums[0]);
-  return {sums[1] / sums[0], std::hypot(std::sqrt(from_noise), kSigmasAt95 * common_error), sums[0]};
+  return {sums[1] / sums[0], std::hypot(std::sqrt(from_noise), kSigmasAt95 * common_error), sums[3]};
 }
 
 /// The points whose errors one vector shares: those of its window.
