@@ -29,7 +29,8 @@ stillpoint_tests(stages
   SOURCES core/parameters_test.cpp core/numerics_test.cpp search/search_test.cpp stage/epoch_test.cpp
           geometry/filters_test.cpp geometry/normals_test.cpp geometry/surface_fit_test.cpp geometry/vegetation_test.cpp
           reliability/learned_test.cpp registration/icp_test.cpp registration/verdict_test.cpp
-          change/multiscale_test.cpp change/regions_test.cpp maps/projection_test.cpp pipeline/pipeline_test.cpp
+          change/correlogram_test.cpp change/multiscale_test.cpp change/regions_test.cpp
+          maps/projection_test.cpp pipeline/pipeline_test.cpp
   LINK stillpoint::maps stillpoint::pipeline stillpoint::training hwy::hwy)
 stillpoint_tests(pcl SOURCES pcl/classes_test.cpp pcl/search_test.cpp LINK stillpoint::pcl stillpoint::simulation pcl_kdtree)
 

@@ -66,6 +66,26 @@ TEST_CASE("vegetation: the ground of a wood stays, and crowns and undergrowth go
   CHECK(site.share(found, Cover::kPlant, Cover::kPlant) > 0.95);
 }
 
+TEST_CASE("vegetation: a layer of shrubs goes if the ground shows through it, and low plants do not lift the ground") {
+  Random random(4);
+  Site site;
+  const auto in_thicket = [](const Vector3d& point) { return (point.head<2>().array() - 0.5).matrix().norm() < 0.2; };
+  Points ground = random_sample(plane, 10000, 0.0003, random);
+  std::erase_if(ground, [&](const Vector3d& point) { return in_thicket(point) && random.uniform() < 0.7; });
+  site.add(ground, Cover::kHard);
+  const auto layer = [&](int count, double low, double high) {
+    Points points = random_sample(plane, count, 0, random);
+    std::erase_if(points, std::not_fn(in_thicket));
+    for (Vector3d& point : points) point.z() = random.uniform(low, high);
+    site.add(points, Cover::kPlant);
+  };
+  layer(25000, 0.015, 0.03);
+  layer(2000, 0.003, 0.007);
+  const std::vector<Cover> found = cover_of(site.points);
+  CHECK(site.share(found, Cover::kHard, Cover::kHard) > 0.99);
+  CHECK(site.share(found, Cover::kPlant, Cover::kHard) < 0.1);
+}
+
 TEST_CASE("vegetation: a bush under an overhang is a plant, and a lone point a stray") {
   Random random(2);
   Site site;

@@ -101,6 +101,42 @@ def test_a_narrow_road_that_fits_as_given_is_not_outvoted_by_the_snow(tmp_path):
     assert compare(tmp_path / "other", reference, misplaced(current)).record["verdict"] == "accepted"
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_the_top_of_a_bulge_that_happens_to_fit_as_given_is_no_stable_part(tmp_path, seed):
+    rng = np.random.default_rng(seed)
+    reference, current = scan(rng), scan(rng, lambda x, y: bump(1.2 + (x - 1.2) / 2, 0.8 + (y - 0.8) / 2) / 2)
+    result = compare(tmp_path, reference, current - (0, 0, 5.7 * MM))
+    assert pose_error(result.pose, motion(0, (0, 0, 5.7 * MM)), current) < 0.2 * MM
+
+
+def test_a_scanner_s_error_of_scale_moves_no_walls(tmp_path):
+    """A hall of 40 m, whose second scan is 30 ppm larger: its ends lie 1.2 mm farther apart."""
+    rng = np.random.default_rng(12)
+
+    def hall():
+        points = rng.uniform(-1, 1, (60_000, 3))
+        points[np.arange(len(points)), rng.integers(3, size=len(points))] = rng.choice((-1, 1), len(points))
+        return points * (20, 3, 2) + rng.normal(0, MM, points.shape)
+
+    assert "changed" not in compare(tmp_path, hall(), (1 + 30e-6) * hall()).change["status"]
+
+
+def test_the_shoulders_under_the_level_of_detection_count_in_a_volume(tmp_path):
+    rng = np.random.default_rng(13)
+    reference, current = scan(rng, noise=3 * MM), scan(rng, bump, noise=3 * MM)
+    regions = compare(tmp_path, reference, current, "--no-align").regions
+    assert regions["volume"].sum() == pytest.approx(12 * MM * 2 * np.pi * 0.12**2, rel=0.12)
+
+
+def test_another_seed_changes_no_verdict(tmp_path):
+    """A strip sinks as a block and a bulge rises, which leaves the search for stable ground something to choose."""
+    rng = np.random.default_rng(14)
+    reference, current = scan(rng), misplaced(scan(rng, lambda x, y: bump(x, y) - 8 * MM * (x < 0.45)))
+    results = [compare(tmp_path / str(seed), reference, current, f"--set=seed={seed}") for seed in range(4)]
+    assert {(result.record["verdict"], len(result.regions["region"])) for result in results} == {("accepted", 2)}
+    assert max(pose_error(result.pose, results[0].pose, current) for result in results) < 0.05 * MM
+
+
 def test_a_fifth_that_fits_as_given_keeps_the_frame(tmp_path):
     rng = np.random.default_rng(6)
     reference, current = scan(rng), scan(rng, lambda x, _: -0.01 * (x > 0.4))

@@ -53,6 +53,22 @@ def test_a_shaft_in_a_slope_whose_walls_have_no_points(tmp_path, depth):
     check_volume(result, -0.25 * depth, "lost", 0.06)
 
 
+@pytest.mark.parametrize(("depth", "within"), [(0.02, 0.15), (0.06, 0.04)])
+def test_small_scars_with_sharp_rims_are_not_shrunk(tmp_path, depth, within):
+    """Each is 12 spacings across, so that one spacing all round would be a third of its volume."""
+    rng = np.random.default_rng(5)
+    centres = 0.3 + 0.45 * np.mgrid[:4, :4].reshape(2, -1).T + 0.01 * rng.random((16, 2))
+
+    def raster(drop):
+        places = 0.01 * (np.mgrid[:200, :200].reshape(2, -1).T + rng.random(2))
+        inside = np.linalg.norm(places[:, None] - centres, axis=2).min(1) < 0.06
+        return np.c_[places, 0.2 * terrain(*places.T) - drop * inside + rng.normal(0, 0.5 * MM, len(places))]
+
+    volumes = compare(tmp_path, raster(0), raster(depth), "--no-align").regions["volume"]
+    assert len(volumes) == len(centres)
+    assert volumes.mean() == pytest.approx(-np.pi * 0.06**2 * depth, rel=within)
+
+
 def test_shadows_in_a_scar_are_part_of_its_volume(tmp_path):
     rng = np.random.default_rng(2)
     reference, current = (

@@ -259,7 +259,10 @@ std::optional<SuspectedWarp> RigidBodyFinder::warp_that_explains(const RigidBody
   const WarpSizes sizes = fit.sizes();
   const Wording wording(sizes, survey_, fit.warp(), false);
   const double of_strips = sizes.strips.empty() ? 0 : wording.worst_strip().offset.value;
-  const double least = kWorthNaming * std::max({sizes.effect_of_scale, sizes.effect_of_dome, of_strips});
+  const double largest = std::max({sizes.effect_of_scale, sizes.effect_of_dome, of_strips});
+  // Any scanner is off by as much, and lod95 allows for it.
+  if (largest < method::verdict::kSamePose * method::kScaleError * body.basis.radius) return std::nullopt;
+  const double least = kWorthNaming * largest;
   std::vector<std::string> names;
   std::vector<std::string> parts;
   if (sizes.effect_of_scale > least) names.emplace_back("scale"), parts.push_back(wording.scale());
