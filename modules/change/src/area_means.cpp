@@ -121,8 +121,13 @@ AreaMeans::AreaMeans(Epoch& reference, std::span<const float> scores, std::span<
                               4 * figures[1]);  // The areas overlap, so there are more tries than fit side by side.
     parallel_for(cells.size(), [&](Index c) {
       const Sums& area = areas[size][c];
-      const float limit =
-          std::max(kLeastMean, coherence * std::sqrt(area.variance()) * limits.sigmas(area.unexplained_share()));
+      // An instrument's error may be smooth, and largest on ground that did not count as stable because of it. Against
+      // that, a
+      // mean proves no more than a neighbourhood does.
+      const float if_smooth =
+          kFarBeyond * static_cast<float>(kSigmasAt95) * std::sqrt(area.unexplained_shares / area.points);
+      const float limit = std::max(
+          {kLeastMean, if_smooth, coherence * std::sqrt(area.variance()) * limits.sigmas(area.unexplained_share())});
       margins_[size][c] = {area.points, limit + std::abs(area.mean())};
       // A wide area reaches beyond the edge of a change. The cell itself must have moved too.
       const int way = area.mean() > 0 ? 1 : -1;
