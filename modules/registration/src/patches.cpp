@@ -156,8 +156,6 @@ void Patches::move(const Twist& step) {
 double Patches::most_correlated() const {
   // A sensor's errors come at all scales, so they roughen the means. A misfit that leaves them as smooth as noise alone
   // does is the shape of a movement.
-  constexpr double kOfNoiseAlone = 0.26;
-  constexpr double kOfSensors = 0.32;
   const double belief = std::clamp((roughness - kOfNoiseAlone) / (kOfSensors - kOfNoiseAlone), 0.0, 1.0);
   return noise * std::lerp(kSmoothMisfit, kMostCorrelated, belief);
 }

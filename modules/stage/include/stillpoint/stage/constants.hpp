@@ -123,6 +123,10 @@ namespace ground {
 inline constexpr float kStraySigmas = 4.5F;
 /// A spread cannot be told from fewer residuals.
 inline constexpr int kFewestPerPatch = 5;
+/// The variance of a patch's mean about those of its neighbours, per its own variance. Noise alone gives the first, and
+/// real scanners and depth cameras give 0.35 or more.
+inline constexpr double kOfNoiseAlone = 0.26;
+inline constexpr double kOfSensors = 0.32;
 /// A hypothesis has six unknowns. A few more patches steady it, and many more are seldom all stable.
 inline constexpr int kPatchesPerHypothesis = 10;
 /// Rough ground that slides leaves residuals of both signs, whose mean is small. On real ground at rest, they scatter
