@@ -16,6 +16,11 @@ dependencies:
   - libpdal-core 2.10.*
   - libpdal-e57
   - libgdal-core
+  - geotiff
+  - libtiff
+  - libarchive
+  - zlib
+  - laszip
   - laz-perf
   - liblightgbm
   - liblzf
@@ -42,6 +47,8 @@ dependencies:
   - mypy
   - jsonschema
   - pyyaml
+  - laspy
+  - lazrs-python
   - numpy
   - pillow
   - pytest

@@ -28,6 +28,11 @@ requirements:
     - libpdal-core 2.10.*
     - libpdal-e57
     - libgdal-core
+    - geotiff
+    - libtiff
+    - libarchive
+    - zlib
+    - laszip
     - laz-perf
     - liblightgbm
     - liblzf

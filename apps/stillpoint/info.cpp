@@ -18,7 +18,8 @@ using Json = nlohmann::ordered_json;
 Json triple(const Eigen::Vector3d& point) { return {point.x(), point.y(), point.z()}; }
 
 Json facts_of(const std::filesystem::path& file, const Pipeline& pipeline) {
-  const ReadOptions& reading = pipeline.settings.reading;
+  ReadOptions reading = pipeline.settings.reading;
+  reading.mesh = ReadOptions::Faces::kVertices;
   const ScanOutline outline = read_outline(file, reading);
   const Budget budget(pipeline, {&outline, 1});
   const double share =
@@ -33,13 +34,15 @@ Json facts_of(const std::filesystem::path& file, const Pipeline& pipeline) {
              {"points", whole.points},
              {"invalid", scan.invalid},
              {"no_return", scan.no_return},
+             {"deleted", scan.deleted},
              {"duplicates", std::llround(static_cast<double>(survey.reference.duplicates()) / std::min(share, 1.0))},
              {"min", triple(bounds.min())},
              {"max", triple(bounds.max())},
              {"spacing", survey.reference.scale().spacing * std::sqrt(std::min(share, 1.0))},
              {"crs", scan.crs.empty() ? Json() : Json(describe_crs(scan.crs).name)},
              {"scanners", Json::array()},
-             {"attributes", Json::array()}};
+             {"attributes", Json::array()},
+             {"remarks", scan.remarks}};
   for (const Eigen::Vector3d& scanner : scan.scanners) facts["scanners"].push_back(triple(scanner));
   for (const Column& column : scan.attributes) facts["attributes"].push_back(column.name);
   return facts;

@@ -33,10 +33,14 @@ void add_assignment(CLI::App& command, PipelineArguments& how, const std::string
   command.add_option_function<std::string>(option, assign, help)->type_name(type)->trigger_on_parse();
 }
 
-void add_camera(CLI::App& command, PipelineArguments& how) {
+void add_reading(CLI::App& command, PipelineArguments& how) {
   add_assignment(command, how, "--camera", "camera=", "FX,FY,CX,CY", "For depth images: the intrinsics, in pixels");
   add_assignment(command, how, "--depth-unit", "depth_unit=", "LENGTH",
                  "For depth images: one step of depth; 1mm by default");
+  add_assignment(command, how, "--no-data", "no_data=", "HEIGHT", "A height that stands for no data, or none");
+  add_assignment(command, how, "--band", "band=", "NUMBER", "For rasters: the band that has the heights");
+  add_assignment(command, how, "--deleted", "deleted=", "mask|measure",
+                 "For withheld points, noise classes and strays");
 }
 
 void add_memory(CLI::App& command, PipelineArguments& how) {
@@ -61,7 +65,8 @@ void add_pipeline_options(CLI::App& command, PipelineArguments& how, bool align_
                  "For the head of the report: site, dates, client, surveyor");
   add_assignment(command, how, "--scanner", "scanner=", "X,Y,Z",
                  "Where the scanner stood: displacement towards it is positive");
-  add_camera(command, how);
+  add_reading(command, how);
+  add_assignment(command, how, "--mesh", "mesh=", "surface|vertices", "What a mesh stands for; its surface by default");
   command
       .add_option("--stable", how.stable_areas,
                   "Align only on this: a vector file, X0,Y0,X1,Y1, X0,Y0,Z0,X1,Y1,Z1 or class:2,6")
@@ -263,7 +268,7 @@ class CommandLine {
     CLI::App& command = add("info", "Describe a scan", [=] { return info(*file, *how, *as_json); });
     command.add_option("FILE", *file, "A scan")->required()->type_name("");
     command.add_flag("--json", *as_json, "Print JSON");
-    add_camera(command, *how);
+    add_reading(command, *how);
     add_memory(command, *how);
     add_examples(command, {"info scan.e57", "info depth.png --camera 525,525,319.5,239.5 --json"});
   }

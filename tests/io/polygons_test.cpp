@@ -51,6 +51,30 @@ TEST_CASE("polygons are transformed into the scan's system, or refused by its na
   CHECK(read_polygons(metres, kUtm32)[0][0][0] == Eigen::Vector2d(500000, 5300000));
 }
 
+TEST_CASE("one damaged polygon among good ones is an error, and a feature without one is not") {
+  const ScratchFolder folder;
+  const auto table = [](std::string_view odd) {
+    return fmt::format("WKT,n\n{0},1\n{1},2\n{0},3\n", R"wkt("POLYGON((0 0,9 0,0 9,0 0))")wkt", odd);
+  };
+  CHECK(read_polygons(folder.write("a.csv", table(""))).size() == 2);
+  check_error([&] { read_polygons(folder.write("b.csv", table(R"wkt("POLYGON((0 0,9 0,0")wkt"))); }, "b.csv",
+              "cut off");
+
+  const auto feature = [](std::string_view geometry) {
+    return fmt::format(R"({{"type": "Feature", "properties": {{}}, "geometry": {}}})", geometry);
+  };
+  const std::string good = feature(kInDegrees);
+  const auto collection = [&](std::string_view odd) {
+    return fmt::format(R"({{"type": "FeatureCollection", "features": [{0}, {1}, {0}]}})", good, feature(odd));
+  };
+  CHECK(read_polygons(folder.write("c.geojson", collection("null"))).size() == 2);
+  for (const char* odd : {R"({"type": "Polygon", "coordinates": [[[0, 0], [9, 0], [0]]]})",
+                          R"({"type": "Polygon", "coordinates": [[[0, 0], [9, 0]]]})"})
+    check_error([&] { read_polygons(folder.write("d.geojson", collection(odd))); }, "d.geojson", "cut off");
+  const auto lines = folder.write("e.geojsonl", fmt::format("{0}\n{0:.80}\n{0}\n", good));
+  check_error([&] { read_polygons(lines); }, "e.geojsonl", "cut off");
+}
+
 TEST_CASE("only vector files that hold their own data are read") {
   const ScratchFolder folder;
   const auto source = folder.write("source.geojson", kInDegrees);

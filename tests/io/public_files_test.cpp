@@ -7,9 +7,11 @@
 namespace stillpoint::test {
 namespace {
 
+const ReadOptions kVertices{.mesh = ReadOptions::Faces::kVertices};
+
 void check_pieces(const std::filesystem::path& path, const Scan& whole) {
   std::vector<Scan> pieces;
-  read_pieces(path, {}, 1 + whole.points.size() / 5, [&](Scan piece) { pieces.push_back(std::move(piece)); });
+  read_pieces(path, kVertices, 1 + whole.points.size() / 5, [&](Scan piece) { pieces.push_back(std::move(piece)); });
   Scan scan = joined(std::move(pieces));
   scan.drop_unused_attributes();
   CHECK((scan.points == whole.points && scan.scanner_of_row == whole.scanner_of_row));
@@ -34,14 +36,14 @@ TEST_CASE("public files give the counts and bounds that are listed with them") {
     row >> bar >> name >> bar;
     std::getline(row, kind, '|') >> records >> bar >> valid >> bar;
     CAPTURE(name);
-    const auto read = [&] { return read_scan(public_data("formats/" + name)); };
+    const auto read = [&] { return read_scan(public_data("formats/" + name), kVertices); };
     if (valid == 0 || name.ends_with("bunny_8.pts")) {
       check_error(read, name, valid == 0 ? "no points" : "declares 8 rows but holds 9");
       continue;
     }
     const Scan scan = read();
     CHECK(scan.points.size() == valid);
-    CHECK(read_outline(public_data("formats/" + name)).records == records);
+    CHECK(read_outline(public_data("formats/" + name), kVertices).records == records);
     check_pieces(public_data("formats/" + name), scan);
     CHECK(scan.points.size() + scan.invalid + scan.no_return == records);
     Eigen::Vector3d low = scan.points.front(), high = low, listed_low, listed_high;

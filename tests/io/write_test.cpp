@@ -56,7 +56,10 @@ TEST_CASE("every format keeps a survey, doubles no field and repeats its bytes")
     for (const Column& column : scan.attributes) {
       const bool renamed = format.starts_with('p') && column.name == "Pulse width";
       CAPTURE(column.name);
-      CHECK((numbers(back, renamed ? "Pulse_width" : column.name) == numbers(scan, column.name)));
+      Numbers expected = numbers(scan, column.name);
+      if (is_las && (column.name == "Red" || column.name == "Green" || column.name == "Blue"))
+        for (double& value : expected) value *= 257;
+      CHECK((numbers(back, renamed ? "Pulse_width" : column.name) == expected));
     }
     write_scan(back, path);
     CHECK(read_scan(path).attributes.size() == back.attributes.size());

@@ -24,7 +24,7 @@ KdTree local_tree(std::span<const Eigen::Vector3d> cores, const Frame& frame) {
 }
 
 KdTree read_cores(const std::filesystem::path& path, const Survey& survey) {
-  const Scan cores = read_scan(path);
+  const Scan cores = read_scan(path, ReadOptions().verbatim());
   const std::string& crs = survey.reference.scan().crs;
   if (!same_crs(cores.crs, crs)) {
     throw InputError("{} is in '{}' and the reference is in '{}'", path.string(), describe_crs(cores.crs).name,

@@ -16,6 +16,8 @@ void move_scan(Scan& scan, const Survey& survey) {
                [&](std::size_t i) { move(scan.points[i], strips.empty() ? Strips::kNone : strips[i]); });
   for (Eigen::Vector3d& scanner : scan.scanners) move(scanner, Strips::kNone);
   if (!survey.reference.scan().crs.empty()) scan.crs = survey.reference.scan().crs;
+  if (const Scan& reference = survey.reference.scan(); reference.horizontal_unit)
+    scan.horizontal_unit = reference.horizontal_unit, scan.vertical_unit = reference.vertical_unit;
 
   if (!std::ranges::all_of(kNormalAttributes, [&](std::string_view name) { return scan.attributes.contains(name); }))
     return;

@@ -29,6 +29,16 @@ std::array<Index, 5> telling_rows(Index size, const Value& value) {
 
 }  // namespace
 
+Eigen::AlignedBox3d bounds_of_measured(const Scan& scan) {
+  struct Bounds : Eigen::AlignedBox3d {
+    void operator+=(const Bounds& other) { extend(other); }
+  };
+  const auto extend = [&](Bounds& bounds, std::size_t i) {
+    if (scan.is_deleted.empty() || scan.is_deleted[i] == 0) bounds.extend(scan.points[i]);
+  };
+  return parallel_sum(scan.points.size(), Bounds{}, extend, 1 << 16);
+}
+
 Scan extremes_of(const Scan& scan) {
   const auto size = static_cast<Index>(scan.points.size());
   std::vector<std::vector<Index>> rows(size == 0 ? 0 : 3 + scan.attributes.size());
@@ -41,6 +51,14 @@ Scan extremes_of(const Scan& scan) {
     rows[k].assign(found.begin(), found.end());
   };
   parallel_for(rows.size(), find, 1);
+  if (!scan.is_deleted.empty()) {
+    // Deleted points may lie anywhere, so the ends of the others count too.
+    const std::vector<Index> measured = indices_where(size, [&](Index i) { return scan.is_deleted[i] == 0; });
+    for (int axis = 0; axis < 3 && !measured.empty(); ++axis) {
+      const auto [lowest, highest] = std::ranges::minmax(measured, {}, [&](Index i) { return scan.points[i][axis]; });
+      rows.push_back({lowest, highest});
+    }
+  }
   std::vector<Index> all = concatenated(std::move(rows));
   std::ranges::sort(all);
   all.erase(std::ranges::unique(all).begin(), all.end());

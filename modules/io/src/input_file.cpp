@@ -8,6 +8,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "backend.hpp"
+#include "records/names.hpp"
 #include "stillpoint/core/parallel.hpp"
 
 namespace stillpoint::io {
@@ -17,9 +19,48 @@ namespace {
   throw InputError("cannot be read: {}", std::generic_category().message(error));
 }
 
+std::optional<Packing> packing_of(int descriptor) {
+  std::string start(10, '\0');
+  if (pread(descriptor, start.data(), start.size(), 0) < 0) fail_to_read(errno);
+  if (start.starts_with("\x1F\x8B\x08")) return Packing::kGzip;
+  if (start.starts_with("PK\x03\x04")) return Packing::kZip;
+  const bool is_bzip2 = start.starts_with("BZh") && start.ends_with("1AY&SY");
+  const bool is_xz = start.starts_with("\xFD\x37zXZ");
+  const bool is_zstd = start.starts_with("\x28\xB5\x2F\xFD");
+  return is_bzip2 || is_xz || is_zstd ? std::optional(Packing::kOtherStream) : std::nullopt;
+}
+
+/// Returns the name of the content.
+std::filesystem::path unpack(const std::filesystem::path& path, Packing packing, boost::scope::unique_fd& into) {
+  std::error_code missing;
+  const std::filesystem::path folder = std::filesystem::temp_directory_path(missing);
+  const auto fail = [&](int error) {
+    throw InputError("it cannot be unpacked into the temporary folder {}: {}. Set TMPDIR to another.", folder.string(),
+                     std::generic_category().message(error));
+  };
+  std::string name = folder / "stillpoint-XXXXXX";
+  if (missing) fail(missing.value());
+  into.reset(mkostemp(name.data(), O_CLOEXEC));
+  if (!into) fail(errno);
+  unlink(name.c_str());
+
+  // The best that gzip can do is 1032 to 1, on one byte over and over. No scan comes near it.
+  std::size_t room = (std::size_t{1} << 24) + 1000 * std::filesystem::file_size(path);
+  return backend().unpack(path, packing, [&](std::string_view bytes) {
+    if (bytes.size() > room)
+      throw InputError("it unpacks to over 1000 times its size. If it is a scan, unpack it first.");
+    room -= bytes.size();
+    while (!bytes.empty()) {
+      const ssize_t written = write(into.get(), bytes.data(), bytes.size());
+      if (written < 0) fail(errno);
+      bytes.remove_prefix(written);
+    }
+  });
+}
+
 }  // namespace
 
-InputFile::InputFile(const std::filesystem::path& path, std::size_t piece_rows) : path_(path), piece_rows_(piece_rows) {
+boost::scope::unique_fd InputFile::open(const std::filesystem::path& path) {
   struct stat status{};
   if (stat(path.c_str(), &status) != 0) {
     const int error = errno;
@@ -31,13 +72,26 @@ InputFile::InputFile(const std::filesystem::path& path, std::size_t piece_rows) 
   if (!S_ISREG(status.st_mode)) throw InputError("it is a pipe or a device, not a file");
   if (status.st_size == 0) throw InputError("the file is empty");
 
-  const int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC);
-  if (descriptor < 0) fail_to_read(errno);
-  const auto size = static_cast<std::size_t>(status.st_size);
+  boost::scope::unique_fd descriptor(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  if (!descriptor) fail_to_read(errno);
+  return descriptor;
+}
+
+InputFile::InputFile(const std::filesystem::path& path, std::size_t piece_rows)
+    : path_(path), extension_(lower_case(path.extension().native())), piece_rows_(piece_rows) {
+  const boost::scope::unique_fd descriptor = open(path);
+  if (const std::optional<Packing> packing = packing_of(descriptor.get())) {
+    extension_ = lower_case(unpack(path, *packing, unpacked_).extension().native());
+    path_ = fmt::format("/proc/self/fd/{}", unpacked_.get());
+  }
+  map(unpacked_ ? unpacked_.get() : descriptor.get());
+}
+
+void InputFile::map(int descriptor) {
+  const auto size = static_cast<std::size_t>(lseek(descriptor, 0, SEEK_END));
+  if (size == 0) throw InputError("the file is empty");
   void* mapping = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, descriptor, 0);
-  const int error = errno;
-  close(descriptor);
-  if (mapping == MAP_FAILED) fail_to_read(error);
+  if (mapping == MAP_FAILED) fail_to_read(errno);
   bytes_ = {static_cast<const char*>(mapping), size};
 
   const std::string_view start = bytes_.substr(0, 1 << 16);

@@ -3,21 +3,29 @@
 #include <filesystem>
 #include <string_view>
 
+#include <boost/scope/unique_fd.hpp>
+
 #include "records/scan_rows.hpp"
 #include "stillpoint/core/error.hpp"
 
 namespace stillpoint::io {
 
-/// A local file, mapped into memory. Errors name the place and the cause; at_place() adds the file.
+/// A local file, mapped into memory. A compressed one is unpacked into a temporary file that has no name.
+/// Errors name the place and the cause; at_place() adds the file.
 class InputFile {
  public:
   /// Readers hand its records over in pieces of about `piece_rows`. With 0, they give one piece that has none.
   explicit InputFile(const std::filesystem::path& path, std::size_t piece_rows = kNoIndex);
+  /// Throws InputError unless it is a local file that has content and can be read.
+  static boost::scope::unique_fd open(const std::filesystem::path& path);
   ~InputFile();
   InputFile(const InputFile&) = delete;
   InputFile& operator=(const InputFile&) = delete;
 
+  /// Where a library can open the content.
   [[nodiscard]] const std::filesystem::path& path() const { return path_; }
+  /// That of the content, in lower case: ".xyz" also for "a.XYZ.gz".
+  [[nodiscard]] const std::string& extension() const { return extension_; }
   [[nodiscard]] std::string_view bytes() const { return bytes_; }
   /// The content without a byte order mark.
   [[nodiscard]] std::string_view text() const;
@@ -50,7 +58,11 @@ class InputFile {
   [[nodiscard]] std::size_t line_of(std::string_view part) const;
 
  private:
+  void map(int descriptor);
+
   std::filesystem::path path_;
+  std::string extension_;
+  boost::scope::unique_fd unpacked_;
   std::size_t piece_rows_;
   std::string_view bytes_;
   char newline_ = '\n';

@@ -11,7 +11,7 @@ std::vector<Polygon> read_figures(const std::filesystem::path& path, const std::
   return at_place(path.native(), [&] {
     // Some formats are folders. Anything else must be a local file that can be read.
     std::error_code ignored;
-    if (!std::filesystem::is_directory(path, ignored)) const io::InputFile readable(path);
+    if (!std::filesystem::is_directory(path, ignored)) io::InputFile::open(path);
     std::vector<Polygon> found = io::backend().read_figures(path, crs, filter, figures);
     if (found.empty()) {
       throw InputError("it has no {}line{}", figures == io::Figures::kLines ? "" : "polygon or closed ",

@@ -2,8 +2,11 @@
 
 #include "backend.hpp"
 #include "formats/formats.hpp"
+#include "mesh/faces.hpp"
 #include "records/names.hpp"
+#include "screen.hpp"
 #include "stillpoint/io/crs.hpp"
+#include "stillpoint/io/scan_files.hpp"
 
 namespace stillpoint {
 namespace {
@@ -20,41 +23,76 @@ constexpr Reader kReaders[] = {
 };
 
 /// A signature outranks the extension, so that a misnamed file still reads.
-void read_rows(const io::InputFile& file, const io::TakeRows& take) {
+const Reader* reader_of(const io::InputFile& file) {
   for (const Reader& reader : kReaders) {
-    if (!reader.signature.empty() && file.bytes().starts_with(reader.signature)) return reader.read(file, take);
+    if (!reader.signature.empty() && file.bytes().starts_with(reader.signature)) return &reader;
   }
-  const std::string extension = io::lower_case(file.path().extension().string());
   for (const Reader& reader : kReaders) {
-    if (io::is_among(extension, reader.extensions)) return reader.read(file, take);
+    if (io::is_among(file.extension(), reader.extensions)) return &reader;
   }
-  io::read_delimited(file, take);
+  return nullptr;
 }
 
-/// Returns the number of its records.
-std::size_t read_file(const io::InputFile& file, const ReadOptions& reading, const std::function<void(Scan)>& take) {
+/// What has been read so far.
+struct Tally {
+  std::size_t records = 0;
+  std::size_t points = 0;
+  std::size_t deleted = 0;
+  double area_of_faces = 0;
+};
+
+/// Returns what read_surface does.
+double read_rows(const io::InputFile& file, const ReadOptions& reading, const io::TakeRows& take) {
+  const Reader* reader = reader_of(file);
+  const bool as_points =
+      reader != nullptr && (reader->read != io::read_ply || reading.mesh == ReadOptions::Faces::kVertices);
+  if (!as_points && io::is_mesh(file)) return io::read_surface(file, reading, take);
+  if (reader != nullptr) {
+    reader->read(file, take);
+  } else if (io::is_raster(file)) {
+    io::read_raster(file, reading, take);
+  } else {
+    io::read_delimited(file, take);
+  }
+  return 0;
+}
+
+void read_file(const io::InputFile& file, const ReadOptions& reading, const std::function<void(Scan)>& take,
+               Tally& tally) {
   if (file.bytes().starts_with("\x89PNG")) {
     Scan scan = io::read_depth_image(file, reading);
-    const std::size_t records = scan.points.size();
-    take(file.piece_rows() > 0 ? std::move(scan) : scan.select({}));
-    return records;
+    tally.records += scan.points.size();
+    tally.points += scan.points.size();
+    return take(file.piece_rows() > 0 ? std::move(scan) : scan.select({}));
   }
+  const auto read_unscreened = [&](const io::TakePiece& take_piece) {
+    return read_rows(file, reading, [&](io::ScanRows rows) {
+      io::Piece piece{.records = rows.rows_in_file, .cell = rows.cell};
+      piece.scan = io::finish_scan(std::move(rows));
+      take_piece(std::move(piece));
+    });
+  };
+  io::Screen screen(reading, read_unscreened);
   std::size_t records = 0;
   std::size_t invalid = 0;
   std::size_t no_return = 0;
-  read_rows(file, [&](io::ScanRows rows) {
-    records = rows.rows_in_file;
-    Scan piece = io::finish_scan(std::move(rows));
-    invalid += piece.invalid;
-    no_return += piece.no_return;
-    take(std::move(piece));
+  tally.area_of_faces += read_unscreened([&](io::Piece piece) {
+    records = piece.records;
+    // A raster's cells without data are no faulty points, and one tile among others may have nothing else.
+    if (piece.cell == 0) invalid += piece.scan.invalid;
+    no_return += piece.scan.no_return;
+    screen.apply(piece);
+    if (piece.cell > 0) piece.scan.invalid = 0;
+    tally.points += piece.scan.points.size();
+    tally.deleted += piece.scan.deleted;
+    take(std::move(piece.scan));
   });
   if (records == 0) throw InputError("the file has no points");
   if (invalid + no_return == records) {
     throw InputError("the file has no valid points: {} are invalid and {} are (0, 0, 0), which means no return",
                      invalid, no_return);
   }
-  return records;
+  tally.records += records;
 }
 
 /// What the files of one scan have said about their coordinates so far.
@@ -69,7 +107,7 @@ class CommonSystem {
     if (!piece.horizontal_unit) return;
     const std::pair units(*piece.horizontal_unit, piece.vertical_unit.value_or(*piece.horizontal_unit));
     if (!units_) units_ = units;
-    if (units != units_) throw InputError("its headings name other units than those of the files before it");
+    if (units != units_) throw InputError("it names other units than the files before it");
   }
 
  private:
@@ -96,23 +134,29 @@ void give_crs(Scan& piece, const std::string& wkt) {
   piece.crs = wkt;
 }
 
-std::size_t read_files(const std::filesystem::path& path, const ReadOptions& reading, std::size_t piece_rows,
-                       const std::function<void(Scan)>& take) {
-  std::size_t records = 0;
+Tally read_files(const std::filesystem::path& path, const ReadOptions& reading, std::size_t piece_rows,
+                 const std::function<void(Scan)>& take) {
+  Tally tally;
   CommonSystem system;
   const std::string given_crs = reading.crs == "auto" ? "" : io::backend().crs_from_code(reading.crs);
   for (const std::filesystem::path& file : files_of_scan(path)) {
-    records += at_place(file.native(), [&] {
-      return read_file(io::InputFile(file, piece_rows), reading, [&](Scan piece) {
-        give_crs(piece, given_crs);
-        system.check(piece);
-        take(std::move(piece));
-      });
-    });
+    const auto take_checked = [&](Scan piece) {
+      give_crs(piece, given_crs);
+      system.check(piece);
+      take(std::move(piece));
+    };
+    at_place(file.native(), [&] { read_file(io::InputFile(file, piece_rows), reading, take_checked, tally); });
   }
-  if (records >= kNoIndex)
-    throw InputError("{}: {} points are more than the {} that a scan can have", path.string(), records, kNoIndex - 1);
-  return records;
+  at_place(path.native(), [&] {
+    if (tally.records >= kNoIndex)
+      throw InputError("{} points are more than the {} that a scan can have", tally.records, kNoIndex - 1);
+    if (piece_rows == 0) return;
+    if (tally.points == 0) throw InputError("it has no points: every height stands for no data");
+    if (tally.points == tally.deleted)
+      throw InputError(
+          "every point is withheld or classed as noise. To measure them all the same, give --deleted measure.");
+  });
+  return tally;
 }
 
 }  // namespace
@@ -121,6 +165,14 @@ void ReadOptions::declare(Parameters& p) {
   p.add("camera", intrinsics, 4, "For depth images: fx, fy, cx and cy, in pixels.", Range::above(0));
   p.add("depth_unit", depth_unit, "For depth images: the depth of a pixel whose value is 1.");
   p.add("crs", crs, "The system of scans that name none, as a code such as EPSG:25832. Auto: the files'.");
+  p.add("no_data", no_data,
+        "A height that stands for no data. Auto: a constant far off the ground. None: only what a raster declares.");
+  p.add("deleted", deleted, {"mask", "measure"},
+        "For withheld points, the noise classes 7 and 18, and strays far from the site.");
+  p.add("mesh", mesh, {"surface", "vertices"}, "What a mesh stands for as a scan.");
+  p.add("mesh_spacing", mesh_spacing, "auto",
+        "Of the points on a mesh's faces, in its unit. Auto: like the other scan's.");
+  p.add("band", band, "auto", "The band of a raster that has the heights. Auto: the first.", Range::from(1));
 }
 
 ReadOptions ReadOptions::verbatim() const {
@@ -129,6 +181,14 @@ ReadOptions ReadOptions::verbatim() const {
   plain.deleted = Deleted::kMeasure;
   plain.mesh = Faces::kVertices;
   return plain;
+}
+
+std::vector<std::filesystem::path> files_beside(const std::filesystem::path& path) {
+  const io::InputFile file(path);
+  if (file.path() != path || reader_of(file) != nullptr || io::is_mesh(file) || !io::is_raster(file)) return {};
+  std::vector<std::filesystem::path> files = io::backend().files_of_raster(path);
+  std::erase_if(files, [&](const std::filesystem::path& other) { return other.filename() == path.filename(); });
+  return files;
 }
 
 Scan read_scan(const std::filesystem::path& path, const ReadOptions& reading) {
@@ -141,8 +201,8 @@ Scan read_scan(const std::filesystem::path& path, const ReadOptions& reading) {
 
 ScanOutline read_outline(const std::filesystem::path& path, const ReadOptions& reading) {
   std::vector<Scan> pieces;
-  const std::size_t records = read_files(path, reading, 0, [&](Scan piece) { pieces.push_back(std::move(piece)); });
-  return {joined(std::move(pieces)), records};
+  const Tally tally = read_files(path, reading, 0, [&](Scan piece) { pieces.push_back(std::move(piece)); });
+  return {joined(std::move(pieces)), tally.records, tally.area_of_faces};
 }
 
 void read_pieces(const std::filesystem::path& path, const ReadOptions& reading, std::size_t records,

@@ -1,8 +1,11 @@
+#include "stillpoint/io/scan_files.hpp"
+
 #include <algorithm>
 #include <map>
 
 #include <glob.h>
 
+#include "formats/kinds.hpp"
 #include "records/names.hpp"
 #include "stillpoint/core/error.hpp"
 #include "stillpoint/io/outputs.hpp"
@@ -28,17 +31,35 @@ std::vector<fs::path> without_results(std::vector<fs::path> files) {
   return files;
 }
 
-/// Text is taken only if there is nothing else, since beside a scan it is usually a log or a list of targets.
+/// A compressed file is passed over beside its own content.
+std::vector<fs::path> files_in(const fs::path& folder, std::string_view extensions) {
+  std::vector<fs::path> files;
+  std::error_code error;
+  for (const fs::path& file : fs::directory_iterator(folder, error)) {
+    const bool is_packed = io::is_among(io::lower_case(file.extension().string()), io::kPackedExtensions);
+    const fs::path content = is_packed ? folder / file.stem() : file;
+    if (file.filename().native().starts_with('.') || (is_packed && fs::exists(content))) continue;
+    if (io::is_among(io::lower_case(content.extension().string()), extensions)) files.push_back(file);
+  }
+  if (error) throw InputError("{}: the folder cannot be read: {}", folder.string(), error.message());
+  return files;
+}
+
+/// Beside rasters, text as short as this is a note on them. Longer text is the scan, and they are pictures of it.
+bool is_note(const fs::path& file) {
+  std::error_code reported_by_the_reader;
+  return fs::file_size(file, reported_by_the_reader) < 1 << 16;
+}
+
+/// Text is taken only if there is no cloud, since beside one it is usually a log or a list of targets.
 std::vector<fs::path> scans_in(const fs::path& folder) {
   std::vector<fs::path> results;
-  for (const char* extensions : {".las .laz .copc .e57 .ply .pcd .pts .ptx .xyz", ".txt .csv .asc .tsv"}) {
-    std::vector<fs::path> files;
-    std::error_code error;
-    for (const fs::path& file : fs::directory_iterator(folder, error)) {
-      const bool hidden = file.filename().native().starts_with('.');
-      if (!hidden && io::is_among(io::lower_case(file.extension().string()), extensions)) files.push_back(file);
-    }
-    if (error) throw InputError("{}: the folder cannot be read: {}", folder.string(), error.message());
+  for (const auto extensions :
+       {io::kCloudExtensions, io::kTextExtensions, io::kRasterExtensions, io::kMeshExtensions}) {
+    const std::vector<fs::path> files = files_in(folder, extensions);
+    if (extensions == io::kTextExtensions && std::ranges::all_of(files, is_note) &&
+        !without_results(files_in(folder, io::kRasterExtensions)).empty())
+      continue;
     if (std::vector<fs::path> scans = without_results(files); !scans.empty()) return scans;
     results.insert(results.end(), files.begin(), files.end());
   }
@@ -47,7 +68,8 @@ std::vector<fs::path> scans_in(const fs::path& folder) {
   if (aligned != results.end() && outputs_in(folder).command == "align") return {*aligned};
   if (!results.empty())
     throw InputError("{}: the folder has results, and no scan. To read a result, name its file.", folder.string());
-  throw InputError("{}: it is a folder without a point cloud. Name depth images one by one.", folder.string());
+  throw InputError("{}: it is a folder without a point cloud, a raster or a mesh. Name depth images one by one.",
+                   folder.string());
 }
 
 std::vector<fs::path> matches_of(const fs::path& pattern) {
@@ -63,6 +85,11 @@ std::vector<fs::path> matches_of(const fs::path& pattern) {
 }
 
 }  // namespace
+
+std::string extension_of_scan(const fs::path& file) {
+  const std::string last = file.extension();
+  return io::is_among(io::lower_case(last), io::kPackedExtensions) ? file.stem().extension().string() + last : last;
+}
 
 std::vector<fs::path> files_of_scan(const fs::path& path) {
   std::error_code reported_by_the_reader;

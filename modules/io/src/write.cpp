@@ -59,6 +59,10 @@ void write_scan(const ScanInPieces& scan, const std::filesystem::path& path) {
   write_file(scan, path, writer->write);
 }
 
+void check_extent(const Scan& scan, std::string_view format) {
+  if (io::is_among(format, "las laz")) io::check_las_extent(scan);
+}
+
 void write_csv(const Columns& table, const std::filesystem::path& path) {
   check_lengths(table, table.rows());
   write_file(table, path, io::write_table_csv);

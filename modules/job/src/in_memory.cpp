@@ -88,6 +88,7 @@ std::optional<JobResult> run_in_memory(const RunningJob& running) {
   const auto read = [&](int scan) { inputs[scan] = read_input(running.paths[scan], pipeline.settings.reading); };
   parallel_both([&] { read(0); }, [&] { read(1); });
   convert(*inputs[1].scan, running.units.of_current);
+  running.check_format({inputs[0].scan.get(), inputs[1].scan.get()});
   Outcome outcome{.steps = {{"read", watch.lap()}}};
 
   const bool compares = job.goal == Pipeline::Goal::kCompare;

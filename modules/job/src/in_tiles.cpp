@@ -116,6 +116,7 @@ class TiledRun {
       plan_.scans[scan].sha256 = sha256(running_.paths[scan]);
     };
     parallel_both([&] { read(0); }, [&] { read(1); });
+    running_.check_format({&plan_.scans[0].extremes, &plan_.scans[1].extremes});
     plan_.outcome.steps.push_back({"read", watch_.lap()});
     return align_sample({std::move(samples), running_.units.frame, running_.units.of_current, shares}, job_.pipeline,
                         nullptr, running_.progress, plan_.outcome);
@@ -133,12 +134,12 @@ class TiledRun {
   void write_moved_scan(const Survey& survey, const fs::path& path) const {
     const ScanFacts& facts = plan_.scans[1];
     // Once they are turned, any corner of their box may be the farthest.
-    Eigen::AlignedBox3d box;
-    for (const Eigen::Vector3d& point : facts.extremes.points) box.extend(point);
+    const Eigen::AlignedBox3d box = bounds_of_measured(facts.extremes);
     std::vector<Index> rows = even_sample(static_cast<Index>(facts.extremes.points.size()), SIZE_MAX);
     rows.insert(rows.begin(), 8, 0);
     Scan extremes = facts.extremes.select(rows);
     for (int k = 0; k < 8; ++k) extremes.points[k] = box.corner(static_cast<Eigen::AlignedBox3d::CornerType>(k));
+    if (!extremes.is_deleted.empty()) std::fill_n(extremes.is_deleted.begin(), 8, 0);
     move_scan(extremes, survey);
     const auto for_each = [&](const std::function<void(const Scan&)>& take) {
       source(1)([&](Scan piece) {

@@ -42,6 +42,8 @@ Json to_json(const Input& input, const PointUse& use, double spacing) {
           {"points", input.points},
           {"invalid", input.scan->invalid},
           {"no_return", input.scan->no_return},
+          {"deleted", input.scan->deleted},
+          {"remarks", input.scan->remarks},
           {"duplicates", use.duplicates},
           {"used", use.used},
           {"spacing", spacing}};
@@ -108,6 +110,7 @@ Json RunRecord::json() const {
   }
   if (const ReadOptions& reading = job.pipeline.settings.reading; !reading.intrinsics.empty())
     record["camera"] = {{"intrinsics", reading.intrinsics}, {"depth_unit", reading.depth_unit.in({})}};
+  for (const auto& [name, value] : choices_on_content(job.pipeline.settings.reading)) record["reading"][name] = value;
   if (job.pipeline.settings.title != "none") record["title"] = job.pipeline.settings.title;
   record["registration"] = {{"aligned", outcome.alignment->solution.has_value()},
                             {"current_to_reference", to_json(survey.frame.motion_to_file(survey.current.pose()))},

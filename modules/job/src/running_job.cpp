@@ -1,6 +1,7 @@
 #include "running_job.hpp"
 
 #include "stillpoint/change/regions.hpp"
+#include "stillpoint/core/error.hpp"
 #include "stillpoint/core/stopwatch.hpp"
 #include "stillpoint/io/matrix.hpp"
 #include "stillpoint/io/write.hpp"
@@ -11,11 +12,12 @@
 namespace stillpoint {
 namespace {
 
-PerScan<ScanOutline> outlines_of(const Job& job) {
+PerScan<ScanOutline> outlines_of(Job& job) {
   PerScan<ScanOutline> outlines;
-  const ReadOptions& reading = job.pipeline.settings.reading;
+  ReadOptions& reading = job.pipeline.settings.reading;
   parallel_both([&] { outlines[0] = read_outline(job.reference, reading); },
                 [&] { outlines[1] = read_outline(job.current, reading); });
+  fit_mesh_spacing({job.reference, job.current}, outlines, reading);
   return outlines;
 }
 
@@ -40,6 +42,11 @@ PerScan<double> RunningJob::shares(std::size_t sample_points) const {
     return std::min(1.0, static_cast<double>(sample_points) / static_cast<double>(outline.records));
   };
   return {share(outlines[0]), share(outlines[1])};
+}
+
+void RunningJob::check_format(const PerScan<const Scan*>& scans) const {
+  const int written = job.goal == Pipeline::Goal::kAlign ? 1 : 0;
+  at_place(paths[written].native(), [&] { check_extent(*scans[written], job.pipeline.settings.format_name()); });
 }
 
 std::string RunningJob::cloud_name() const {

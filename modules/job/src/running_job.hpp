@@ -21,6 +21,8 @@ struct RunningJob {
 
   /// How much of each scan a sample of that size is.
   [[nodiscard]] PerScan<double> shares(std::size_t sample_points) const;
+  /// Throws InputError if the cloud could not be written in the end. The scans may be their extremes.
+  void check_format(const PerScan<const Scan*>& scans) const;
   /// "change.laz"
   [[nodiscard]] std::string cloud_name() const;
 

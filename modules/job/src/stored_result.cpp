@@ -53,6 +53,10 @@ StoredResult::StoredResult(const fs::path& folder) {
     ReadOptions reading;
     if (record.contains("camera"))
       reading = {record["camera"].at("intrinsics"), record["camera"].at("depth_unit").get<double>()};
+    Parameters choices;
+    reading.declare(choices);
+    for (const auto& [name, value] : record.value("reading", std::map<std::string, std::string>()))
+      choices.set(name, value);
     reference_ = {inputs.at("reference").at("path"), inputs.at("reference").at("sha256"), folder, reading};
     current_ = {inputs.at("current").at("path"), inputs.at("current").at("sha256"), folder, reading};
     if (inputs["current"].contains("converted")) {
@@ -73,7 +77,7 @@ StoredResult::StoredResult(const fs::path& folder) {
 
 std::optional<Scan> StoredResult::change_map() const {
   if (change_map_.empty()) return std::nullopt;
-  Scan scan = read_scan(change_map_);
+  Scan scan = read_scan(change_map_, ReadOptions().verbatim());
   Columns& columns = scan.attributes;
   for (const char* name : {keys::kDisplacement.name, keys::kLod95.name, keys::kStatus.name}) {
     if (!columns.contains(name)) throw InputError("{}: it has no column '{}'", change_map_.string(), name);

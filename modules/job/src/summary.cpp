@@ -3,8 +3,10 @@
 #include <boost/algorithm/string/replace.hpp>
 #include <fmt/ranges.h>
 
+#include "stillpoint/areas/area_stages.hpp"
 #include "stillpoint/change/regions.hpp"
 #include "stillpoint/core/text.hpp"
+#include "stillpoint/io/classes.hpp"
 #include "stillpoint/job/run_record.hpp"
 #include "stillpoint/job/times.hpp"
 #include "stillpoint/report/caveats.hpp"
@@ -39,6 +41,9 @@ void tell_of_inputs(const RunRecord& run, Lines& lines) {
     Lines counts;
     if (input.scan->invalid > 0) counts.push_back(fmt::format("{} invalid", input.scan->invalid));
     if (input.scan->no_return > 0) counts.push_back(fmt::format("{} no-return (0,0,0)", input.scan->no_return));
+    if (input.scan->deleted > 0) counts.push_back(fmt::format("{} withheld, noise or stray", input.scan->deleted));
+    for (const std::string& remark : input.scan->remarks)
+      lines.push_back(fmt::format("{}: {}", input.path.filename().string(), remark));
     if (use.duplicates > 0) counts.push_back(fmt::format("{} duplicate", use.duplicates));
     if (counts.empty()) return;
     lines.push_back(fmt::format("Left out of {}: {} points.", input.path.filename().string(), fmt::join(counts, ", ")));
@@ -93,6 +98,22 @@ const char* kind_in_words(const Columns& regions, std::size_t row) {
   return kPhrases.at(regions.get(kKindColumn)[row]);
 }
 
+void tell_of_idle_exclusion(const RunRecord& run, Lines& lines) {
+  const auto step = std::ranges::find(run.job.pipeline.steps, "exclude", &Step::name);
+  if (step == run.job.pipeline.steps.end() || run.statuses[kMasked] > run.reference.scan->deleted) return;
+  const auto* exclusion = dynamic_cast<const ExcludeStage*>(step->stage.get());
+  if (exclusion == nullptr || exclusion->options.classes.empty()) {
+    lines.emplace_back("No point of the reference was excluded. Check that the area is in its coordinates.");
+    return;
+  }
+  // One scan alone may have a class, and the noise has gone before the stage sees it.
+  const bool has_noise = std::ranges::any_of(exclusion->options.classes, is_noise_class) &&
+                         run.reference.scan->deleted + run.current.scan->deleted > 0;
+  const PointUse& use = run.uses[1];
+  if (!has_noise && use.used + use.duplicates + run.current.scan->deleted == run.current.points)
+    lines.emplace_back("No point of either scan has the classes that were to be excluded.");
+}
+
 void tell_of_change(const RunRecord& run, Lines& lines) {
   const std::size_t rows = std::reduce(run.statuses.begin(), run.statuses.end());
   if (rows == 0) return;
@@ -134,8 +155,7 @@ void tell_of_change(const RunRecord& run, Lines& lines) {
   if (run.survey.tolerance > 0)
     lines.push_back(
         fmt::format("Changes below the tolerance of {} do not count.", readable(run, run.survey.tolerance)));
-  if (run.statuses[kMasked] == 0 && std::ranges::count(run.outcome.steps, "exclude", &StepRecord::name) > 0)
-    lines.emplace_back("No point of the reference was excluded. Check that the area is in its coordinates.");
+  tell_of_idle_exclusion(run, lines);
 
   Lines unmeasured;
   for (const Status status : {kUnobserved, kSparse, kVegetation, kMasked}) {

@@ -9,6 +9,7 @@
 #include "stillpoint/core/error.hpp"
 #include "stillpoint/core/text.hpp"
 #include "stillpoint/io/matrix.hpp"
+#include "stillpoint/io/scan_files.hpp"
 #include "stillpoint/io/write.hpp"
 #include "stillpoint/job/own_files.hpp"
 #include "stillpoint/pipeline/pipeline_yaml.hpp"
@@ -78,12 +79,25 @@ double time_of(const Site& site, const TimedScan& given, const Scan& scan) {
   return time;
 }
 
+/// What lies beside a raster is named after it, and so after its copy.
+void copy_with_companions(const fs::path& file, const fs::path& copy) {
+  fs::copy_file(file, copy);
+  const std::string stem = file.stem();
+  for (const fs::path& companion : files_beside(file)) {
+    const std::string name = companion.filename();
+    if (!name.starts_with(stem))
+      throw InputError("{}: a series cannot keep a raster of this kind as its reference. Save it as GeoTIFF.",
+                       file.string());
+    fs::copy_file(companion, copy.parent_path() / (copy.stem().string() + name.substr(stem.size())));
+  }
+}
+
 /// Several files go into a folder of that name, numbered so that they keep their order.
 void copy_scan(const fs::path& scan, const fs::path& copy) {
-  if (fs::is_regular_file(scan)) return fs::copy(scan, copy);
+  if (fs::is_regular_file(scan)) return copy_with_companions(scan, copy);
   fs::create_directory(copy);
   for (int number = 0; const fs::path& file : files_of_scan(scan))
-    fs::copy_file(file, copy / fmt::format("{:05}{}", number++, file.extension().string()));
+    copy_with_companions(file, copy / fmt::format("{:05}{}", number++, extension_of_scan(file)));
 }
 
 /// Its paths start at the reference's folder, so they lead to the copies of areas while those are staged too.

@@ -44,7 +44,7 @@ EpochMaps::EpochMaps(const std::filesystem::path& folder) {
     const std::filesystem::path files = store.folder_of(epoch);
     epochs.push_back({epoch.name, fmt::format("{}, {}", epoch.name, site.readable(epoch.time)),
                       [files, rows, all = site.input().points] { return series::epoch_map(files, all).gather(*rows); },
-                      [files] { return read_scan(files / series::kAlignedFile); }});
+                      [files] { return read_scan(files / series::kAlignedFile, ReadOptions().verbatim()); }});
   }
   if (epochs.empty()) throw InputError("{}: nothing has been measured yet. Add a scan.", folder.string());
 }

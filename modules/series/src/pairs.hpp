@@ -9,7 +9,7 @@
 namespace stillpoint::series {
 
 inline Epoch aligned_epoch(const Store& store, const EpochRecord& epoch, const Frame& frame) {
-  return {std::make_shared<Scan>(read_scan(store.file(epoch, kAlignedFile))), frame};
+  return {std::make_shared<Scan>(read_scan(store.file(epoch, kAlignedFile), ReadOptions().verbatim())), frame};
 }
 
 /// What a series stores of a measurement.

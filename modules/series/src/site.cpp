@@ -8,6 +8,7 @@
 #include "stillpoint/core/error.hpp"
 #include "stillpoint/geometry/normals.hpp"
 #include "stillpoint/io/column_file.hpp"
+#include "stillpoint/io/scan_files.hpp"
 #include "stillpoint/job/units.hpp"
 #include "stillpoint/pipeline/pipeline_yaml.hpp"
 #include "stillpoint/report/caveats.hpp"
@@ -17,11 +18,16 @@
 namespace stillpoint::series {
 namespace {
 
+/// The run record of the first epoch that was measured, if there is one that can be read.
+nlohmann::json first_record(Store& store) {
+  const auto measured = store.first<EpochRecord>("WHERE rank > 0 ORDER BY time");
+  return measured ? nlohmann::json::parse(std::ifstream(store.file(*measured, "run.json")), nullptr, false)
+                  : nlohmann::json();
+}
+
 /// Whether the epochs so far got their sign without a station from the reference's raster, as those of 0.1.0 did.
 bool has_sign_without_station(Store& store) {
-  const auto measured = store.first<EpochRecord>("WHERE rank > 0 ORDER BY time");
-  if (!measured) return false;
-  const auto record = nlohmann::json::parse(std::ifstream(store.file(*measured, "run.json")), nullptr, false);
+  const nlohmann::json record = first_record(store);
   return record.contains("stages") && std::ranges::none_of(record["stages"], [](const nlohmann::json& stage) {
            return stage.contains(NormalStage::kFoundStation);
          });
@@ -29,9 +35,7 @@ bool has_sign_without_station(Store& store) {
 
 }  // namespace
 
-std::string copy_name(const EpochRecord& reference) {
-  return "scan" + std::filesystem::path(reference.source).extension().string();
-}
+std::string copy_name(const EpochRecord& reference) { return "scan" + extension_of_scan(reference.source); }
 
 Site::Site(Store& opened) : store(opened), reference(*store.first<EpochRecord>("ORDER BY time")) {}
 
@@ -46,7 +50,13 @@ Pipeline Site::pipeline() {
 
 const Input& Site::input() {
   if (input_) return *input_;
-  input_ = read_input(store.file(reference, copy_name(reference)), pipeline().settings.reading);
+  const ReadOptions reading = pipeline().settings.reading;
+  input_ = read_input(store.file(reference, copy_name(reference)), reading);
+  // The arrays have a row for each of the reference's. Version 0.1.0 read a mesh's vertices alone, and no-data as
+  // points.
+  const nlohmann::json::json_pointer rows("/inputs/reference/points");
+  if (const nlohmann::json record = first_record(store); record.contains(rows) && record[rows] != input_->points)
+    input_ = read_input(input_->path, reading.verbatim());
   if (input_->sha256 != reference.sha256)
     throw InputError("{}: it has changed, and the series rests on it", input_->path.string());
   return *input_;

@@ -37,10 +37,16 @@ Epoch::Epoch(std::shared_ptr<const Scan> scan, const Frame& frame)
     : scan_(std::move(scan)), frame_(frame), row_count_(scan_->points.size()) {
   if (scan_->points.size() >= kNoIndex) throw InputError("a scan may have at most {} points", kNoIndex - 1);
   for (const Eigen::Vector3d& scanner : scan_->scanners) scanners.push_back(frame_.to_local(scanner));
-  duplicates_ = find_duplicates(scan_->points);
-  rows_.resize(scan_->points.size());
-  std::iota(rows_.begin(), rows_.end(), 0);
-  for (const auto& [row, twin] : duplicates_) rows_[row] = kNoIndex;
+  if (scan_->is_deleted.empty()) {
+    rows_.resize(row_count_);
+    std::iota(rows_.begin(), rows_.end(), 0);
+    duplicates_ = find_duplicates(scan_->points);
+  } else {
+    rows_ = indices_where(row_count_, [&](Index row) { return scan_->is_deleted[row] == 0; });
+    duplicates_ = find_duplicates(gather<Eigen::Vector3d>(scan_->points, rows_));
+  }
+  // From places among the rows that are left to the rows themselves. A twin is never a duplicate.
+  for (auto& [row, twin] : duplicates_) row = std::exchange(rows_[row], kNoIndex), twin = rows_[twin];
   if (!duplicates_.empty()) std::erase(rows_, kNoIndex);
   set_tree(local_points());
 }

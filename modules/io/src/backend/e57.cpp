@@ -81,8 +81,7 @@ Source source_of(const e57::CompressedVectorNode& points) {
 /// E57 has flags for missing returns. Programs that write zeros instead write many, so a single one is a point.
 void keep_lone_origin(ScanRows& rows) {
   const auto is_origin = [](const Eigen::Vector3d& point) { return point.isZero(0); };
-  if (std::ranges::count_if(rows.points, is_origin) != 1) return;
-  rows.real_origins.push_back(std::ranges::find_if(rows.points, is_origin) - rows.points.begin());
+  rows.has_real_origins = std::ranges::count_if(rows.points, is_origin) == 1;
 }
 
 /// Hands over a station's records, in pieces that are like `pattern` in all else.
@@ -164,7 +163,7 @@ void read_file(const std::filesystem::path& path, std::size_t piece_rows, const 
 
   rows.rows_in_file = total;
   if (root.isDefined("coordinateMetadata"))
-    rows.crs = crs_as_wkt(e57::StringNode(root.get("coordinateMetadata")).value());
+    rows.system.crs = crs_as_wkt(e57::StringNode(root.get("coordinateMetadata")).value());
   for (std::size_t i = 0; i < sources.size(); rows.first_row += rows.stations[i++].rows)
     read_points(file, sources[i], piece_rows, rows, take);
 }

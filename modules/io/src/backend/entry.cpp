@@ -3,9 +3,14 @@
 namespace parts = stillpoint::io::parts;
 
 extern "C" const stillpoint::io::Backend stillpoint_io_backend = {
-    .crs_from_geotiff = parts::crs_from_geotiff,
+    .system_of_keys = parts::system_of_keys,
+    .with_units = parts::with_units,
     .crs_from_code = parts::crs_from_code,
     .read_e57 = parts::read_e57,
+    .read_raster = parts::read_raster,
+    .files_of_raster = parts::files_of_raster,
+    .open_laszip = parts::open_laszip,
+    .unpack = parts::unpack,
     .describe_crs = parts::describe_crs,
     .same_crs = parts::same_crs,
     .difference_in_datum = parts::difference_in_datum,

@@ -16,6 +16,25 @@ constexpr const char* kFileDrivers =
     "ESRI Shapefile,GPKG,SQLite,OpenFileGDB,FlatGeobuf,GeoJSON,GeoJSONSeq,ESRIJSON,TopoJSON,JSONFG,MapInfo File,"
     "DXF,DGN,CAD,KML,LIBKML,GML,JML,CSV,ODS,XLSX,OGR_GMT,S57,SXF,Idrisi,MiraMonVector,AVCE00,AVCBin,EDIGEO,PCIDSK";
 
+/// What GDAL objects to on this thread while this lives. It goes on with the next feature, and forgets.
+class Objections {
+ public:
+  std::string first;
+  /// The first that means a loss, whatever else is seen.
+  std::string first_grave;
+
+ private:
+  static void note(CPLErr level, CPLErrorNum /*number*/, const char* text) {
+    auto& self = *static_cast<Objections*>(CPLGetErrorHandlerUserData());
+    if (level < CE_Warning) return;
+    if (self.first.empty()) self.first = text;
+    const bool is_on_corners = std::string_view(text).starts_with("OGRGeoJSONRead");
+    if (self.first_grave.empty() && (level >= CE_Failure || is_on_corners)) self.first_grave = text;
+  }
+
+  CPLErrorHandlerPusher listener_{note, this};
+};
+
 Ring corners_of(const OGRLineString& line, Figures figures) {
   Ring ring;
   for (const OGRPoint& point : line) ring.emplace_back(point.getX(), point.getY());
@@ -23,6 +42,8 @@ Ring corners_of(const OGRLineString& line, Figures figures) {
     throw InputError("a polygon has a corner that is not a finite number");
   }
   if (figures == Figures::kPolygons && line.get_IsClosed() != 0) ring.pop_back();
+  if (figures == Figures::kPolygons && line.get_IsClosed() == 0 && ring.size() < 3)
+    throw InputError("a polygon is cut off after {}", counted(ring.size(), "corner"));
   return ring;
 }
 
@@ -59,7 +80,7 @@ bool could_be_degrees(std::vector<Polygon>& polygons) {
 
 std::string name_of(const OGRSpatialReference& crs) { return crs.GetName() != nullptr ? crs.GetName() : "unnamed"; }
 
-void transform(std::vector<Polygon>& polygons, OGRSpatialReference from, const std::string& to_wkt) {
+void transform(std::vector<Polygon>& polygons, OGRSpatialReference from, const std::string& to_wkt, bool is_json) {
   OGRSpatialReference to;
   if (to.importFromWkt(to_wkt.c_str()) != OGRERR_NONE) throw InputError("the scan's CRS is not valid well-known text");
   to.SetAxisMappingStrategy(OAMS_TRADITIONAL_GIS_ORDER);
@@ -70,6 +91,8 @@ void transform(std::vector<Polygon>& polygons, OGRSpatialReference from, const s
   const auto is_on_earth = [](const OGRSpatialReference& crs) { return crs.IsLocal() == 0 && crs.IsVertical() == 0; };
   if (!is_on_earth(from) || to.IsVertical() != 0 || from.IsSame(&to) != 0) return;
   if (from.IsGeographic() != 0 && !could_be_degrees(polygons)) return;
+  // GeoJSON cannot name a local system, so GDAL calls it WGS 84 even where the numbers are small.
+  if (to.IsLocal() != 0 && is_json && from.IsGeographic() != 0) return;
 
   OGRCoordinateTransformationOptions options;
   options.SetBallparkAllowed(false);  // Ignoring a change of datum can be hundreds of metres off.
@@ -82,18 +105,32 @@ void transform(std::vector<Polygon>& polygons, OGRSpatialReference from, const s
   });
 }
 
-std::vector<Polygon> read_layer(OGRLayer& layer, const std::string& crs, const std::string& where, Figures figures) {
+std::vector<Polygon> read_layer(OGRLayer& layer, const std::string& crs, const std::string& where, Figures figures,
+                                const Objections& at_opening) {
   if (!where.empty() && layer.SetAttributeFilter(where.c_str()) != OGRERR_NONE) {
     throw InputError("the condition \"{}\" does not fit the layer '{}': {}", where, layer.GetName(),
                      CPLGetLastErrorMsg());
   }
-  CPLErrorReset();
+  const bool is_json =
+      layer.GetDataset() != nullptr && std::string_view(layer.GetDataset()->GetDriverName()).starts_with("GeoJSON");
   std::vector<Polygon> polygons;
-  for (const auto& feature : layer) {
-    if (const OGRGeometry* geometry = feature->GetGeometryRef()) collect(*geometry, figures, polygons);
+  {
+    const Objections objections;
+    const auto require_none = [&](const std::string& objection) {
+      if (!objection.empty()) throw InputError("layer '{}' is damaged or cut off: {:.200}", layer.GetName(), objection);
+    };
+    for (const auto& feature : layer) {
+      if (const OGRGeometry* geometry = feature->GetGeometryRef()) {
+        collect(*geometry, figures, polygons);
+      } else {
+        // A feature may have no geometry, but not because it could not be read.
+        require_none(objections.first.empty() && is_json ? at_opening.first : objections.first);
+      }
+    }
+    require_none(objections.first_grave);
+    if (at_opening.first_grave.starts_with("OGRGeoJSONRead")) require_none(at_opening.first_grave);
   }
-  if (CPLGetLastErrorType() >= CE_Failure) throw InputError("layer '{}': {}", layer.GetName(), CPLGetLastErrorMsg());
-  if (!crs.empty() && layer.GetSpatialRef() != nullptr) transform(polygons, *layer.GetSpatialRef(), crs);
+  if (!crs.empty() && layer.GetSpatialRef() != nullptr) transform(polygons, *layer.GetSpatialRef(), crs, is_json);
   return polygons;
 }
 
@@ -102,6 +139,7 @@ std::vector<Polygon> read_layer(OGRLayer& layer, const std::string& crs, const s
 std::vector<Polygon> read_figures(const std::filesystem::path& path, const std::string& crs,
                                   const FeatureFilter& filter, Figures figures) {
   const QuietAndOffline restraint;
+  const Objections at_opening;
   const CPLStringList drivers(CSLTokenizeString2(kFileDrivers, ",", 0));
   const char* const options[] = {"@WRITE_GFS=NO", nullptr};  // Or reading GML leaves a file beside it.
   // GDAL takes a relative name for a connection string or for inline data if it looks like one.
@@ -115,7 +153,7 @@ std::vector<Polygon> read_figures(const std::filesystem::path& path, const std::
   for (OGRLayer* layer : file->GetLayers()) {
     names.emplace_back(layer->GetName());
     if (layer->GetGeomType() == wkbNone || (!filter.layer.empty() && filter.layer != names.back())) continue;
-    std::ranges::move(read_layer(*layer, crs, filter.where, figures), std::back_inserter(polygons));
+    std::ranges::move(read_layer(*layer, crs, filter.where, figures, at_opening), std::back_inserter(polygons));
   }
   if (!filter.layer.empty() && std::ranges::count(names, filter.layer) == 0) {
     throw InputError("there is no layer '{}'. {}", filter.layer, suggest(filter.layer, names));

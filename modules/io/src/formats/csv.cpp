@@ -67,6 +67,7 @@ class CsvTable {
           return std::ranges::copy(words[static_cast<std::size_t>(code)], out).out;
         }
       }
+      if (column->no_data && column->number(row) == *column->no_data) return out;
       return std::visit([&](const auto& values) { return put_number(out, values[row]); }, column->values);
     }
   };

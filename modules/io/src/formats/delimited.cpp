@@ -187,8 +187,8 @@ void read_text(const InputFile& file, bool is_pts, const TakeRows& take) {
   }
   parse_rows(file, counted_parts(file, preamble), preamble.dialect, std::move(fields), [&](ScanRows rows) {
     if (headings) {
-      rows.horizontal_unit = axis_unit(preamble, *headings, 0);
-      rows.vertical_unit = axis_unit(preamble, *headings, 2);
+      rows.system.horizontal_unit = axis_unit(preamble, *headings, 0);
+      rows.system.vertical_unit = axis_unit(preamble, *headings, 2);
     }
     take(std::move(rows));
   });

@@ -15,11 +15,15 @@ void read_pcd(const InputFile& file, const TakeRows& take);
 void read_pts(const InputFile& file, const TakeRows& take);
 void read_ptx(const InputFile& file, const TakeRows& take);
 void read_delimited(const InputFile& file, const TakeRows& take);
+/// Also true for what is no text, once the signatures of the other formats have been ruled out.
+bool is_raster(const InputFile& file);
+void read_raster(const InputFile& file, const ReadOptions& reading, const TakeRows& take);
 /// A 16-bit greyscale PNG of depths along the optical axis, in which 0 means no return.
 Scan read_depth_image(const InputFile& file, const ReadOptions& reading);
 
 void write_las(const ScanInPieces& scan, OutputFile& file);
 void write_laz(const ScanInPieces& scan, OutputFile& file);
+void check_las_extent(const Scan& scan);
 void write_ply(const ScanInPieces& scan, OutputFile& file);
 void write_pcd(const ScanInPieces& pieces, OutputFile& file);
 void write_scan_csv(const ScanInPieces& scan, OutputFile& file);

@@ -235,7 +235,7 @@ void read_pcd(const InputFile& file, const TakeRows& take) {
     if (!header.origin.isZero(0))
       parallel_for(rows.points.size(), [&](std::size_t i) { rows.points[i] += header.origin; });
     if (!header.viewpoint.isZero(0)) rows.stations = {{.rows = header.points, .scanner = header.viewpoint}};
-    rows.crs = header.crs;
+    rows.system.crs = header.crs;
     take(std::move(rows));
   });
 }

@@ -6,6 +6,7 @@
 #include <Eigen/Geometry>
 #include <fmt/ranges.h>
 
+#include "formats/colours.hpp"
 #include "formats/formats.hpp"
 #include "formats/header_names.hpp"
 #include "formats/pcd.hpp"
@@ -16,16 +17,9 @@ namespace {
 constexpr HeaderNames::Spelling kSpellings[] = {
     {"NormalX", "normal_x"}, {"NormalY", "normal_y"}, {"NormalZ", "normal_z"}, {"Intensity", "intensity"}};
 
-bool has_byte_colours(const Columns& columns) {
-  return std::ranges::all_of(kColourNames, [&](std::string_view name) {
-    return columns.contains(name) && can_hold({.type = Type::u8}, *columns.find(name));
-  });
-}
-
 /// A round place amid the points, or zero if that would gain little precision.
 Eigen::Vector3d origin_of(const Scan& scan) {
-  Eigen::AlignedBox3d box;
-  for (const Eigen::Vector3d& point : scan.points) box.extend(point);
+  const Eigen::AlignedBox3d box = bounds_of_measured(scan);
   if (box.isEmpty() || box.center().norm() < 4 * box.sizes().norm()) return Eigen::Vector3d::Zero();
   return box.center().array().round();
 }
@@ -55,17 +49,17 @@ void write_pcd(const ScanInPieces& pieces, OutputFile& file) {
   RecordEncoder encoder{{}, {}, 3 * sizeof(float)};
   for (int axis = 0; axis < 3; ++axis)
     encoder.axes[axis] = {.type = Type::f32, .offset = axis * sizeof(float), .shift = origin[axis]};
-  const bool pack_colours = has_byte_colours(scan.attributes);
-  if (pack_colours) {
+  const std::optional<double> white = white_of(scan.attributes);
+  if (white) {
     declare("rgb", Type::f32);
-    for (const char* channel : {"Blue", "Green", "Red"}) encoder.append(*scan.attributes.find(channel), Type::u8);
+    for (const char* channel : {"Blue", "Green", "Red"})
+      append_colour_byte(encoder, *scan.attributes.find(channel), *white);
     ++encoder.record_size;
   }
   // What a float cannot hold comes last, beyond the viewer's number keys.
   for (const bool as_float : {true, false}) {
     for (const Column& column : scan.attributes) {
-      if ((pack_colours && is_among(column.name, "Red Green Blue")) ||
-          can_hold({.type = Type::f32}, column) != as_float)
+      if ((white && is_among(column.name, "Red Green Blue")) || can_hold({.type = Type::f32}, column) != as_float)
         continue;
       declare(column.name == "label" ? "label_" : column.name, as_float ? Type::f32 : type_of(column));
       encoder.append(column, as_float ? Type::f32 : type_of(column));

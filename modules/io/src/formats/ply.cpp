@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "formats/colours.hpp"
 #include "formats/formats.hpp"
 #include "formats/header_names.hpp"
 #include "mesh/faces.hpp"
@@ -165,10 +166,10 @@ std::size_t walk_lists(const InputFile& file, const Header& header, const Elemen
         const auto count = static_cast<std::size_t>(length);
         const std::string_view items = take(count * size_of(property.type));
         if (faces == nullptr || !element.lists_corners_in(property)) continue;
-        if (count == 0) throw InputError("byte {}: a face has no corners", file.offset_of(bytes));
         faces->corners.resize(faces->corners.size() + count);
         load_numbers({.type = property.type, .big_endian = header.big_endian()},
-                     {&items.front(), size_of(property.type), count}, std::span(faces->corners).last(count).data());
+                     {std::to_address(items.begin()), size_of(property.type), count},
+                     std::span(faces->corners).last(count).data());
         faces->end_face();
       } else if (scalars != nullptr) {
         scalars->append(bytes);
@@ -229,9 +230,19 @@ void read_elements(const InputFile& file, Faces* faces, const TakeRows& take) {
 
 void read_ply(const InputFile& file, const TakeRows& take) { read_elements(file, nullptr, take); }
 
-Faces read_ply_faces(const InputFile& file) {
+bool ply_has_faces(const InputFile& file) {
+  return std::ranges::any_of(read_header(file).elements, [](const Element& element) {
+    const auto lists_corners = [&](const Property& property) { return element.lists_corners_in(property); };
+    return element.count > 0 && std::ranges::any_of(element.properties, lists_corners);
+  });
+}
+
+Faces read_ply_faces(const InputFile& file, std::vector<Column>* columns) {
   Faces faces;
-  read_elements(file, &faces, [&](ScanRows rows) { faces.vertices = std::move(rows.points); });
+  read_elements(InputFile(file.path()), &faces, [&](ScanRows rows) {  // In one piece, whatever the caller's are.
+    faces.vertices = std::move(rows.points);
+    if (columns != nullptr) *columns = std::move(rows.columns);
+  });
   return faces;
 }
 
@@ -240,13 +251,13 @@ void write_ply(const ScanInPieces& scan, OutputFile& file) {
   for (const std::string_view axis : kAxisNames) header += fmt::format("property double {}\n", axis);
   RecordEncoder encoder = RecordEncoder::with_double_axes();
   HeaderNames header_name(kSpellings);
+  const std::optional<double> white = white_of(scan.extremes.attributes);
   for (const Column& column : scan.extremes.attributes) {
-    // Viewers expect colours as bytes, and LAS files often hold bytes in wider fields.
-    const bool is_byte_colour = is_among(column.name, "Red Green Blue") && can_hold({.type = Type::u8}, column);
+    const bool is_byte_colour = white && is_among(column.name, "Red Green Blue");  // As viewers expect them.
     const Type type = is_byte_colour ? Type::u8 : storable_type(column);
     header += fmt::format("property {} {}\n", split_cells(kTypeNames[static_cast<std::size_t>(type)]).front(),
                           header_name(column.name));
-    encoder.append(column, type);
+    is_byte_colour ? append_colour_byte(encoder, column, *white) : encoder.append(column, type);
   }
   file.append(header + "end_header\n");
   write_records(scan, encoder, file);

@@ -53,13 +53,10 @@ Header read_header(const InputFile& file) {
   if (!header.bytes.starts_with("LASF")) throw InputError("byte 0: it is no LAS file, which starts with 'LASF'");
   const int major = header.at<std::uint8_t>(kVersionMajor);
   const int minor = header.at<std::uint8_t>(kVersionMinor);
-  if (major != 1 || minor > 4) throw InputError("LAS {}.{} is not supported, only 1.0 to 1.4", major, minor);
+  if (major != 1 || minor > 5) throw InputError("LAS {}.{} is not supported, only 1.0 to 1.5", major, minor);
   const std::size_t header_size = header.at<std::uint16_t>(kHeaderSize);
-  header.bytes = file.slice(0, 1,
-                            std::min(header_size, minor == 4   ? kSize14
-                                                  : minor == 3 ? kEvlrOffset
-                                                               : kShortestSize),
-                            "the header");
+  constexpr std::array kSizes{kShortestSize, kShortestSize, kShortestSize, kEvlrOffset, kSize14, kSize15};
+  header.bytes = file.slice(0, 1, std::min(header_size, kSizes.at(minor)), "the header");
 
   const auto format = header.at<std::uint8_t>(kFormat);
   header.compressed = (format & kCompressedFlag) != 0;
@@ -83,12 +80,23 @@ Header read_header(const InputFile& file) {
   return header;
 }
 
+/// As the field's column will have it. The description holds it in the widest type of its kind.
+double no_data_of(const Field& field, const char* bytes) {
+  const Type widest = !is_integer(field.type) ? Type::f64 : (is_signed(field.type) ? Type::i64 : Type::u64);
+  double stored = 0;
+  load_numbers({.type = widest}, {bytes, 0, 1}, &stored);
+  return (field.type == Type::f32 ? static_cast<float>(stored) : stored) * field.scale + field.shift;
+}
+
 /// Appends the one to three fields of a description, and moves the offset past them.
-void describe_extra_bytes(std::string_view description, std::size_t& offset, std::vector<Field>& fields) {
+void describe_extra_bytes(const LasRecord& record, std::string_view description, std::size_t& offset,
+                          std::vector<Field>& fields) {
   using namespace extra_bytes;
   const std::size_t code = load<std::uint8_t>(&description[kType]);
   const unsigned options = load<std::uint8_t>(&description[kOptions]);
-  const std::string name(until_null(description.substr(kName, kNameSize)));
+  std::string name(until_null(description.substr(kName, kNameSize)));
+  if (name.starts_with(kNamesakePrefix) && record.has_field_like(name.substr(kNamesakePrefix.size())))
+    name.erase(0, kNamesakePrefix.size());
   if (code > 3 * kTypes.size()) throw InputError("the extra bytes '{}' have the unknown type {}", name, code);
   // Type 0 is a run of plain bytes, whose length stands in place of the options.
   const std::size_t parts = code == 0 ? options : (code - 1) / kTypes.size() + 1;
@@ -99,6 +107,7 @@ void describe_extra_bytes(std::string_view description, std::size_t& offset, std
       field.type = kTypes[(code - 1) % kTypes.size()];
       if ((options & kScaleFlag) != 0) field.scale = load<double>(&description[extra_bytes::kScale + 8 * part]);
       if ((options & kShiftFlag) != 0) field.shift = load<double>(&description[extra_bytes::kShift + 8 * part]);
+      if ((options & kNoDataFlag) != 0) field.no_data = no_data_of(field, &description[kNoData + 8 * part]);
     }
     offset += size_of(field.type);
     fields.push_back(std::move(field));
@@ -122,7 +131,7 @@ std::vector<Field> fields_of(const Header& header) {
   for (const Vlr& vlr : header.vlrs) {
     if (vlr.kind != kExtraBytesVlr) continue;
     for (std::size_t at = 0; at + extra_bytes::kSize <= vlr.data.size(); at += extra_bytes::kSize) {
-      describe_extra_bytes(vlr.data.substr(at, extra_bytes::kSize), offset, fields);
+      describe_extra_bytes(header.record, vlr.data.substr(at, extra_bytes::kSize), offset, fields);
     }
   }
   if (offset > header.record.size) {
@@ -132,24 +141,36 @@ std::vector<Field> fields_of(const Header& header) {
   return fields;
 }
 
-std::string crs_of(const Header& header) {
+GeoKeys keys_of(const Header& header) {
+  const std::string_view bytes = header.find({kWktVlr.user, 34735});
+  if (bytes.empty()) return {};
+  // libgeotiff reads as many keys as the directory declares, however short it is.
+  using Entry = std::array<std::uint16_t, 4>;
+  if (bytes.size() < sizeof(Entry) || bytes.size() < sizeof(Entry) * (std::size_t{1} + load<Entry>(&bytes.front())[3]))
+    throw InputError("the GeoTIFF keys of its coordinate reference system are cut off");
+  GeoKeys keys{std::vector<std::uint16_t>(bytes.size() / 2), header.find({kWktVlr.user, 34736}),
+               std::string(header.find({kWktVlr.user, 34737}))};
+  std::memcpy(keys.directory.data(), &bytes.front(), 2 * keys.directory.size());
+  // Some programs count an empty key at the end, or end each text as in C. It would take either for damage.
+  for (std::uint16_t& count = keys.directory[3]; count > 0 && keys.directory[4 * std::size_t{count}] == 0;) --count;
+  std::ranges::replace(keys.text, '\0', '|');
+  return keys;
+}
+
+StatedSystem system_of(const Header& header) {
   std::string_view wkt;
   for (const VlrKind kind : {kWktVlr, VlrKind{kWktVlr.user, 4224}, VlrKind{"liblas", kWktVlr.id}}) {
     const std::string_view text = until_null(header.find(kind));
     if (wkt.empty() && text.find('[') != std::string_view::npos) wkt = text;
   }
-  if (!wkt.empty() && (header.at<std::uint16_t>(kGlobalEncoding) & kWktFlag) != 0) return std::string(wkt);
-
-  // PDAL reads as many keys as the directory declares, however short it is.
-  const std::string_view keys = header.find({kWktVlr.user, 34735});
-  if (!keys.empty() && (keys.size() < 8 || keys.size() < 8 * (std::size_t{1} + load<std::uint16_t>(&keys[6]))))
-    throw InputError("the GeoTIFF keys of its coordinate reference system are cut off");
-  std::vector<Vlr> geotiff;
-  std::ranges::copy_if(header.vlrs, std::back_inserter(geotiff), [](const Vlr& vlr) {
-    return vlr.kind.user == kWktVlr.user && vlr.kind.id >= 34735 && vlr.kind.id <= 34737;
-  });
-  std::string from_keys = geotiff.empty() ? "" : backend().crs_from_geotiff(geotiff);
-  return from_keys.empty() ? std::string(wkt) : from_keys;
+  const auto of_wkt = [&] {
+    const bool may_be_only_units = wkt.find("LOCAL_CS") != std::string_view::npos;
+    return may_be_only_units ? backend().with_units(std::string(wkt), {}, {}) : StatedSystem{std::string(wkt)};
+  };
+  if (!wkt.empty() && (header.at<std::uint16_t>(kGlobalEncoding) & kWktFlag) != 0) return of_wkt();
+  const GeoKeys keys = keys_of(header);
+  const StatedSystem of_keys = keys.directory.empty() ? StatedSystem() : backend().system_of_keys(keys);
+  return of_keys.crs.empty() && !wkt.empty() ? of_wkt() : of_keys;
 }
 
 void read_plain(const InputFile& file, const Header& header, const TakeRows& take) {
@@ -166,6 +187,8 @@ void read_plain(const InputFile& file, const Header& header, const TakeRows& tak
 
 /// In bytes, unpacked. The usual chunk has 50,000 points.
 constexpr std::size_t kLargestChunk = 1 << 28;
+/// The same point over and over still takes a byte for every 500.
+constexpr std::size_t kMostPointsPerByte = 2000;
 
 struct Chunk {
   std::string_view bytes;
@@ -177,17 +200,19 @@ struct Chunk {
   throw InputError("the header declares {} points, but the compressed data holds {}", header.count, held);
 }
 
-/// The number of points per chunk; 0 if the table gives each chunk's.
-std::size_t fixed_chunk_size(const Header& header) {
-  constexpr std::size_t kChunkSizeAt = 12, kFirstItemVersionAt = 38;
+/// Not with waveforms, or from before LASzip 2.
+bool suits_laz_perf(const Header& header) {
+  constexpr std::size_t kFirstItemVersionAt = 38;
   const std::string_view laszip = header.find(kLaszipVlr);
   if (laszip.size() < kFirstItemVersionAt + 2) throw InputError("the points are compressed, but no record says how");
-  const int format = header.record.format;
-  if (format == 4 || format == 5 || format > 8)
-    throw InputError("LAZ with waveforms is not supported; convert it to LAS");
-  if (load<std::uint16_t>(&laszip.front()) < 2 || load<std::uint16_t>(&laszip[kFirstItemVersionAt]) < 2) {
-    throw InputError("LAZ from before LASzip 2 is not supported; convert it to LAS");
-  }
+  return !header.record.has_waveform() && load<std::uint16_t>(&laszip.front()) >= 2 &&
+         load<std::uint16_t>(&laszip[kFirstItemVersionAt]) >= 2;
+}
+
+/// The number of points per chunk; 0 if the table gives each chunk's.
+std::size_t fixed_chunk_size(const Header& header) {
+  constexpr std::size_t kChunkSizeAt = 12;
+  const std::string_view laszip = header.find(kLaszipVlr);
   const auto size = load<std::uint32_t>(&laszip[kChunkSizeAt]);
   return size == ~0U ? 0 : size;
 }
@@ -229,8 +254,7 @@ std::vector<Chunk> checked_chunks(const InputFile& file, const Header& header) {
     Chunk chunk{file.bytes().substr(offset, entry.bytes), row,
                 fixed == 0 ? entry.points : std::min(fixed, header.count - row)};
     if (header.record.extended()) chunk.rows = layered_count(header.record, chunk.bytes, offset);
-    // The same point over and over still takes a byte for every 500.
-    if (chunk.rows > 2000 * chunk.bytes.size()) fail_on_count(header, "fewer");
+    if (chunk.rows > kMostPointsPerByte * chunk.bytes.size()) fail_on_count(header, "fewer");
     if (chunk.rows * header.record.size > kLargestChunk)
       throw InputError("byte {}: a chunk declares {} points, too many to unpack at once", offset, chunk.rows);
     chunks.push_back(chunk);
@@ -255,7 +279,21 @@ bool within_declared_bounds(const Header& header, Records records) {
   return true;
 }
 
+void read_with_laszip(const InputFile& file, const Header& header, const TakeRows& take) {
+  if (header.count > kMostPointsPerByte * file.bytes().size()) fail_on_count(header, "fewer");
+  const auto next_records = backend().open_laszip(file.path(), header.record);
+  const std::size_t piece_rows = std::min(file.piece_rows(), kLargestChunk / header.record.size);
+  for (std::size_t first = 0; first < header.count; first += piece_rows == 0 ? header.count : piece_rows) {
+    const std::size_t count = std::min(piece_rows, header.count - first);
+    const std::string records = next_records(count);
+    ScanRows rows{first, header.count};
+    RecordDecoder(fields_of(header), count, rows).decode({records.data(), header.record.size, count}, 0);
+    take(std::move(rows));
+  }
+}
+
 void read_compressed(const InputFile& file, const Header& header, const TakeRows& take) {
+  if (!suits_laz_perf(header)) return read_with_laszip(file, header, take);
   const std::vector<Chunk> all = checked_chunks(file, header);
   // A count that is far beyond the file's size gets its memory only as the points bear it out.
   const std::size_t piece_rows = std::min(file.piece_rows(), 8 * file.bytes().size());
@@ -292,19 +330,45 @@ void mark_standard_fields(std::vector<Column>& columns, const LasRecord& record)
   }
 }
 
+/// The earliest of the times that lie within a day before their median. Points that were added later have none, and a
+/// receiver without a fix gives wild ones.
+std::optional<double> start_of(std::span<const double> times) {
+  constexpr std::size_t kSample = 1000;
+  std::vector<double> sample = gather(times, even_sample(static_cast<Index>(times.size()), kSample));
+  // A header may call seconds of a week adjusted, which would put them into one week of 2011.
+  std::erase_if(sample, [](double time) { return !(time < 0 || time > kSecondsPerWeek); });
+  if (sample.empty()) return std::nullopt;
+  std::ranges::sort(sample);
+  return *std::ranges::lower_bound(sample, sample[sample.size() / 2] - kSecondsPerWeek / 7);
+}
+
+/// The header's own date is only that of the file's making.
+void read_clock(const Header& header, ScanRows& rows) {
+  constexpr double kAdjustment = 1e9;
+  const auto encoding = header.at<std::uint16_t>(kGlobalEncoding);
+  const auto column = std::ranges::find(rows.columns, "GpsTime", &Column::name);
+  auto* times = column != rows.columns.end() ? std::get_if<std::vector<double>>(&column->values) : nullptr;
+  if (times == nullptr) return;
+  rows.clock = (encoding & kAdjustedGpsTimeFlag) != 0 ? Scan::Clock::kAdjustedGps : Scan::Clock::kGpsWeek;
+  if (rows.clock == Scan::Clock::kGpsWeek) return;
+  if ((encoding & kTimeOffsetFlag) != 0 && header.bytes.size() == kSize15) {
+    // LAS 1.5 may count from any million seconds. The files that we write cannot.
+    const double shift = 1e6 * header.at<std::uint16_t>(kTimeOffset) - kAdjustment;
+    for (double& time : *times) time += time != 0 ? shift : 0;
+  }
+  if (const std::optional<double> start = start_of(*times)) rows.gps_time = *start + kAdjustment;
+}
+
 }  // namespace
 
 void read_las(const InputFile& file, const TakeRows& take) {
   const Header header = read_header(file);
   if (header.compressed && header.count == 0) return;
-  const std::string crs = crs_of(header);
+  const StatedSystem system = system_of(header);
   (header.compressed ? read_compressed : read_plain)(file, header, [&](ScanRows rows) {
     mark_standard_fields(rows.columns, header.record);
-    rows.crs = crs;
-    // Otherwise they are seconds of some week. The header's date is only that of the file's making.
-    const bool has_dates = (header.at<std::uint16_t>(kGlobalEncoding) & kAdjustedGpsTimeFlag) != 0;
-    const auto times = std::ranges::find(rows.columns, "GpsTime", &Column::name);
-    if (has_dates && times != rows.columns.end() && !times->is_all_zero()) rows.gps_time = times->number(0) + 1e9;
+    rows.system = system;
+    read_clock(header, rows);
     rows.lattice = {Eigen::Vector3d(header.at<std::array<double, 3>>(kScale).data()),
                     Eigen::Vector3d(header.at<std::array<double, 3>>(kShift).data())};
     take(std::move(rows));

@@ -1,13 +1,12 @@
 #include "las/layout.hpp"
 
+#include <algorithm>
+
+#include "records/names.hpp"
 #include "stillpoint/core/error.hpp"
 
 namespace stillpoint::io {
 namespace {
-
-bool has_gps_time(int format) { return format != 0 && format != 2; }
-bool has_colour(int format) { return format == 2 || format == 3 || format == 5 || (format >= 7 && format != 9); }
-bool has_infrared(int format) { return format == 8 || format == 10; }
 
 /// Tells LAZ readers how the chunks are coded, and of which items a record consists.
 std::string laszip_description(const LasRecord& record, std::size_t chunk_size) {
@@ -28,8 +27,8 @@ std::string laszip_description(const LasRecord& record, std::size_t chunk_size) 
     if (record.format == 8) items.emplace_back(kColourInfrared14, 8);
   } else {
     items.emplace_back(kPoint, 20);
-    if (has_gps_time(record.format)) items.emplace_back(kTime, 8);
-    if (has_colour(record.format)) items.emplace_back(kColour, 6);
+    if (record.has_gps_time()) items.emplace_back(kTime, 8);
+    if (record.has_colour()) items.emplace_back(kColour, 6);
   }
   if (record.size > record.standard_size()) {
     items.emplace_back(record.extended() ? kBytes14 : kBytes, record.size - record.standard_size());
@@ -92,12 +91,18 @@ std::vector<Field> LasRecord::standard_fields() const {
   const auto append = [&](const char* name, Type type) {
     fields.push_back({name, type, fields.back().offset + size_of(fields.back().type)});
   };
-  if (has_gps_time(format)) append("GpsTime", f64);
-  if (has_colour(format)) {
+  if (has_gps_time()) append("GpsTime", f64);
+  if (has_colour()) {
     for (const char* name : {"Red", "Green", "Blue"}) append(name, u16);
   }
-  if (has_infrared(format)) append("Infrared", u16);
+  if (has_infrared()) append("Infrared", u16);
   return fields;
+}
+
+bool LasRecord::has_field_like(std::string_view name) const {
+  const std::string key = name_key(name);
+  return is_among(key, "scanangle scannerchannel classflags") ||
+         std::ranges::count(standard_fields(), key, [](const Field& field) { return name_key(field.name); }) > 0;
 }
 
 std::string las_preamble(const LasRecord& record, std::size_t count, std::vector<Vlr> vlrs, std::size_t chunk_size) {

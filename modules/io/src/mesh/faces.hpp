@@ -2,6 +2,7 @@
 
 #include "input_file.hpp"
 #include "stillpoint/io/mesh.hpp"
+#include "stillpoint/io/read.hpp"
 
 namespace stillpoint::io {
 
@@ -16,9 +17,21 @@ struct Faces {
   void end_face() { ends.push_back(corners.size()); }
 };
 
-Faces read_ply_faces(const InputFile& file);
+/// Whether it is OBJ or STL, or PLY that has faces.
+bool is_mesh(const InputFile& file);
+bool ply_has_faces(const InputFile& file);
+
+/// The vertices' attributes go into `columns`, if that is given.
+Faces read_faces(const InputFile& file, std::vector<Column>* columns = nullptr);
+Faces read_ply_faces(const InputFile& file, std::vector<Column>* columns);
 Faces read_obj(const InputFile& file);
 Faces read_stl(const InputFile& file);
+
+/// Passes over faces that have under three corners, or one that is not finite. Throws InputError if one is no vertex.
+Mesh mesh_of(Faces faces);
+
+/// Hands over a mesh as a scan. Returns the area of its faces if most of its points lie on those, and else 0.
+double read_surface(const InputFile& file, const ReadOptions& reading, const TakeRows& take);
 
 /// Appends triangles that cover the face, which need not be convex.
 void triangulate(std::vector<Index> face, Mesh& mesh);

@@ -2,6 +2,7 @@
 
 #include <bit>
 #include <cstring>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -17,6 +18,7 @@ enum class Type : std::uint8_t { f32, f64, u8, i8, u16, i16, u32, i32, u64, i64 
 
 inline Type type_of(const Column& column) { return static_cast<Type>(column.values.index()); }
 inline bool is_integer(Type type) { return type > Type::f64; }
+inline bool is_signed(Type type) { return !is_integer(type) || static_cast<int>(type) % 2 == 1; }
 std::size_t size_of(Type type);
 Column::Values make_values(Type type, std::size_t count);
 Type smallest_integer_type(double lowest, double highest);
@@ -35,6 +37,8 @@ struct Field {
   bool big_endian = false;
   /// Where a file is stored field by field, not record by record: the distance from one point's value to the next.
   std::size_t plane_stride = 0;
+  /// The value that stands for none.
+  std::optional<double> no_data;
 
   [[nodiscard]] bool scaled() const { return scale != 1 || shift != 0; }
   [[nodiscard]] Type column_type() const { return scaled() ? Type::f64 : type; }

@@ -32,6 +32,7 @@ constexpr KnownAttribute kKnownAttributes[] = {
     {"ScanChannel"},
     {"UserData"},
     {"PointSourceId"},
+    {"Withheld"},
 };
 
 }  // namespace
@@ -55,6 +56,17 @@ bool is_among(std::string_view word, std::string_view list) {
     list.remove_prefix(std::min(length + 1, list.size()));
   }
   return false;
+}
+
+const char* wkt_unit_name(double metres) {
+  for (const auto& [name, unit] : {std::pair{"metre", "m"},
+                                   {"foot", "ft"},
+                                   {"US survey foot", "us-ft"},
+                                   {"millimetre", "mm"},
+                                   {"centimetre", "cm"}}) {
+    if (std::abs(metres / metres_in(unit) - 1) < 1e-9) return name;
+  }
+  return "unit";
 }
 
 std::string standard_name(std::string_view name) {

@@ -18,6 +18,9 @@ std::string name_key(std::string_view name);
 /// Whether the word is one of those in a list separated by spaces.
 bool is_among(std::string_view word, std::string_view list);
 
+/// What well-known text calls the unit of that many metres.
+const char* wkt_unit_name(double metres);
+
 /// PDAL's spelling of a well-known attribute; any other name as it is.
 std::string standard_name(std::string_view name);
 /// The name, numbered if need be to differ from those taken, to which it is added.

@@ -99,7 +99,7 @@ Scan finish_scan(ScanRows rows) {
         const Eigen::Vector3d& point = rows.points[i];
         if (!point.allFinite()) {
           ++counts[0];
-        } else if (point.isZero(0) && !std::ranges::binary_search(rows.real_origins, i)) {
+        } else if (point.isZero(0) && !rows.has_real_origins) {
           ++counts[1];
         } else {
           keep[i] = 1;
@@ -122,12 +122,14 @@ Scan finish_scan(ScanRows rows) {
   }
   scan.points = std::move(rows.points);
   for (Column& column : rows.columns) scan.attributes.set(std::move(column));
-  scan.crs = std::move(rows.crs);
+  scan.crs = std::move(rows.system.crs);
   scan.lattice = rows.lattice;
   // GPS time starts in 1980, and has been 18 leap seconds ahead since 2017.
   if (rows.gps_time && *rows.gps_time > 0 && *rows.gps_time < 4e9) scan.time = *rows.gps_time + 315964800 - 18;
-  scan.horizontal_unit = rows.horizontal_unit;
-  scan.vertical_unit = rows.vertical_unit;
+  scan.horizontal_unit = rows.system.horizontal_unit;
+  scan.vertical_unit = rows.system.vertical_unit;
+  scan.clock = rows.clock;
+  scan.remarks = std::move(rows.remarks);
   return scan;
 }
 
@@ -156,6 +158,7 @@ RecordDecoder::RecordDecoder(std::vector<Field> fields, std::size_t count, ScanR
   rows.columns.resize(attributes_.size());
   const auto allocate = [&](std::size_t i) {
     rows.columns[i] = {attributes_[i].name, make_values(attributes_[i].column_type(), count)};
+    rows.columns[i].no_data = attributes_[i].no_data;
   };
   parallel_for(attributes_.size(), allocate, 1);
 }

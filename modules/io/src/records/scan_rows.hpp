@@ -20,6 +20,13 @@ struct Station {
 
 inline constexpr std::size_t kMostValuesPerPoint = 1 << 12;
 
+/// What a file says of its coordinates: a system as well-known text, or else perhaps their units in metres.
+struct StatedSystem {
+  std::string crs;
+  std::optional<double> horizontal_unit;
+  std::optional<double> vertical_unit;
+};
+
 /// Consecutive records of a file, usable or not. It is sized beforehand, so that threads can fill any part of it.
 struct ScanRows {
   /// The number of the first, and how many the file has.
@@ -29,14 +36,16 @@ struct ScanRows {
   std::vector<Column> columns;
   /// Covering the rows of the whole file in order; empty if the format has no poses.
   std::vector<Station> stations;
-  std::string crs;
+  StatedSystem system;
   std::optional<Scan::Lattice> lattice;
   /// When it was taken, in seconds since the start of GPS time.
   std::optional<double> gps_time;
-  std::optional<double> horizontal_unit;
-  std::optional<double> vertical_unit;
-  /// Rows at (0, 0, 0) that are real points all the same, in ascending order.
-  std::vector<std::size_t> real_origins;
+  Scan::Clock clock = Scan::Clock::kUnstated;
+  /// Rows at (0, 0, 0) are points, and no missing returns.
+  bool has_real_origins = false;
+  /// If the rows are the cells of a raster: their size.
+  double cell = 0;
+  std::vector<std::string> remarks;
 
   /// Throws InputError if an Index cannot number that many.
   void resize_points(std::size_t count);

@@ -103,7 +103,7 @@ std::optional<std::size_t> lone_count(std::string_view line) {
 Preamble read_preamble(const InputFile& file, std::string_view content) {
   Preamble preamble{.body = file.text()};
   if (const std::size_t null = preamble.body.substr(0, 4096).find('\0'); null != kNowhere) {
-    throw InputError("byte {}: it is not text, nor LAS, LAZ, E57, PLY or PCD", null);
+    throw InputError("byte {}: it is not text", null);
   }
   for (std::string_view rest = preamble.body;; preamble.body = rest) {
     if (rest.empty() || preamble.lines.size() == kLongestPreamble) fail_without_rows(file, preamble.lines, content);

@@ -7,7 +7,7 @@
 #include "stillpoint/core/parameters.hpp"
 #include "stillpoint/core/scan.hpp"
 
-// A scan is a local file of LAS, LAZ, COPC, E57, PTS, PTX, PLY, PCD, delimited text or a depth image; or several of
+// A scan is a local file of points, an elevation raster, a mesh or a depth image, compressed or not; or several of
 // them, named by their folder or by a pattern. Everything here is safe on several threads, and throws InputError,
 // naming the file, if one is unreadable, cut off or has no valid point.
 

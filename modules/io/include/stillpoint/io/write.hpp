@@ -4,6 +4,8 @@
 #include <string>
 #include <vector>
 
+#include <Eigen/Geometry>
+
 #include "stillpoint/core/scan.hpp"
 
 namespace stillpoint {
@@ -27,6 +29,12 @@ void write_scan(const ScanInPieces& scan, const std::filesystem::path& path);
 
 /// A few rows with the ends of each range, and with the values that a narrower type would not hold.
 Scan extremes_of(const Scan& scan);
+
+/// The box around the points that are not deleted.
+Eigen::AlignedBox3d bounds_of_measured(const Scan& scan);
+
+/// Throws now what write_scan would throw after all the work, if the format cannot hold the scan's extent.
+void check_extent(const Scan& scan, std::string_view format);
 
 /// Writes a plain table, in the same way as a scan's CSV.
 void write_csv(const Columns& table, const std::filesystem::path& path);
