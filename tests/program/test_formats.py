@@ -115,6 +115,15 @@ def test_a_raster_is_the_centres_of_its_cells_that_have_data(tmp_path, name, opt
     check_bump(result)
 
 
+@pytest.mark.parametrize("null", ["", "null: *\n"])
+def test_a_star_in_a_grid_of_grass_is_a_gap(tmp_path, null):
+    (tmp_path / "a.txt").write_text(
+        f"north: 14\nsouth: 10\neast: 26\nwest: 20\nrows: 2\ncols: 3\n{null}* 2 3\n4 * 6.5\n"
+    )
+    facts = info(tmp_path / "a.txt")
+    assert (facts["points"], facts["min"], facts["max"]) == (4, [21, 11, 2], [25, 13, 6.5])
+
+
 def test_a_raster_states_its_scale_its_system_and_the_unit_of_its_heights(tmp_path):
     centres = cells()
     centres[..., 2] = np.round((centres[..., 2] / US_FOOT - 2600) / 1e-4)
@@ -224,6 +233,29 @@ def test_a_mesh_is_its_surface(tmp_path, name):
     assert name.endswith("obj") or (result.change["layer"] == 5).all()
     check_bump(compare(tmp_path, built, design), -BUMP_VOLUME)
     assert info(design)["points"] == 9
+
+
+def test_a_design_in_tiles_has_the_rows_that_it_has_in_memory(tmp_path):
+    design, built = write_design(tmp_path / "a.ply"), scan(np.random.default_rng(0), bump, 400_000, surface=roof)
+    whole, tiled = (compare(tmp_path / f"run{len(o)}", design, built, *o) for o in ((), IN_TILES))
+    assert "Measured in" in tiled.printed
+    assert (xyz(tiled.change) == xyz(whole.change)).all()
+    check_bump(tiled)
+
+
+def test_a_series_goes_on_whose_mesh_was_read_as_its_vertices(tmp_path):
+    """So it was by version 0.1.0, whose pipelines do not have the setting."""
+    first = tmp_path / "scan-1.obj"
+    np.savetxt(first, REFERENCE, "v %.5f %.5f %.5f", footer="f 1 2 3", comments="")
+    stillpoint(
+        "series", "add", tmp_path / "series", first, write_ply(tmp_path / "scan-2.ply", CURRENT), "--mesh=vertices"
+    )
+    pipeline = tmp_path / "series/epochs/scan-1/pipeline.yaml"
+    pipeline.write_text(pipeline.read_text().replace("mesh: vertices\n", ""))
+    assert "vertices" not in pipeline.read_text()
+    assert "1 confirmed" in stillpoint(
+        "series", "add", tmp_path / "series", write_ply(tmp_path / "scan-3.ply", IN_PLACE)
+    )
 
 
 @pytest.mark.parametrize("suffix", ["gz", "bz2", "xz", "zip"])

@@ -113,6 +113,12 @@ void take_copies_of_areas(Site& site) {
   site.store.commit();
 }
 
+std::string remarks_on(const Input& input) {
+  std::string text;
+  for (const std::string& remark : input.scan->remarks) text += " " + remark;
+  return text;
+}
+
 Added start_series(Store& store, const Input& input, EpochRecord epoch, Pipeline& pipeline) {
   pipeline.check(Pipeline::Goal::kCompare);
   for (const Step& step : std::span(pipeline.steps).subspan(pipeline.steps_before_verdict())) {
@@ -133,9 +139,10 @@ Added start_series(Store& store, const Input& input, EpochRecord epoch, Pipeline
   store.change("DELETE FROM site");
   store.change("INSERT INTO site VALUES (?)", site.survey().frame.metres_per_unit);
   store.commit();
-  return {false, fmt::format("{}: the reference, {}, {}.", epoch.name, counted(input.points, "point"),
+  return {false, fmt::format("{}: the reference, {}, {}.{}", epoch.name, counted(input.points, "point"),
                              site.is_dated() ? "from " + site.readable(epoch.time)
-                                             : "without a date, so time is counted in epochs")};
+                                             : "without a date, so time is counted in epochs",
+                             remarks_on(input))};
 }
 
 bool is_same(const Step& one, const Step& other) {
@@ -232,7 +239,7 @@ Added add_to_series(const fs::path& folder, const TimedScan& scan, Pipeline& pip
   store.put(epoch);
   if (!epoch.is_refused()) mend_later_epochs(site, epoch.time);
   store.commit();
-  return {epoch.is_refused(), summary_of(site, epoch)};
+  return {epoch.is_refused(), summary_of(site, epoch) + remarks_on(input)};
 }
 
 std::string remove_from_series(const fs::path& folder, const std::string& name) {

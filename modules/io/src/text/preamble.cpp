@@ -84,7 +84,10 @@ void check_no_damaged_row(const InputFile& file, std::string_view line, char sep
   for (const std::string_view line : lines) {
     for (const char separator : kSeparators) check_no_damaged_row(file, line, separator);
   }
-  throw InputError("the file has no {}: no line has three numbers, separated by blanks, commas or semicolons", content);
+  throw InputError(
+      "the file has no {}: no line has three numbers, separated by blanks, commas or semicolons and without thousands "
+      "separators",
+      content);
 }
 
 }  // namespace
