@@ -129,6 +129,8 @@ void RegionMotionStage::run(Survey& survey, Findings& findings) {
   Regions& regions = survey.products.edit<Regions>();
   if (regions.sums.size() < count) regions.sums = sums_of_numbered_regions(survey.reference);
   const auto measure = [&](std::size_t r) {
+    // A slide's region also has the ground that it buried or bared.
+    if (regions.sums[r].has_slid()) std::erase_if(members[r], [&](Index i) { return !vectors.is_moving(i); });
     MotionSums& sums = regions.sums[r].motion = members[r].empty() ? MotionSums{} : sum_of(survey, vectors, members[r]);
     sums.min_explained = options.min_explained;
   };

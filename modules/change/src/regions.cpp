@@ -193,12 +193,47 @@ class Contributions {
   Sweep sweep_;
 };
 
+/// Shadows and the ragged rim cut scraps off a body that slid. One that lies within a cell of the field from it is part
+/// of it.
+void join_scraps(const Epoch& epoch, const Contributions& contributions, std::vector<Group>& groups) {
+  constexpr std::size_t kLargestScrap = 1000;
+  constexpr int kWithinCell = 200;
+  const Vectors vectors(epoch.columns);
+  if (std::ranges::count(epoch.columns.get_or_empty(keys::kMoving), 1) == 0) return;
+  std::vector<Index> group_of(epoch.size(), kNoIndex);
+  for (Index g = 0; g < groups.size(); ++g) {
+    for (const Index i : groups[g]) group_of[i] = g;
+  }
+  const Roles roles(epoch);
+  DisjointSets sets(groups.size());
+  parallel_for(
+      groups.size(),
+      [&](Index g) {
+        if (groups[g].size() > kLargestScrap) return;
+        BatchSearch search(epoch.tree());
+        for (const Index i : LeafProbes(groups[g]).points) {
+          if (roles[i] == kHalo) continue;
+          search.for_each_near(epoch.points()[i], Neighbourhood::nearest(kWithinCell), [&](Index j) {
+            if (vectors.is_moving(j) && group_of[j] != kNoIndex && contributions.are_alike(i, j))
+              sets.join(g, group_of[j]);
+          });
+        }
+      },
+      1);
+  for (Index g = 0; g < groups.size(); ++g) {
+    if (sets.root(g) != g) std::ranges::copy(std::exchange(groups[g], {}), std::back_inserter(groups[sets.root(g)]));
+  }
+  std::erase(groups, Group());
+  for (Group& group : groups) std::ranges::sort(group);
+}
+
 /// Largest first.
 std::vector<Region> find_regions(Epoch& epoch, std::span<const Index> changed) {
   const Contributions contributions(epoch, changed);
   const Roles roles(epoch);
   std::vector<Group> groups = connected_groups(
       epoch, changed, [&](Index i, Index j) { return contributions.are_alike(i, j) && roles[i] != kHalo; });
+  join_scraps(epoch, contributions, groups);
   std::vector<Region> regions(groups.size());
   const auto measure = [&](std::size_t g) {
     regions[g].sums = contributions.sum(groups[g], roles);

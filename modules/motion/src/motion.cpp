@@ -1,6 +1,6 @@
 #include "stillpoint/motion/motion.hpp"
 
-#include "bodies.hpp"
+#include "rims.hpp"
 #include "stillpoint/core/statistics.hpp"
 #include "stillpoint/motion/vectors.hpp"
 #include "stillpoint/stage/status.hpp"
@@ -29,6 +29,14 @@ class PointWriter {
     if (fate == CellFate::kLifted || fate == CellFate::kSlid) write_body(cell, found, fate == CellFate::kSlid);
     if (fate != CellFate::kCarried) return;
     for (const Index i : cells_.points(cell)) moving_[i] = is_measured(status_[i]) ? 1 : 0;
+  }
+
+  void write(const RimPoint& rim, std::span<const CellMotion> found) const {
+    const Index i = rim.point;
+    moving_[i] = rim.went_with != kNoIndex ? 1 : 0;
+    if (rim.went_with == kNoIndex) return vectors_.set(i, Point::Constant(kUnknown), kUnknown);
+    const CellMotion& mover = found[rim.went_with];
+    vectors_.set(i, mover.estimate.motion.at(reference_.points()[i] - cells_.centre(rim.went_with)), mover.lod95);
   }
 
  private:
@@ -88,6 +96,7 @@ Columns measure_motion(const Survey& survey, const MotionOptions& options, const
   Columns field;
   const PointWriter writer(survey, cells, field);
   parallel_for(cells.size(), [&](Index cell) { writer.write(cell, found[cell], fates[cell]); }, 64);
+  for (const RimPoint& rim : sort_out_rims(survey, cells, found, fates)) writer.write(rim, found);
 
   const std::vector<float> levels = sample_of(field.get(keys::kMotionLod95));
   const auto known = std::ranges::count_if(levels, [](float level) { return !std::isnan(level); });

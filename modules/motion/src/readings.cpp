@@ -98,7 +98,46 @@ std::pair<float, float> errors_of(const SurfaceFit& fit, const Eigen::Vector3d& 
   return {scatter * fit.leverage + rounding, scatter * fit.tilt_leverage + rounding / square(fit.radius)};
 }
 
+/// Whether the fit shows the surface that a sample with this normal looks for.
+bool is_met(const SurfaceFit& fit, const Point& normal, float spacing) {
+  return fit.covers_query() && fit.normal.dot(normal) > kOtherFace && std::abs(fit.height) < 2 * fit.radius &&
+         fit.area_per_point() < square(4 * spacing);
+}
+
+/// Half a spacing off the surface is as wrong as can be, unless the noise is nearly that large.
+float cost_of(const SurfaceFit& fit, const Point& normal, float variance, float spacing) {
+  constexpr float kWrongDeviations = 4;
+  const float worst = std::max(square(spacing / 2) / (2 * variance), square(kWrongDeviations));
+  return std::log1p(is_met(fit, normal, spacing) ? std::min(worst, square(fit.height) / (2 * variance)) : worst);
+}
+
 }  // namespace
+
+std::vector<std::array<float, 2>> costs_at_rest_and_under(const Survey& survey, std::span<const Index> points,
+                                                          const LocalMotion& motion, const Point& centre,
+                                                          float spacing) {
+  const Epoch& reference = survey.reference;
+  std::vector<Point> places = gather(reference.points(), points);
+  const std::vector<Point> normals = gather<Point>(reference.normals, points);
+  const std::vector<SurfaceFit> own = fit_surfaces(reference.tree(), places, normals, kDefaultNeighbours);
+  std::vector<Point> targets(places.size());
+  std::vector<Point> turned(places.size());
+  for (std::size_t k = 0; k < places.size(); ++k) {
+    if (own[k].covers_query()) places[k] += own[k].height * normals[k];
+    targets[k] = places[k] + motion.at(places[k] - centre);
+    turned[k] = motion.turned(normals[k]);
+  }
+  const std::vector<SurfaceFit> at_rest = fit_surfaces(survey.current.tree(), places, normals, kDefaultNeighbours);
+  const std::vector<SurfaceFit> moved = fit_surfaces(survey.current.tree(), targets, turned, kDefaultNeighbours);
+  std::vector<std::array<float, 2>> costs(places.size(), {kUnknown, kUnknown});
+  for (std::size_t k = 0; k < places.size(); ++k) {
+    if (!own[k].covers_query()) continue;
+    const float variance =
+        errors_of(own[k], survey.alignment().errors.steps[0], own[k].normal, reference.resolution()).first;
+    costs[k] = {cost_of(at_rest[k], normals[k], variance, spacing), cost_of(moved[k], turned[k], variance, spacing)};
+  }
+  return costs;
+}
 
 Reader::Reader(const Survey& survey, const Cells& cells)
     : survey_(survey), cells_(cells), surfaces_(cells.size()), kept_(cells.size()) {}
@@ -148,7 +187,7 @@ void Reader::compare(std::span<const Index> chosen, std::span<const Samples> sam
   for (std::size_t k = 0; k < chosen.size(); ++k) {
     for (const Sample& sample : samples[k]) {
       queries.emplace_back(sample.place + guesses[k].at(sample.place - cells_.centre(chosen[k])));
-      directions.emplace_back((sample.normal - guesses[k].gradient.transpose() * sample.normal).normalized());
+      directions.emplace_back(guesses[k].turned(sample.normal));
     }
   }
   const std::vector<SurfaceFit> fits = fit_surfaces(survey_.current.tree(), queries, directions, kDefaultNeighbours);
@@ -160,21 +199,16 @@ void Reader::compare(std::span<const Index> chosen, std::span<const Samples> sam
     const float spacing = surfaces_[chosen[k]].spacing;
     comparisons.clear();
     float misfit = 0;
-    float price_of_lost = 0;
+    float costs = 0;
     for (const Sample& sample : samples[k]) {
       const SurfaceFit& fit = fits[next];
       const Point& direction = directions[next++];
-      // Half a spacing off the surface is as wrong as can be, unless the noise is nearly that large.
-      const float worst = std::log1p(std::max(square(spacing / 2) / (2 * sample.variance), 16.0F));
-      const bool is_met = fit.covers_query() && fit.normal.dot(direction) > kOtherFace &&
-                          std::abs(fit.height) < 2 * fit.radius && fit.area_per_point() < square(4 * spacing);
-      if (!is_met) {
-        price_of_lost += worst;
-        continue;
-      }
+      const float cost = cost_of(fit, direction, sample.variance, spacing);
+      costs += cost;
+      if (!is_met(fit, direction, spacing)) continue;
       const auto [variance, tilt_variance] =
           errors_of(fit, alignment.errors.steps[1], to_file * fit.normal, survey_.reference.resolution());
-      misfit += std::min(worst, std::log1p(square(fit.height) / (2 * sample.variance)));
+      misfit += cost;
       const Point normal = (direction + fit.normal).normalized();
       comparisons.push_back({normal.cast<double>(), ((direction - fit.normal) / 2).cast<double>(),
                              fit.height * normal.dot(direction), sample.variance + variance,
@@ -182,7 +216,7 @@ void Reader::compare(std::span<const Index> chosen, std::span<const Samples> sam
     }
     Reading& reading = readings[k] = {.guess = guesses[k].shift};
     if (samples[k].empty()) continue;
-    reading.cost = (misfit + price_of_lost) / static_cast<float>(samples[k].size());
+    reading.cost = costs / static_cast<float>(samples[k].size());
     if (comparisons.size() < kFewestSamples || !(spacing > 0)) continue;
     reading.misfit = misfit / static_cast<float>(comparisons.size());
     solve_for_shift(comparisons, spacing, reading);

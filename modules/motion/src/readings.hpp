@@ -12,6 +12,9 @@ struct LocalMotion {
   Eigen::Matrix3f gradient = Eigen::Matrix3f::Zero();
 
   [[nodiscard]] Point at(const Point& offset) const { return shift + gradient * offset; }
+  [[nodiscard]] Point turned(const Point& normal) const {
+    return (normal - gradient.transpose() * normal).normalized();
+  }
 };
 
 /// What one cell's surface says about its motion, when it is compared with the current scan under some guess.
@@ -40,6 +43,12 @@ struct CellSurface {
   /// Whether the normals differ by more than their noise, along both directions of the surface.
   bool has_relief = false;
 };
+
+/// For each of these points of the reference, its part of a Reading's cost where it lies, and under the motion about
+/// that centre. NaN if it lies on no surface.
+std::vector<std::array<float, 2>> costs_at_rest_and_under(const Survey& survey, std::span<const Index> points,
+                                                          const LocalMotion& motion, const Point& centre,
+                                                          float spacing);
 
 /// Compares cells with the current scan, through fits at a few of their points.
 class Reader {

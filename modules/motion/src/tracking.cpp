@@ -17,7 +17,7 @@ constexpr float kSettled = 0.04F;
 constexpr float kUsualReach = 50;
 /// Per cell. They bound the work on ground that fits nowhere.
 constexpr int kMostSteps = 6;
-constexpr int kMostOffers = 6;
+constexpr int kMostOffers = 10;
 /// A cell has lost its shape if its misfit is this far above its neighbours': residuals three times as large.
 constexpr float kOtherShape = 1.5F;
 /// Of `radius_at_95`, the median of the errors is between 0.34 and 0.55, by their shape.
@@ -180,10 +180,18 @@ void Tracker::settle(std::vector<Index> active) {
       // A step of several spacings is no refinement, but a direction that nothing holds.
       if (!(step > kSettled && step < 6 * kLinearRange) || state.steps++ >= kMostSteps) continue;
       stepping.push_back(cell);
-      guesses.push_back(state.guess = motion);
+      guesses.push_back(motion);
     }
     const std::vector<Reading> readings = reader_.read(stepping, guesses);
-    for (std::size_t k = 0; k < stepping.size(); ++k) readings_[stepping[k]] = readings[k];
+    for (std::size_t k = 0; k < stepping.size(); ++k) {
+      // Beside a shear zone, the window would drag a cell away from where its own surface fits.
+      if (readings[k].cost > readings_[stepping[k]].cost + 2 * kClearGain) {
+        states_[stepping[k]].steps = kMostSteps;
+        continue;
+      }
+      readings_[stepping[k]] = readings[k];
+      states_[stepping[k]].guess = guesses[k];
+    }
     std::ranges::copy(take_better(offers_from(active)), std::back_inserter(stepping));
     active = sorted_once(std::move(stepping));
   }
@@ -329,6 +337,7 @@ std::vector<CellMotion> Tracker::finish() {
                    sliding(cell, estimates_[cell].motion.shift),
                    lod95(cell, blur),
                    gain,
+                   readings_[cell].misfit,
                    is_settled && is_sharp && is_borne_out};
   };
   parallel_for(found.size(), conclude, 256);

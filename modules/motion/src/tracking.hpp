@@ -16,6 +16,8 @@ struct CellMotion {
   /// By how much its own surface fits better under that motion than at rest, as a difference of costs. NaN if it was
   /// only read at rest.
   float gain = kUnknown;
+  /// That of its reading.
+  float misfit = kUnknown;
   /// The window fixes the vector, and the cell's own surface bears it out.
   bool is_known = false;
 

@@ -14,8 +14,9 @@ using method::ground::kClearlyStiffer;
 /// With fewer, the normals of two unrelated surfaces agree by chance too often.
 constexpr int kFewestSamples = 40;
 constexpr std::size_t kFewestCells = 3;
-/// In spacings: a window grows until the level of detection is below this.
-constexpr float kFineLevel = 0.25F;
+/// In spacings: a window grows until the level of detection is below this. The step from the smallest costs the least
+/// blur.
+constexpr std::array kFineLevels{0.12F, 0.25F, kUnbounded};
 /// What is expected of the gradient before the data speak. Ground turns by a few degrees. It stretches by as much as it
 /// moves over about a hundred spacings, so that what has hardly moved is rigid, and breaks before it stretches by more.
 constexpr double kUsualTurn = 0.05;
@@ -150,12 +151,12 @@ Estimate estimate_motion(const Cells& cells, std::span<const Reading> readings, 
   Estimate best{guess};
   float best_level = kUnbounded;
   thread_local std::vector<Member> members;
-  for (int size = first; size <= kLargeWindow && !(best.is_fixed && best_level < kFineLevel * spacing); ++size) {
+  for (int size = first; size <= kLargeWindow; ++size) {
     members.clear();
     cells.for_each_around(cell, static_cast<WindowSize>(size), [&](Index other) {
       const Point offset = cells.centre(other) - cells.centre(cell);
       const Reading& reading = readings[other];
-      const bool is_near = (reading.guess - guess.at(offset)).norm() < kSameBody * spacing + 2 * strain * offset.norm();
+      const bool is_near = (reading.guess - guess.at(offset)).norm() < kSameBody * spacing + strain * offset.norm();
       if (reading.samples > 0 && is_near && std::ssize(members) < kWindowCells.back())
         members.push_back({&reading, offset});
     });
@@ -164,10 +165,13 @@ Estimate estimate_motion(const Cells& cells, std::span<const Reading> readings, 
     Estimate estimate = solve(members, strain);
     const float level = radius_at_95(estimate.covariance);
     estimate.is_fixed = estimate.is_fixed && level < kWorstLevel * spacing;
+    // A larger window that contradicts a smaller one has reached other ground (Lepski 1991).
+    if (best.is_fixed && (estimate.motion.shift - best.motion.shift).norm() > best_level) break;
     const bool is_better = estimate.is_fixed == best.is_fixed ? level > 0 && level < best_level : estimate.is_fixed;
     if (!is_better) continue;
     best = estimate;
     best_level = level;
+    if (best.is_fixed && level < kFineLevels[size] * spacing) break;
   }
   return best;
 }

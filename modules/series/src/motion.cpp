@@ -163,9 +163,14 @@ Sample Measurements::sample(std::span<const Index> points) const {
   const Mean step = mean_over(increment, points, error_of_step);
   const Vectors vectors(cumulative);
   const Vectors earlier_vectors(earlier);
-  const MeanVector motion = mean_vector(vectors, nullptr, points, common_error(epoch));
+  const std::vector<Index> moving =
+      gather(points, indices_where(points.size(), [&](Index k) { return vectors.is_moving(points[k]); }));
+  const double slid = static_cast<double>(moving.size()) / total.count;
+  // A slide's region also has the ground that it buried or bared.
+  const std::span<const Index> body = slid > 0.5 ? moving : points;
+  const MeanVector motion = mean_vector(vectors, nullptr, body, common_error(epoch));
   const MeanVector stride =
-      predecessor.is_reference() ? motion : mean_vector(vectors, &earlier_vectors, points, error_of_step);
+      predecessor.is_reference() ? motion : mean_vector(vectors, &earlier_vectors, body, error_of_step);
   return {.time = epoch.time,
           .coverage = total.count / count,
           .x = centre.x(),
@@ -184,8 +189,7 @@ Sample Measurements::sample(std::span<const Index> points) const {
           .step_y = stride.value.y(),
           .step_z = stride.value.z(),
           .step_lod95 = stride.lod95,
-          .slid = static_cast<double>(std::ranges::count_if(points, [&](Index i) { return vectors.is_moving(i); })) /
-                  total.count};
+          .slid = slid};
 }
 
 bool is_sliding(std::span<const Sample> samples) {
