@@ -235,7 +235,8 @@ def test_a_series_gives_the_rate_of_a_slide_and_its_alarms_go_by_that(tmp_path):
         assert subject["measured_along"] == "motion"
         assert subject["velocity"] == pytest.approx(1.2 * MM, rel=0.05)
         assert subject["velocity_vector"] == pytest.approx(rate, abs=0.06 * MM)
-        assert subject["motion"] == pytest.approx(50 * rate, abs=1 * MM)
+    assert zone["motion"] == pytest.approx(50 * rate, abs=1 * MM)
+    assert region["motion"] == pytest.approx(50 * rate, abs=region["motion_lod95"]), "Its rim is blurred."
     assert [alarm["rule"] for alarm in status["alarms"]] == ["fast", "far"]
     rows = series.export()["zones"]
     assert numbers(rows, "displacement") == pytest.approx(12 * MM * np.arange(1, 6), abs=1 * MM)

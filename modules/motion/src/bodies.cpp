@@ -1,18 +1,12 @@
 #include "bodies.hpp"
 
 #include "stillpoint/core/disjoint_sets.hpp"
+#include "stillpoint/stage/constants.hpp"
 
 namespace stillpoint {
 namespace {
 
-/// A body has surely moved if this many of its cells have, by this many times their level of detection. That is 5
-/// deviations or more, which leaves room for heavy tails on a map of a million cells.
-constexpr int kFewestSeeds = 5;
-constexpr float kSeedRatio = 2.5F;
-/// A cell slides if this share of its motion lies along its surface: 30 degrees off the normal. A body does if a third
-/// of its seeds do, as on a block that shows three faces.
-constexpr float kSlidingShare = 0.5F;
-constexpr double kSlidingSeeds = 1.0 / 3;
+using namespace method::sliding;
 
 bool is_most(int of_small_window) { return 3 * of_small_window >= 2 * kWindowCells[kSmallWindow]; }
 

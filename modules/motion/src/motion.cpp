@@ -3,13 +3,13 @@
 #include "rims.hpp"
 #include "stillpoint/core/statistics.hpp"
 #include "stillpoint/motion/vectors.hpp"
+#include "stillpoint/stage/constants.hpp"
 #include "stillpoint/stage/status.hpp"
 
 namespace stillpoint {
 namespace {
 
-/// In spacings: a point is still there if the current scan has one this near to where it went.
-constexpr float kWidestGap = 2;
+using namespace method::sliding;
 
 /// Gives the points the vectors of their cells.
 class PointWriter {

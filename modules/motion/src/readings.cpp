@@ -13,16 +13,14 @@
 namespace stillpoint {
 namespace {
 
+using namespace method::sliding;
+
 /// A fit is worth about five points, so 16 of them hold nearly all that a cell knows. A third of that shows whether
 /// it has moved.
 constexpr Index kFewSamples = 6;
 constexpr Index kManySamples = 16;
 /// Three fix a shift, and the next one checks it.
 constexpr int kFewestSamples = 4;
-/// Errors that lift a whole cell do not average out within it. So its mean height counts as this many samples.
-constexpr double kWorthOfMean = 4;
-/// The cosine below which two fits do not show the same face.
-constexpr float kOtherFace = 0.5F;
 /// Cells that go through all steps together, while their part of both trees is in the cache.
 constexpr std::size_t kBlock = 32;
 

@@ -2,9 +2,12 @@
 
 #include "stillpoint/core/statistics.hpp"
 #include "stillpoint/search/batch_search.hpp"
+#include "stillpoint/stage/constants.hpp"
 
 namespace stillpoint {
 namespace {
+
+using namespace method::sliding;
 
 /// In spacings. Four points per pixel leave few pixels empty, and a fit resolves no finer shape.
 constexpr float kPixel = 2;
@@ -13,12 +16,6 @@ constexpr int kPatchWidth = 20;
 constexpr int kBlurRadius = 2;
 /// A wider search takes larger pixels.
 constexpr int kMostSteps = 200;
-/// The heights are cut off at this many times their median size, so that no boulder or shadow's edge decides alone.
-constexpr float kTallest = 3;
-/// Unrelated pictures of this size correlate by about 0.1, and by 0.3 at the best of all places. That is allowed, since
-/// every guess is checked. A second place that is nearly as good shows a ridge or a pattern that repeats.
-constexpr float kLeastCorrelation = 0.3F;
-constexpr float kMostOfRival = 0.85F;
 
 using Picture = Eigen::ArrayXXf;
 

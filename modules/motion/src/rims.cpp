@@ -1,15 +1,12 @@
 #include "rims.hpp"
 
 #include "stillpoint/geometry/local_shape.hpp"
+#include "stillpoint/stage/constants.hpp"
 
 namespace stillpoint {
 namespace {
 
-/// Chance gives the mean gain of a neighbourhood a deviation of about 0.3.
-constexpr float kSureGain = 1;
-/// Ground that is buried or hidden fits nowhere, and a little better under any motion than at rest. So a point must
-/// also fit nearly as well as the body does.
-constexpr float kNearlyAsWell = 0.75F;
+using namespace method::sliding;
 
 struct Trial {
   Index point;

@@ -11,15 +11,11 @@
 namespace stillpoint {
 namespace {
 
-/// In spacings. Up to the first, one reading gives the whole shift. A step below the second changes nothing.
-constexpr float kLinearRange = 0.5F;
-constexpr float kSettled = 0.04F;
-constexpr float kUsualReach = 50;
+using namespace method::sliding;
+
 /// Per cell. They bound the work on ground that fits nowhere.
 constexpr int kMostSteps = 6;
 constexpr int kMostOffers = 10;
-/// A cell has lost its shape if its misfit is this far above its neighbours': residuals three times as large.
-constexpr float kOtherShape = 1.5F;
 /// Of `radius_at_95`, the median of the errors is between 0.34 and 0.55, by their shape.
 constexpr float kMedianOfLevel = 0.5F;
 

@@ -25,9 +25,6 @@ struct CellMotion {
   [[nodiscard]] bool was_followed() const { return !std::isnan(gain); }
 };
 
-/// A gain of this much takes residuals that are about a fifth smaller. Chance gives a cell half as much.
-inline constexpr float kClearGain = 0.3F;
-
 /// Finds each cell's motion. All are read once where they lie, and only those that do not fit there cost more.
 class Tracker {
  public:

@@ -9,23 +9,11 @@
 namespace stillpoint {
 namespace {
 
+using namespace method::sliding;
 using method::ground::kClearlyStiffer;
 
-/// With fewer, the normals of two unrelated surfaces agree by chance too often.
-constexpr int kFewestSamples = 40;
-constexpr std::size_t kFewestCells = 3;
-/// In spacings: a window grows until the level of detection is below this. The step from the smallest costs the least
-/// blur.
-constexpr std::array kFineLevels{0.12F, 0.25F, kUnbounded};
-/// What is expected of the gradient before the data speak. Ground turns by a few degrees. It stretches by as much as it
-/// moves over about a hundred spacings, so that what has hardly moved is rigid, and breaks before it stretches by more.
-constexpr double kUsualTurn = 0.05;
-constexpr double kSpacingsPerStretch = 100;
-constexpr double kLeastStrain = 0.001;
-constexpr double kMostStrain = 0.05;
-/// The median and the 99.3rd percentile of chi-squared with three degrees of freedom.
+/// The median of chi-squared with three degrees of freedom.
 constexpr double kUsualMisfit = 2.37;
-constexpr double kLargeMisfit = 12;
 
 /// The unknowns are the three columns of the gradient, and then the shift.
 using Unknowns = Eigen::Matrix<double, 12, 1>;
@@ -135,7 +123,7 @@ Estimate solve(std::span<const Member> members, double strain) {
   const double scatter = std::max(1.0, misfit / freedom) * (1 + 4 / freedom);
   const double real = std::max(1 - spurious, 0.1);
   return {motion, (covariance * scatter / (real * real)).cast<float>(),
-          spurious * kClearlyStiffer < 1 && samples >= kFewestSamples};
+          spurious * kClearlyStiffer < 1 && samples >= kFewestInWindow};
 }
 
 }  // namespace
@@ -171,7 +159,7 @@ Estimate estimate_motion(const Cells& cells, std::span<const Reading> readings, 
     if (!is_better) continue;
     best = estimate;
     best_level = level;
-    if (best.is_fixed && level < kFineLevels[size] * spacing) break;
+    if (best.is_fixed && level < (size == kSmallWindow ? kFineLevel : kFairLevel) * spacing) break;
   }
   return best;
 }

@@ -4,11 +4,6 @@
 
 namespace stillpoint {
 
-/// In spacings, and about a fit's radius: a reading says nothing about shifts that are farther from its own guess.
-inline constexpr float kSameBody = 1.5F;
-/// In spacings. If the shape leaves a higher level of detection, there is no vector.
-inline constexpr float kWorstLevel = 1.5F;
-
 /// A cell's motion, from the readings of the cells around it.
 struct Estimate {
   LocalMotion motion;

@@ -306,4 +306,62 @@ inline constexpr double kMostBending = 0.05;
 
 }  // namespace decision
 
+// docs/motion.md. A cost is the mean of log(1 + squared deviations), and a gain is a difference of costs.
+namespace sliding {
+
+/// Errors that lift a whole cell do not average out within it. So its mean height counts as this many samples.
+inline constexpr double kWorthOfMean = 4;
+/// The cosine below which two fits do not show the same face.
+inline constexpr float kOtherFace = 0.5F;
+/// With fewer samples or cells, the normals of two unrelated surfaces agree by chance too often.
+inline constexpr int kFewestInWindow = 40;
+inline constexpr std::size_t kFewestCells = 3;
+/// In spacings: the smallest window is enough if it gives the first level of detection, and the middle one if it gives
+/// the second.
+inline constexpr float kFineLevel = 0.12F;
+inline constexpr float kFairLevel = 0.25F;
+/// What is expected of the gradient before the data speak. Ground turns by a few degrees. It stretches by as much as it
+/// moves over about a hundred spacings, so that what has hardly moved is rigid, and breaks before it stretches by more.
+inline constexpr double kUsualTurn = 0.05;
+inline constexpr double kSpacingsPerStretch = 100;
+inline constexpr double kLeastStrain = 0.001;
+inline constexpr double kMostStrain = 0.05;
+/// A cell with this chi-squared, which chance exceeds 7 times in 1000, keeps half its weight in a window.
+inline constexpr double kLargeMisfit = 12;
+/// In spacings, and about a fit's radius: a reading says nothing about shifts that are farther from its own guess.
+inline constexpr float kSameBody = 1.5F;
+/// In spacings. If the shape leaves a higher level of detection, there is no vector.
+inline constexpr float kWorstLevel = 1.5F;
+/// The heights are cut off at this many times their median size, so that no boulder or shadow's edge decides alone.
+inline constexpr float kTallest = 3;
+/// Unrelated pictures of this size correlate by about 0.1, and by 0.3 at the best of all places. That is allowed, since
+/// every guess is checked. A second place that is nearly as good shows a ridge or a pattern that repeats.
+inline constexpr float kLeastCorrelation = 0.3F;
+inline constexpr float kMostOfRival = 0.85F;
+/// A gain of this much takes residuals that are about a fifth smaller. Chance gives a cell half as much.
+inline constexpr float kClearGain = 0.3F;
+/// In spacings. Up to the first, one reading gives the whole shift. A step below the second changes nothing.
+inline constexpr float kLinearRange = 0.5F;
+inline constexpr float kSettled = 0.04F;
+inline constexpr float kUsualReach = 50;
+/// A cell has lost its shape if its misfit is this far above its neighbours': residuals three times as large.
+inline constexpr float kOtherShape = 1.5F;
+/// A body has surely moved if this many of its cells have, by this many times their level of detection. That is 5
+/// deviations or more, which leaves room for heavy tails on a map of a million cells.
+inline constexpr int kFewestSeeds = 5;
+inline constexpr float kSeedRatio = 2.5F;
+/// A cell slides if this share of its motion lies along its surface: 30 degrees off the normal. A body does if a third
+/// of its seeds do, as on a block that shows three faces.
+inline constexpr float kSlidingShare = 0.5F;
+inline constexpr double kSlidingSeeds = 1.0 / 3;
+/// Chance gives the mean gain of a neighbourhood a deviation of about 0.3.
+inline constexpr float kSureGain = 1;
+/// Ground that is buried or hidden fits nowhere, and a little better under any motion than at rest. So a point must
+/// also fit nearly as well as the body does.
+inline constexpr float kNearlyAsWell = 0.75F;
+/// In spacings: a point is still there if the current scan has one this near to where it went.
+inline constexpr float kWidestGap = 2;
+
+}  // namespace sliding
+
 }  // namespace stillpoint::method
