@@ -5,7 +5,7 @@ import re
 
 import numpy as np
 import pytest
-from monitoring import Series, numbers
+from monitoring import Series, numbers, patch
 from sliding import SPACING, from_middle, ground, noisy, relief, slid, slide_pair, vectors_of
 from support import (
     MM,
@@ -255,3 +255,12 @@ def test_a_series_follows_a_slide_that_speeds_up_beyond_any_search(tmp_path):
     assert np.linalg.norm(shift_on(7)) > 1.5
     assert zone["motion"] == pytest.approx(shift_on(7), abs=2 * MM)
     assert zone["time_to_failure"] == pytest.approx(1.5, abs=1)
+
+
+def test_a_series_tells_a_scar_from_a_slide(tmp_path):
+    series = Series(tmp_path)
+    series.run("add", series.write(0), series.write(1, lambda x, y: -0.05 * patch(x, y)))
+    assert [(region["kind"], region["measured_along"]) for region in series.status()["regions"]] == [
+        ("lost", "normals")
+    ]
+    assert [row["kind"] for row in series.export()["regions"]] == ["lost"]

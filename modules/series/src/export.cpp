@@ -72,15 +72,16 @@ void add_sample(CsvRows& table, const Watch& watch, std::span<const Sample> stor
 }
 
 CsvRows region_table(const Watch& watch) {
-  CsvRows table(split_list(
-      fmt::format("region {} state area volume peak split_from merged_into {}", kSampleHeadings, kVectorHeadings)));
+  CsvRows table(split_list(fmt::format("region {} state area volume peak split_from merged_into kind {}",
+                                       kSampleHeadings, kVectorHeadings)));
   std::map<double, std::vector<Sample>> samples;
   for (const RegionRecord& record : watch.store.select<RegionRecord>("ORDER BY region, time")) {
     samples[record.region].push_back(record);
     if (record.absent > 1) continue;  // One row says that it has gone.
     const auto while_there = [&](double value) { return brief(record.is_live() ? value : NAN); };
     add_sample(table, watch, samples[record.region], record.region, record.state, while_there(record.area),
-               while_there(record.volume), while_there(record.peak), record.split_from, record.merged_into);
+               while_there(record.volume), while_there(record.peak), record.split_from, record.merged_into,
+               record.kind);
   }
   return table;
 }

@@ -50,7 +50,9 @@ class History {
     Columns& map = survey_.reference.columns = smooth_epoch(
         state_, measured.cumulative, {days, (epoch.time - last_.time) / kSecondsPerDay, days / epoch.rank});
     decide(epoch, measured.cumulative);
-    if (const Column* moving = measured.cumulative.find(keys::kMoving)) map.set(*moving);
+    for (const char* name : {keys::kMoving.name, keys::kObject.name}) {
+      if (const Column* flags = measured.cumulative.find(name)) map.set(*flags);
+    }
     Findings unused;
     regions_->run(survey_, unused);
     track_regions(survey_, state_, tracks_, epoch.time);

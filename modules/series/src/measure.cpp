@@ -4,6 +4,7 @@
 
 #include "pairs.hpp"
 #include "prior.hpp"
+#include "stillpoint/change/regions.hpp"
 #include "stillpoint/core/statistics.hpp"
 #include "stillpoint/io/matrix.hpp"
 #include "stillpoint/io/write.hpp"
@@ -84,6 +85,7 @@ void measure_epoch(Site& site, const Input& scan, EpochRecord& epoch, const Prog
   write_aligned(survey, *scan.scan, folder / kAlignedFile);
   Columns cumulative = main_columns(survey.reference.columns);
   cumulative.set(*survey.reference.columns.find(keys::kStable));
+  if (const Column* object = survey.reference.columns.find(keys::kObject)) cumulative.set(*object);
   copy_vectors(survey.reference.columns, cumulative);
   shorten(cumulative);
   site.adopt(std::move(survey));

@@ -92,14 +92,20 @@ struct RegionRecord : Sample {
   /// When it was last seen.
   double points = 0;
   double area = NAN, volume = NAN, peak = NAN;
+  /// As in the region table. Empty if an older version last saw it.
+  std::string kind;
 
   [[nodiscard]] bool is_live() const { return state == kUnconfirmed || state == kConfirmed; }
+  /// For people: "confirmed (lost)". Ground that merely moved needs no word.
+  [[nodiscard]] std::string state_and_kind() const {
+    return kind.empty() || kind == "moved" ? state : state + " (" + kind + ")";
+  }
 
   void fields(const auto& visit) {
     Sample::fields(visit);
     visit("region", region), visit("state", state), visit("sign", sign), visit("first_seen", first_seen);
     visit("absent", absent), visit("split_from", split_from), visit("merged_into", merged_into);
-    visit("points", points), visit("area", area), visit("volume", volume), visit("peak", peak);
+    visit("points", points), visit("area", area), visit("volume", volume), visit("peak", peak), visit("kind", kind);
   }
 };
 

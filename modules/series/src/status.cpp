@@ -34,7 +34,8 @@ Json json_of(const Watch& watch, const Subject& subject) {
                  {"first_seen", watch.site.exact(region->first_seen)},
                  {"area", region->area},
                  {"volume", region->volume},
-                 {"peak", region->peak}});
+                 {"peak", region->peak},
+                 {"kind", region->kind.empty() ? Json() : Json(region->kind)}});
   }
   const Sample latest = subject.latest();
   const Motion& motion = subject.motion;
@@ -69,10 +70,10 @@ std::string line_of(const Watch& watch, const Subject& subject) {
   const Sample latest = subject.latest();
   if (!(latest.coverage > 0)) return fmt::format("  {}: not measured", subject.title);
   const std::string state =
-      subject.region
-          ? fmt::format(", {}, since {}, {} m²", subject.region->state, watch.site.readable(subject.region->first_seen),
-                        readable_number(subject.region->area * std::pow(watch.site.metres_per_unit(), 2)))
-          : "";
+      subject.region ? fmt::format(", {}, since {}, {} m²", subject.region->state_and_kind(),
+                                   watch.site.readable(subject.region->first_seen),
+                                   readable_number(subject.region->area * std::pow(watch.site.metres_per_unit(), 2)))
+                     : "";
   return fmt::format("  {} at ({}){}: {}, {}", subject.title, readable_place(latest.x, latest.y, latest.z), state,
                      watch.distance(subject), watch.pace(subject.motion));
 }

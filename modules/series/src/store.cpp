@@ -17,7 +17,7 @@ namespace {
 namespace fs = std::filesystem;
 
 /// Of the database and of the epochs' files. Version 1 has no hashes of files, and no copies of its areas. Version
-/// 2 has no 3D vectors.
+/// 2 has no 3D vectors, and no kinds of regions.
 constexpr int kFormatVersion = 3;
 constexpr std::string_view kUnfinished = ".unfinished-";
 
@@ -32,12 +32,14 @@ void flush(const fs::path& path) {
   if (descriptor < 0 || close(descriptor) != 0 || !flushed) fail("write", path);
 }
 
+const char* type_of(double /*member*/) { return "REAL"; }
+const char* type_of(const std::string& /*member*/) { return "TEXT"; }
+
 template <class Record>
 std::string table_for(const char* key) {
   std::string columns;
-  Record().fields([&]<class T>(const char* name, T& /*member*/) {
-    columns += fmt::format("{} {}, ", name, std::is_same_v<T, double> ? "REAL" : "TEXT");
-  });
+  Record().fields(
+      [&](const char* name, const auto& member) { columns += fmt::format("{} {}, ", name, type_of(member)); });
   return fmt::format("CREATE TABLE {} ({}PRIMARY KEY ({}));", kTable<Record>, columns, key);
 }
 
@@ -132,12 +134,15 @@ void Store::upgrade() {
   if (number("PRAGMA user_version") == kFormatVersion) return;
   if (!database_->tableExists("files"))
     database_->exec("CREATE TABLE files (name TEXT PRIMARY KEY, sha256 TEXT); ALTER TABLE moves ADD replaces TEXT");
-  for (const char* table : {kTable<RegionRecord>, kTable<ZoneRecord>}) {
-    const std::set<std::string> columns = columns_of(table);
-    Sample().fields([&](const char* name, double /*member*/) {
-      if (!columns.contains(name)) database_->exec(fmt::format("ALTER TABLE {} ADD {} REAL", table, name));
+  const auto add_missing_fields = [&]<class Record>(Record record) {
+    const std::set<std::string> columns = columns_of(kTable<Record>);
+    record.fields([&](const char* name, const auto& member) {
+      if (!columns.contains(name))
+        database_->exec(fmt::format("ALTER TABLE {} ADD {} {}", kTable<Record>, name, type_of(member)));
     });
-  }
+  };
+  add_missing_fields(RegionRecord());
+  add_missing_fields(ZoneRecord());
   database_->exec(fmt::format("PRAGMA user_version = {}", kFormatVersion));
 }
 
