@@ -59,8 +59,10 @@ void add_pipeline_options(CLI::App& command, PipelineArguments& how, bool align_
   add_plugins(command, how.plugins, "Load this plugin, so that the pipeline can name its stages; may be repeated");
   add_assignment(command, how, "--set", "", "STAGE.KEY=VALUE", "Change one parameter of the pipeline; may be repeated");
   add_assignment(command, how, "--unit", "unit=", "UNIT",
-                 "The unit of the coordinates (m, mm, ft, ...), if the files name none");
-  add_assignment(command, how, "--crs", "crs=", "CODE", "The system of files that name none, such as EPSG:25832");
+                 "The unit of the coordinates (m, mm, ft, ...); overrules the files");
+  add_assignment(command, how, "--crs", "crs=", "CODE",
+                 "The system of the scans, such as EPSG:25832; overrules the files");
+  add_assignment(command, how, "--up", "up=", "z|y", "The axis that points up; y for phones and game engines");
   add_assignment(command, how, "--title", "title=", "TEXT",
                  "For the head of the report: site, dates, client, surveyor");
   add_assignment(command, how, "--scanner", "scanner=", "X,Y,Z",

@@ -8,6 +8,7 @@
 #include "stillpoint/core/length.hpp"
 #include "stillpoint/io/read.hpp"
 #include "stillpoint/job/stored_result.hpp"
+#include "stillpoint/stage/places.hpp"
 
 namespace stillpoint::viewer {
 
@@ -66,12 +67,15 @@ std::vector<Point> Run::in_frame(const Scan& scan) const {
 void Run::take(Scan reference) {
   points = in_frame(reference);
   columns = std::move(reference.attributes);
+  turn_vectors(columns, frame.turn_to_file().transpose());
   if (std::ranges::all_of(kNormalAttributes, [&](std::string_view name) { return columns.contains(name); })) {
     normals.resize(points.size());
     for (int axis = 0; axis < 3; ++axis) {
       const Column values = columns.take(kNormalAttributes[axis]);
       parallel_for(normals.size(), [&](std::size_t i) { normals[i][axis] = static_cast<float>(values.number(i)); });
     }
+    const Eigen::Matrix3f turn = frame.turn_to_file().transpose().cast<float>();
+    if (!frame.is_upright()) parallel_for(normals.size(), [&](std::size_t i) { normals[i] = turn * normals[i]; });
   }
   find_regions();
 }

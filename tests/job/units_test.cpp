@@ -31,9 +31,9 @@ Input in_transverse_mercator(double false_easting, double metres) {
 
 }  // namespace
 
-TEST_CASE("the unit is the reference's, else the current scan's, else the option's, else the metre") {
+TEST_CASE("the unit is the reference's, else the current scan's, else the metre, unless the option says otherwise") {
   const auto chosen = [](const Input& reference, const Input& current, const char* option) {
-    const Units units = common_units(reference, current, option);
+    const Units units = common_units(reference, current, {.unit = option});
     return std::pair(units.frame.metres_per_unit, units.source);
   };
   using Choice = std::pair<double, std::string>;
@@ -42,14 +42,15 @@ TEST_CASE("the unit is the reference's, else the current scan's, else the option
   CHECK(chosen(stating({}), stating({}), "ft") == Choice{kFoot, "option"});
   CHECK(chosen(stating({}), stating({}), "auto") == Choice{1, "assumed"});
   CHECK(chosen(stating(kSurveyFoot), stating({}), "ft") == Choice{kSurveyFoot, "headings"});
-  CHECK(common_units(stating(kFoot), stating({}), "auto").of_current.from.empty());
+  CHECK(chosen(stating(1), stating(1), "mm") == Choice{1e-3, "option"});
+  CHECK(common_units(stating(kFoot), stating({}), {}).of_current.from.empty());
 }
 
 TEST_CASE("points and scanners come into the reference's units, with heights by their own factor") {
   const Input current = stating(1e-3, 1e-2);
   current.scan->points = {{1000, -2000, 30.48}};
   current.scan->scanners = {{500, 0, 60.96}};
-  const Units units = common_units(stating(1, kFoot), current, "auto");
+  const Units units = common_units(stating(1, kFoot), current, {});
   CHECK_THAT(units.frame.height_scale, WithinRel(kFoot));
   convert(*current.scan, units.of_current);
   CHECK(current.scan->points[0].isApprox(Eigen::Vector3d(1, -2, 1)));
@@ -60,15 +61,14 @@ TEST_CASE("a grid in feet with another false easting is reprojected") {
   const Input current = in_transverse_mercator(1'000'000, kFoot);
   current.scan->points = {{1'001'000, 17'000'000, 100}};
   const Input reference = in_transverse_mercator(500'000, 1);
-  convert(*current.scan, common_units(reference, current, "auto").of_current);
+  convert(*current.scan, common_units(reference, current, {}).of_current);
   CHECK((current.scan->points[0] - Eigen::Vector3d(500'304.8, 5'181'600, 30.48)).norm() < 1e-6);
   CHECK(current.scan->crs == reference.scan->crs);
 }
 
 TEST_CASE("units that cannot be made to mean the same are refused") {
-  CHECK_THROWS_WITH(common_units(stating(1), stating(1), "mm"), ContainsSubstring("the unit is set to mm"));
-  CHECK_THROWS_WITH(common_units(stating(1, kFoot), stating(1), "auto"), ContainsSubstring("what its heights are in"));
-  CHECK_THROWS_WITH(common_units(in_transverse_mercator(0, kSurveyFoot), stating(kFoot), "auto"),
+  CHECK_THROWS_WITH(common_units(stating(1, kFoot), stating(1), {}), ContainsSubstring("what its heights are in"));
+  CHECK_THROWS_WITH(common_units(in_transverse_mercator(0, kSurveyFoot), stating(kFoot), {}),
                     ContainsSubstring("either foot"));
 }
 

@@ -147,12 +147,11 @@ def test_the_matrix_takes_a_file_in_feet_onto_one_in_metres(tmp_path):
         ("EPSG:25832+5783", "EPSG:25832+7837", ["DHHN92", "DHHN2016", "heights count from different surfaces"]),
         ("EPSG:25832", "EPSG:32632", ["ETRS89", "WGS 84", "datum"]),
         ("EPSG:6339+6360", "EPSG:6339", ["heights in us-ft", "does not say what its heights are in"]),
-        ("EPSG:32632", "EPSG:4326", ["b.las", "degrees"]),
     ],
 )
-def test_what_cannot_be_converted_exactly_is_refused_by_name(tmp_path, first, second, words):
+def test_what_cannot_be_converted_exactly_is_refused_by_name_without_an_alignment(tmp_path, first, second, words):
     scans = write_las(tmp_path / "a.las", REFERENCE[:99], first), write_las(tmp_path / "b.las", CURRENT[:99], second)
-    printed = compare(tmp_path, *scans, status=2).printed
+    printed = compare(tmp_path, *scans, "--no-align", status=2).printed
     assert [word for word in words if word not in printed] == []
 
 
@@ -211,9 +210,9 @@ def test_text_files_get_a_system_and_the_report_a_title(tmp_path):
 
     other = write_las(tmp_path / "other.las", REFERENCE + UTM, "EPSG:25833")
     in_feet = write_text(tmp_path / "feet.xyz", REFERENCE, "x[ft] y[ft] z[ft]")
+    for path, remark in ((other, "as --crs says"), (in_feet, "other units")):
+        assert remark in compare(tmp_path, path, path, "--crs", "25832").printed
     for path, crs, cause in (
-        (other, "25832", "Leave --crs out"),
-        (in_feet, "25832", "other units"),
         (scans[0], "EPSG:99999", "not known"),
         (scans[0], "UTM 32", "Give a code"),
         (scans[0], "EPSG:4326", "degrees"),

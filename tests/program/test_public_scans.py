@@ -40,7 +40,7 @@ def test_piecewise_epochs(tmp_path):
 def test_autzen_keeps_its_crs_and_attributes_and_converts_its_heights(tmp_path):
     scans = public_data("autzen-bmx/autzen-bmx-2010.las"), public_data("autzen-bmx/autzen-bmx-2023.las")
     assert "--no-align" in stillpoint("compare", *scans, "-o", tmp_path, status=3)  # Most of the track was rebuilt.
-    assert "says that it is in m" in stillpoint("compare", *scans, "-o", tmp_path, "--unit", "feet", status=2)
+    assert "says that it is in m" in stillpoint("compare", *scans, "-o", tmp_path, "--no-align", "--unit", "feet")
     for unit in ([], ["--unit", "m"]):
         assert "Heights are in us-ft" in stillpoint("compare", *scans, "-o", tmp_path, "--no-align", *unit)
     before, after = (json.loads(stillpoint("info", path, "--json")) for path in (scans[0], tmp_path / "change.laz"))
@@ -49,9 +49,11 @@ def test_autzen_keeps_its_crs_and_attributes_and_converts_its_heights(tmp_path):
     assert set(before["attributes"]) < set(after["attributes"])
 
 
-def test_degrees_and_differing_systems_are_refused(tmp_path):
-    degrees, metres = public_data("formats/pdal/epsg_4326.las"), public_data("autzen-bmx/autzen-bmx-2010.las")
-    assert "degrees" in compare(tmp_path, degrees, degrees, status=2).printed
-    printed = compare(tmp_path, metres, public_data("formats/pdal/autzen_trim.laz"), status=2).printed
-    assert "autzen-bmx-2010.las is in" in printed
-    assert "autzen_trim.laz is in" in printed
+def test_real_files_in_degrees_under_a_wrong_label_and_on_two_datums_are_compared(tmp_path):
+    degrees, mislabelled = public_data("formats/pdal/epsg_4326.las"), public_data("formats/pdal/lone-star.copc.laz")
+    assert 1 < compare(tmp_path, degrees, degrees, "--no-align").record["inputs"]["reference"]["spacing"] < 30
+    assert "is ignored" in compare(tmp_path, mislabelled, mislabelled, command="align").printed
+    flights = public_data("toronto-park/TTP_2015.laz"), public_data("toronto-park/TTP_2019.laz")
+    result = compare(tmp_path, *flights)
+    assert "not on one named datum" in result.printed
+    assert abs(result.record["registration"]["shift_at_centre_mm"][2]) < 100

@@ -1,3 +1,5 @@
+#include <nlohmann/json.hpp>
+
 #include "stillpoint/change/regions.hpp"
 #include "stillpoint/core/statistics.hpp"
 #include "stillpoint/job/in_memory.hpp"
@@ -72,6 +74,29 @@ TEST_CASE("a stored alignment measures a fresh survey as the one that found it")
   const std::string bytes = read_file(folder / "alignment");
   CHECK_THROWS_WITH(read_alignment(folder.write("cut", bytes.substr(0, bytes.size() / 2))),
                     ContainsSubstring("damaged"));
+}
+
+TEST_CASE("a stored alignment keeps its warp and its frame, and one from before those still opens") {
+  Alignment alignment{.frame = {.axes = Eigen::Vector3d(0.5, 0.6, 1).asDiagonal()}};
+  alignment.warp = {.centre = {1, 2, 3},
+                    .stretch = 0.01 * Eigen::Matrix3d::Identity(),
+                    .dome = Eigen::Matrix3d::Constant(1e-4),
+                    .strips = {false, {{7, 0, 0}}},
+                    .strip_motions = {Twist::LinSpaced(1, 6)}};
+  const ScratchFolder folder;
+  write_alignment(alignment, folder / "alignment");
+  const AlignmentPtr stored = read_alignment(folder / "alignment");
+  CHECK(stored->warp == alignment.warp);
+  CHECK(stored->frame.axes == alignment.frame.axes);
+  CHECK((stored->transform() * Eigen::Vector4d(101, 2, 3, 1)).isApprox(Eigen::Vector4d(102, 2, 3, 1)));
+
+  nlohmann::json old = nlohmann::json::from_cbor(read_file(folder / "alignment"));
+  old["format_version"] = 1;
+  old.erase("warp");
+  for (const char* key : {"axes", "zero_level", "plan_crs"}) old["frame"].erase(key);
+  std::string bytes;
+  nlohmann::json::to_cbor(old, bytes);
+  CHECK(read_alignment(folder.write("old", bytes))->transform() == Eigen::Matrix4d::Identity());
 }
 
 TEST_CASE("aligning on a sample finds the same region and volume") {

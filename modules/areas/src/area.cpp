@@ -9,6 +9,7 @@
 #include "polygon_index.hpp"
 #include "stillpoint/core/error.hpp"
 #include "stillpoint/core/text.hpp"
+#include "stillpoint/stage/places.hpp"
 
 namespace stillpoint {
 namespace {
@@ -35,9 +36,10 @@ void narrow_to_box(Selection& selection, const AreaOptions& area, const Epoch& e
 }
 
 void narrow_to_polygons(Selection& selection, const AreaOptions& area, const Epoch& epoch, const Frame& frame) {
-  const PolygonIndex polygons(read_polygons(area.file, epoch.scan().crs, {area.layer, area.where}));
+  const PolygonIndex polygons(read_polygons(area.file, crs_of_plan(frame, epoch.scan()), {area.layer, area.where}));
+  const Eigen::Affine2d to_plan = frame.to_plan();
   narrow(selection,
-         [&](std::size_t i) { return polygons.contains(frame.to_file(epoch.points()[i].cast<double>()).head<2>()); });
+         [&](std::size_t i) { return polygons.contains(to_plan * epoch.points()[i].head<2>().cast<double>()); });
   selection.comparison +=
       fmt::format(" The polygons of {} span {}.", area.file.string(), extent_text(polygons.bounds()));
 }

@@ -8,6 +8,7 @@
 #include "stillpoint/io/write.hpp"
 #include "stillpoint/maps/raster.hpp"
 #include "stillpoint/motion/vectors.hpp"
+#include "stillpoint/stage/places.hpp"
 #include "stillpoint/stage/status.hpp"
 
 namespace stillpoint {
@@ -17,6 +18,8 @@ struct View {
   Projection projection;
   /// Empty unless it is a plan.
   std::string crs;
+  /// Takes the map's coordinates into that system.
+  Eigen::Affine2d placement = Eigen::Affine2d::Identity();
 };
 
 View choose_view(MapView wanted, const Survey& survey, const std::string& file, Findings& findings) {
@@ -25,7 +28,9 @@ View choose_view(MapView wanted, const Survey& survey, const std::string& file, 
   const bool is_ground =
       face.kind() == Projection::Kind::kOblique && std::abs(face.axes_at(Point::Zero())(2, 2)) > 0.5F;
   if (wanted == MapView::kPlan || face.kind() == Projection::Kind::kPlan || (wanted == MapView::kAuto && is_ground)) {
-    return {Projection::plan(survey.frame), reference.scan().crs};
+    const Projection plan = Projection::plan(survey.frame);
+    return {plan, crs_of_plan(survey.frame, reference.scan()),
+            survey.frame.to_plan() * Eigen::Translation2d(-plan(Point::Zero()).head<2>())};
   }
   findings.notes.push_back(fmt::format(
       "{} is no plan: it shows the surface face on, so a GIS cannot place it (the export's `view: plan` would). {}",
@@ -119,7 +124,8 @@ void GeoTiffStage::run(Survey& survey, Findings& findings) {
   Epoch& reference = survey.reference;
   const View view = choose_view(options.view, survey, options.file, findings);
   Eigen::AlignedBox2d box;
-  for (std::size_t k = 0; k < options.bounds.size(); k += 2) box.extend(Eigen::Vector2d(&options.bounds[k]));
+  for (std::size_t k = 0; k < options.bounds.size(); k += 2)
+    box.extend(view.placement.inverse() * Eigen::Vector2d(&options.bounds[k]));
   const double cell = options.cell ? options.cell->in(reference.scale()) : round_step(reference.scale().spacing);
   if (box.isEmpty()) {
     box = map_bounds(reference.points(), view.projection, 2);
@@ -146,7 +152,7 @@ void GeoTiffStage::run(Survey& survey, Findings& findings) {
     if (shown[k] == kNoIndex && has_plants[k] != 0) bands.back().values[k] = kVegetation;
   });
   add_motion_bands(survey, shown, bands);
-  write_geotiff(grid, bands, view.crs,
+  write_geotiff(grid, bands, view.crs, view.placement,
                 view.projection.description() +
                     " Status: 0 unchanged, 1 changed, 2 unobserved, 3 sparse, 4 masked, 5 vegetation.",
                 folder / options.file);
@@ -174,7 +180,9 @@ void OutlineStage::run(Survey& survey, Findings& findings) {
   std::vector<Mask> masks(regions.size());
   parallel_for(
       masks.size(), [&](std::size_t r) { masks[r] = mask_of(reference, spacings, view.projection, regions[r]); }, 1);
-  write_outlines(masks, region_table(survey), view.crs, folder / options.file);
+  Columns table = region_table(survey);
+  turn_vectors(table, survey.frame.turn_to_file());
+  write_outlines(masks, table, view.crs, view.placement, folder / options.file);
 }
 
 Contract VectorStage::contract() const { return {{keys::kMotionLod95, keys::kStatus}, {}, Reads{}}; }
@@ -195,7 +203,7 @@ void VectorStage::run(Survey& survey, Findings& findings) {
       const Index point = shown[static_cast<std::size_t>(row) * grid.width + column];
       if (point == kNoIndex || !vectors.is_known(point)) continue;
       points.push_back(point);
-      nodes.emplace_back(grid.corner + cell * Eigen::Vector2d(column + 0.5, -row - 0.5));
+      nodes.push_back(view.placement * Eigen::Vector2d(grid.corner + cell * Eigen::Vector2d(column + 0.5, -row - 0.5)));
     }
   }
   constexpr double kSecondsPerDay = 86400;

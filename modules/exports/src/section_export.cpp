@@ -6,6 +6,7 @@
 #include "stillpoint/io/polygons.hpp"
 #include "stillpoint/io/write.hpp"
 #include "stillpoint/maps/section.hpp"
+#include "stillpoint/stage/places.hpp"
 #include "stillpoint/stage/status.hpp"
 
 namespace stillpoint {
@@ -15,14 +16,15 @@ using Legs = std::vector<Cut>;
 
 Legs vertical_legs(const Ring& corners, const Frame& frame, double half_width) {
   Legs legs;
-  const auto local = [&](const Eigen::Vector2d& corner) {
-    return frame.to_local({corner.x(), corner.y(), frame.origin.z()});
+  const auto local = [&](const Eigen::Vector2d& corner) -> Eigen::Vector3d {
+    const Eigen::Vector2d in_plan = frame.to_plan().inverse() * corner;
+    return {in_plan.x(), in_plan.y(), 0};
   };
   for (std::size_t k = 1; k < corners.size(); ++k) {
     const Eigen::Vector3d step = local(corners[k]) - local(corners[k - 1]);
     if (step.isZero(0)) continue;
     legs.push_back({local(corners[k - 1]), step.normalized(), Eigen::Vector3d::UnitZ(), step.norm(), half_width,
-                    HUGE_VAL, frame.origin.z() * frame.height_scale});
+                    HUGE_VAL, frame.height_of_origin()});
   }
   return legs;
 }
@@ -65,20 +67,23 @@ Columns tabulate(std::span<const Section> sections, const Survey& survey) {
   Columns table;
   table.set({"section", numbers});
   table.set({"scan", scans, {"reference", "current"}});
-  const auto add = [&](const std::string& name, const auto& value) {
+  const auto add = [&](const std::string& name, const auto& value, int more_decimals = 0) {
     const std::span<double> column = table.add<double>(name, points.size());
     // Digits beyond these are only the rounding of floats.
-    const double steps = 1 / round_step(0.1 * survey.reference.resolution());
+    const double steps = std::pow(10, more_decimals) / round_step(0.1 * survey.reference.resolution());
     for (std::size_t k = 0; k < points.size(); ++k) column[k] = std::round(value(k) * steps) / steps;
   };
   add("chainage", [&](std::size_t k) { return points[k].chainage; });
   add("height", [&](std::size_t k) { return points[k].height; });
   add("offset", [&](std::size_t k) { return points[k].offset; });
   for (int axis = 0; axis < 3; ++axis) {
-    add(std::string(1, "xyz"[axis]), [&](std::size_t k) {
-      const Epoch& epoch = scans[k] == 0 ? survey.reference : survey.current;
-      return survey.frame.to_file(epoch.points()[points[k].point].cast<double>())[axis];
-    });
+    add(
+        std::string(1, "xyz"[axis]),
+        [&](std::size_t k) {
+          const Epoch& epoch = scans[k] == 0 ? survey.reference : survey.current;
+          return survey.frame.to_file(epoch.points()[points[k].point].cast<double>())[axis];
+        },
+        extra_decimals(survey.frame, axis));
   }
   for (const char* name : {keys::kDisplacement.name, keys::kLod95.name})
     table.set(survey.reference.columns.find(name)->gather(on_reference));
@@ -110,8 +115,9 @@ void SectionStage::run(Survey& survey, Findings& findings) {
   if (line.size() == 6) {
     sections.emplace_back(survey, Legs{across_surface(line, survey, half_width)});
   } else {
-    for (const Ring& corners : line.empty() ? read_lines(options.lines, survey.reference.scan().crs)
-                                            : std::vector<Ring>{Ring{{line[0], line[1]}, {line[2], line[3]}}}) {
+    for (const Ring& corners : line.empty()
+                                   ? read_lines(options.lines, crs_of_plan(survey.frame, survey.reference.scan()))
+                                   : std::vector<Ring>{Ring{{line[0], line[1]}, {line[2], line[3]}}}) {
       sections.emplace_back(survey, vertical_legs(corners, survey.frame, half_width));
     }
   }

@@ -23,7 +23,7 @@ Eigen::Vector3d coordinate_steps(const Epoch& epoch, const Frame& frame) {
     steps[axis] = std::max(steps[axis], least);
   }
   steps.z() *= frame.height_scale;
-  return steps;
+  return (frame.axes.cwiseAbs2() * steps.cwiseAbs2()).cwiseSqrt();
 }
 
 float rounding_variance(const Eigen::Vector3d& steps, const Point& normal, float radius, float scatter) {

@@ -47,6 +47,8 @@ struct Backend {
   bool (*same_crs)(const std::string& first_wkt, const std::string& second_wkt);
   decltype(&stillpoint::difference_in_datum) difference_in_datum;
   decltype(&stillpoint::reproject) reproject;
+  decltype(&stillpoint::stretch_to_ground) stretch_to_ground;
+  decltype(&stillpoint::tangent_map) tangent_map;
 
   std::vector<Polygon> (*read_figures)(const std::filesystem::path& path, const std::string& crs,
                                        const FeatureFilter& filter, Figures figures);

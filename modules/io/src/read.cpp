@@ -115,23 +115,24 @@ class CommonSystem {
   std::optional<std::pair<double, double>> units_;
 };
 
+/// The user's word overrules the file's. A label that agrees is kept if it says more, as one with heights does.
 void give_crs(Scan& piece, const std::string& wkt) {
   if (wkt.empty()) return;
-  if (!same_crs(wkt, piece.crs)) {
-    throw InputError("it is in '{}', but the CRS is set to '{}'. Leave --crs out, or correct the file.",
-                     describe_crs(piece.crs).name, describe_crs(wkt).name);
+  const CrsFacts given = describe_crs(wkt);
+  const bool agrees = same_crs(wkt, piece.crs);
+  if (!agrees) {
+    piece.remarks.push_back(fmt::format("It says that it is in '{}'. It is taken to be in '{}', as --crs says.",
+                                        describe_crs(piece.crs).name, given.name));
   }
-  if (!piece.crs.empty()) return;
-  if (piece.horizontal_unit) {
-    // The two kinds of foot differ by 2 parts in a million.
-    const CrsFacts facts = describe_crs(wkt);
-    const auto differ = [](double stated, double given) { return std::abs(stated / given - 1) > 1e-5; };
-    const double in_plan = facts.horizontal_unit.value_or(*piece.horizontal_unit);
-    if (differ(*piece.horizontal_unit, in_plan) ||
-        differ(piece.vertical_unit.value_or(in_plan), facts.vertical_unit.value_or(in_plan)))
-      throw InputError("its headings name other units than '{}' has", facts.name);
+  if (piece.crs.empty() || !agrees || given.vertical_unit) piece.crs = wkt;
+  // The two kinds of foot differ by 2 parts in a million.
+  const auto differ = [](std::optional<double> stated, std::optional<double> set) {
+    return stated && set && std::abs(*stated / *set - 1) > 1e-5;
+  };
+  if (differ(piece.horizontal_unit, given.horizontal_unit) || differ(piece.vertical_unit, given.vertical_unit)) {
+    piece.remarks.push_back(fmt::format("It names other units than '{}' has. Those of --crs are taken.", given.name));
+    piece.horizontal_unit = piece.vertical_unit = std::nullopt;
   }
-  piece.crs = wkt;
 }
 
 Tally read_files(const std::filesystem::path& path, const ReadOptions& reading, std::size_t piece_rows,
@@ -164,7 +165,7 @@ Tally read_files(const std::filesystem::path& path, const ReadOptions& reading, 
 void ReadOptions::declare(Parameters& p) {
   p.add("camera", intrinsics, 4, "For depth images: fx, fy, cx and cy, in pixels.", Range::above(0));
   p.add("depth_unit", depth_unit, "For depth images: the depth of a pixel whose value is 1.");
-  p.add("crs", crs, "The system of scans that name none, as a code such as EPSG:25832. Auto: the files'.");
+  p.add("crs", crs, "The system of the scans, as a code such as EPSG:25832. It overrules theirs. Auto: the files'.");
   p.add("no_data", no_data,
         "A height that stands for no data. Auto: a constant far off the ground. None: only what a raster declares.");
   p.add("deleted", deleted, {"mask", "measure"},

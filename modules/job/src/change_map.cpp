@@ -4,6 +4,7 @@
 
 #include "stillpoint/io/read.hpp"
 #include "stillpoint/maps/layer.hpp"
+#include "stillpoint/stage/places.hpp"
 
 namespace stillpoint {
 
@@ -17,7 +18,8 @@ void add_colours(Columns& results, double range) {
   }
 }
 
-void add_results(Scan& reference, Columns results) {
+void add_results(Scan& reference, Columns results, const Frame& frame) {
+  turn_vectors(results, frame.turn_to_file());
   for (std::size_t axis = 0; axis < kNormalAttributes.size(); ++axis) {
     const std::string name = fmt::format("normal_{}", "xyz"[axis]);
     if (!results.contains(name)) continue;

@@ -39,7 +39,7 @@ void write_cloud(const RunningJob& running, const PerScan<Input>& inputs, Survey
     drop_working_columns(survey.reference.columns);
     Columns results = survey.reference.by_row(survey.reference.take_columns());
     if (is_coloured) add_colours(results, range);
-    add_results(scan, std::move(results));
+    add_results(scan, std::move(results), survey.frame);
   }
   write_scan(scan, running.folder.stage(running.cloud_name()));
 }
@@ -87,13 +87,14 @@ std::optional<JobResult> run_in_memory(const RunningJob& running) {
   PerScan<Input> inputs;
   const auto read = [&](int scan) { inputs[scan] = read_input(running.paths[scan], pipeline.settings.reading); };
   parallel_both([&] { read(0); }, [&] { read(1); });
-  convert(*inputs[1].scan, running.units.of_current);
+  const Units units = running.units_of(inputs);
+  for (int scan = 0; scan < 2; ++scan) units.apply(*inputs[scan].scan, scan);
   running.check_format({inputs[0].scan.get(), inputs[1].scan.get()});
   Outcome outcome{.steps = {{"read", watch.lap()}}};
 
   const bool compares = job.goal == Pipeline::Goal::kCompare;
-  if (compares && is_too_wide(*inputs[0].scan, running.units.frame, inputs[0].points)) return std::nullopt;
-  Scans scans{{inputs[0].scan, inputs[1].scan}, running.units.frame, running.units.of_current};
+  if (compares && is_too_wide(*inputs[0].scan, units.frame, inputs[0].points)) return std::nullopt;
+  Scans scans{{inputs[0].scan, inputs[1].scan}, units.frame, units.of_current};
   if (compares) inputs[1].scan = std::make_shared<Scan>(inputs[1].scan->select({}));
   const auto progress = [&](const std::string& activity, std::size_t done, std::size_t total) {
     running.progress(activity, done + 1, total + 3);
@@ -101,7 +102,7 @@ std::optional<JobResult> run_in_memory(const RunningJob& running) {
   Survey survey = compare_in_memory(std::move(scans), running.shares(running.budget.sample_points()), pipeline, nullptr,
                                     progress, outcome);
 
-  RunRecord record{job, inputs[0], inputs[1], running.units, survey, SiteMotion(survey), std::move(outcome)};
+  RunRecord record{job, inputs[0], inputs[1], units, survey, SiteMotion(survey), std::move(outcome)};
   const bool trusted = record.outcome.verdict().trusted();
   if (trusted && compares) record.count_statuses();
   running.write_report(survey, record);

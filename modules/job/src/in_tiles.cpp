@@ -37,9 +37,30 @@ Scan conformed(Scan piece, const Scan& whole) {
   return joined(std::move(both));
 }
 
+/// The scan's outline with its first points, against which its label is tested before any piece is converted.
+Input glimpse(const RunningJob& running, int scan) {
+  constexpr std::size_t kPoints = 50'000;
+  struct Enough : std::exception {};
+  const Input input{running.paths[scan], std::make_shared<Scan>(running.outlines[scan].empty)};
+  std::vector<Eigen::Vector3d>& points = input.scan->points;
+  try {
+    read_pieces(input.path, running.job.pipeline.settings.reading, kPoints, [&](const Scan& piece) {
+      points.insert(points.end(), piece.points.begin(), piece.points.end());
+      if (2 * points.size() > kPoints) throw Enough();
+    });
+  } catch (const Enough&) {
+    return input;
+  }
+  return input;
+}
+
 class TiledRun {
  public:
-  explicit TiledRun(const RunningJob& running) : running_(running), job_(running.job), workspace_(job_.folder) {}
+  explicit TiledRun(const RunningJob& running)
+      : running_(running),
+        job_(running.job),
+        workspace_(job_.folder),
+        units_(running.units_of({glimpse(running, 0), glimpse(running, 1)})) {}
 
   JobResult run(const std::string& identity, std::optional<Plan> saved) {
     if (saved) {
@@ -78,8 +99,7 @@ class TiledRun {
   [[nodiscard]] ScanSource source(int scan) const {
     return [this, scan](const std::function<void(Scan)>& take) {
       read_pieces(running_.paths[scan], job_.pipeline.settings.reading, plan_.piece_points, [&](Scan piece) {
-        piece.crs = running_.outlines[scan].empty.crs;
-        if (scan == 1) convert(piece, running_.units.of_current);
+        units_.apply(piece, scan);
         take(std::move(piece));
       });
     };
@@ -118,8 +138,9 @@ class TiledRun {
     parallel_both([&] { read(0); }, [&] { read(1); });
     running_.check_format({&plan_.scans[0].extremes, &plan_.scans[1].extremes});
     plan_.outcome.steps.push_back({"read", watch_.lap()});
-    return align_sample({std::move(samples), running_.units.frame, running_.units.of_current, shares}, job_.pipeline,
-                        nullptr, running_.progress, plan_.outcome);
+    units_.centre_on(samples[0]->points);
+    return align_sample({std::move(samples), units_.frame, units_.of_current, shares}, job_.pipeline, nullptr,
+                        running_.progress, plan_.outcome);
   }
 
   void prepare(Survey sample, const std::string& identity) {
@@ -153,7 +174,7 @@ class TiledRun {
 
   JobResult conclude_with_pose(Survey& sample) {
     const PerScan<Input> inputs{input(0), input(1)};
-    RunRecord record{job_, inputs[0], inputs[1], running_.units, sample, SiteMotion(sample), plan_.outcome};
+    RunRecord record{job_, inputs[0], inputs[1], units_, sample, SiteMotion(sample), plan_.outcome};
     running_.write_report(sample, record);
     watch_.lap();
     if (record.outcome.verdict().trusted()) write_moved_scan(sample, running_.folder.stage(running_.cloud_name()));
@@ -166,7 +187,7 @@ class TiledRun {
     const ScanFacts& facts = plan_.scans[0];
     const auto join = [&, range = displacement_range(plan_.example)](Scan& piece, Columns columns) {
       if (job_.pipeline.settings.format == Settings::Format::kPcd) add_colours(columns, range);
-      add_results(piece, std::move(columns));
+      add_results(piece, std::move(columns), plan_.outcome.alignment->frame);
     };
     Scan extremes = facts.extremes;
     Columns widest = plan_.example.gather(std::vector<Index>(extremes.points.size(), 0));
@@ -206,7 +227,7 @@ class TiledRun {
                     counted(plan_.origins.size(), "tile"), counted(survey.reference.size(), "point")));
     outcome.steps.push_back(std::move(writing));
     const PerScan<Input> inputs{input(0), input(1)};
-    RunRecord record{job_,     inputs[0], inputs[1],     running_.units, survey, SiteMotion(survey), std::move(outcome),
+    RunRecord record{job_,     inputs[0], inputs[1],     units_, survey, SiteMotion(survey), std::move(outcome),
                      statuses, {},        results.uses()};
     record.require_measurement();
     for (const Step& step : job_.pipeline.steps) {
@@ -224,6 +245,7 @@ class TiledRun {
   const RunningJob& running_;
   Job& job_;
   Workspace workspace_;
+  Units units_;
   Plan plan_;
   Stopwatch watch_;
 };

@@ -17,10 +17,26 @@ using Json = nlohmann::ordered_json;
 
 Json to_json(const Eigen::Vector3d& vector) { return {vector.x(), vector.y(), vector.z()}; }
 
-Json to_json(const Eigen::Matrix4d& matrix) {
+template <int kSize>
+Json to_json(const Eigen::Matrix<double, kSize, kSize>& matrix) {
   Json rows;
-  for (const auto& row : matrix.rowwise()) rows.push_back({row[0], row[1], row[2], row[3]});
+  for (const auto& row : matrix.rowwise()) rows.push_back(std::vector<double>(row.begin(), row.end()));
   return rows;
+}
+
+Json to_json(const Warp& warp) {
+  Json strips = Json::array();
+  for (std::size_t k = 0; k < warp.strip_motions.size(); ++k) {
+    strips.push_back({{"name", to_json(warp.strips.names[k])},
+                      {"turn", to_json(Eigen::Vector3d(warp.strip_motions[k].head<3>()))},
+                      {"shift", to_json(Eigen::Vector3d(warp.strip_motions[k].tail<3>()))}});
+  }
+  return {{"centre", to_json(warp.centre)},
+          {"stretch", to_json(warp.stretch)},
+          {"dome", to_json(warp.dome)},
+          {"dome_axis", to_json(warp.dome_axis)},
+          {"strips_are_stations", warp.strips.are_stations},
+          {"strips", strips}};
 }
 
 Json to_json(const Findings& findings) {
@@ -104,20 +120,26 @@ Json RunRecord::json() const {
       {"origin", to_json(survey.frame.origin)},
       {"seed", survey.seed},
       {"tolerance", survey.tolerance}};
+  if (!survey.frame.axes.isIdentity(0)) record["axes"] = to_json(survey.frame.axes);
+  if (!units.remarks.empty()) record["remarks"] = units.remarks;
   if (const Conversion& conversion = units.of_current; !conversion.from.empty()) {
-    record["inputs"]["current"]["converted"] = {
-        {"from", conversion.from}, {"crs", conversion.from_crs}, {"factors", to_json(conversion.factors)}};
+    record["inputs"]["current"]["converted"] = {{"from", conversion.from},
+                                                {"crs", conversion.from_crs},
+                                                {"to_crs", conversion.to_crs},
+                                                {"factors", to_json(conversion.factors)}};
   }
   if (const ReadOptions& reading = job.pipeline.settings.reading; !reading.intrinsics.empty())
     record["camera"] = {{"intrinsics", reading.intrinsics}, {"depth_unit", reading.depth_unit.in({})}};
   for (const auto& [name, value] : choices_on_content(job.pipeline.settings.reading)) record["reading"][name] = value;
   if (job.pipeline.settings.title != "none") record["title"] = job.pipeline.settings.title;
-  record["registration"] = {{"aligned", outcome.alignment->solution.has_value()},
-                            {"current_to_reference", to_json(survey.frame.motion_to_file(survey.current.pose()))},
-                            {"centre", to_json(motion.centre)},
-                            {"shift_at_centre_mm", to_json(Eigen::Vector3d(millimetres * motion.shift))},
-                            {"largest_shift_mm", millimetres * motion.largest},
-                            {"rotation_degrees", motion.degrees}};
+  record["registration"] = {
+      {"aligned", outcome.alignment->solution.has_value()},
+      {"current_to_reference", to_json(survey.frame.motion_to_file(survey.current.pose()))},
+      {"centre", to_json(motion.centre)},
+      {"shift_at_centre_mm", to_json(Eigen::Vector3d(millimetres * survey.frame.turn_to_file() * motion.shift))},
+      {"largest_shift_mm", millimetres * motion.largest},
+      {"rotation_degrees", motion.degrees}};
+  if (const Warp& warp = survey.current.warp(); !warp.is_none()) record["registration"]["warp"] = to_json(warp);
   record["registration"].update(to_json(outcome.verdict().figures));
   if (statuses != decltype(statuses){}) {
     for (std::size_t code = 0; code < statuses.size(); ++code) record["status"][kStatusWords[code]] = statuses[code];

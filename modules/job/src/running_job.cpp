@@ -8,6 +8,7 @@
 #include "stillpoint/job/in_memory.hpp"
 #include "stillpoint/job/times.hpp"
 #include "stillpoint/pipeline/pipeline_yaml.hpp"
+#include "stillpoint/stage/places.hpp"
 
 namespace stillpoint {
 namespace {
@@ -29,8 +30,6 @@ RunningJob::RunningJob(Job& to_run, ResultFolder& into, Progress listener)
       progress(listener ? std::move(listener) : [](const std::string&, std::size_t, std::size_t) {}),
       paths{job.reference, job.current},
       outlines(outlines_of(job)),
-      units(common_units({job.reference, std::make_shared<Scan>(outlines[0].empty)},
-                         {job.current, std::make_shared<Scan>(outlines[1].empty)}, job.pipeline.settings.unit)),
       budget(job.pipeline, outlines) {
   for (ExportStage* stage : job.pipeline.exports()) stage->folder = folder.staging();
   if (const std::optional<double> days = days_between(job.reference.stem().string(), job.current.stem().string()))
@@ -49,6 +48,10 @@ void RunningJob::check_format(const PerScan<const Scan*>& scans) const {
   at_place(paths[written].native(), [&] { check_extent(*scans[written], job.pipeline.settings.format_name()); });
 }
 
+Units RunningJob::units_of(const PerScan<Input>& inputs) const {
+  return common_units(inputs[0], inputs[1], job.pipeline.settings, job.pipeline.aligns());
+}
+
 std::string RunningJob::cloud_name() const {
   return (job.goal == Pipeline::Goal::kAlign ? "aligned." : "change.") + job.pipeline.settings.format_name();
 }
@@ -62,8 +65,9 @@ void RunningJob::write_report(Survey& survey, RunRecord& record) const {
 
 JobResult RunningJob::conclude(RunRecord& record) const {
   if (record.outcome.verdict().trusted()) {
-    if (const Columns& regions = region_table(record.survey); regions.size() > 0)
-      write_csv(regions, folder.stage("regions.csv"));
+    Columns regions = region_table(record.survey);
+    turn_vectors(regions, record.survey.frame.turn_to_file());
+    if (regions.size() > 0) write_csv(regions, folder.stage("regions.csv"));
     write_matrix(record.outcome.alignment->transform(), folder.stage("transform.txt"));
     for (const ExportStage* stage : job.pipeline.exports()) {
       for (const std::string& name : stage->files()) folder.stage(name);

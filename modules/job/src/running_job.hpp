@@ -16,13 +16,14 @@ struct RunningJob {
   Progress progress;
   PerScan<std::filesystem::path> paths;
   PerScan<ScanOutline> outlines;
-  Units units;
   Budget budget;
 
   /// How much of each scan a sample of that size is.
   [[nodiscard]] PerScan<double> shares(std::size_t sample_points) const;
   /// Throws InputError if the cloud could not be written in the end. The scans may be their extremes.
   void check_format(const PerScan<const Scan*>& scans) const;
+  /// Any part of each scan will do.
+  [[nodiscard]] Units units_of(const PerScan<Input>& inputs) const;
   /// "change.laz"
   [[nodiscard]] std::string cloud_name() const;
 

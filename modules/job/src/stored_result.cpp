@@ -28,6 +28,27 @@ void restore_type(Columns& columns, ColumnKey<T> key) {
   columns.set({key, std::move(values)});
 }
 
+Eigen::Vector3d vector_from(const std::array<double, 3>& numbers) { return Eigen::Vector3d(numbers.data()); }
+
+template <int kSize>
+Eigen::Matrix<double, kSize, kSize> matrix_from(const nlohmann::json& rows) {
+  return Eigen::Matrix<double, kSize, kSize>::NullaryExpr(
+      [&](Eigen::Index row, Eigen::Index column) -> double { return rows.at(row).at(column); });
+}
+
+Warp warp_from(const nlohmann::json& stored) {
+  Warp warp{vector_from(stored.at("centre")),
+            matrix_from<3>(stored.at("stretch")),
+            matrix_from<3>(stored.at("dome")),
+            vector_from(stored.at("dome_axis")),
+            {stored.at("strips_are_stations")}};
+  for (const nlohmann::json& strip : stored.at("strips")) {
+    warp.strips.names.push_back(vector_from(strip.at("name")));
+    warp.strip_motions.emplace_back() << vector_from(strip.at("turn")), vector_from(strip.at("shift"));
+  }
+  return warp;
+}
+
 }  // namespace
 
 StoredResult::StoredResult(const fs::path& folder) {
@@ -45,9 +66,10 @@ StoredResult::StoredResult(const fs::path& folder) {
     const std::array<double, 3> origin = record.at("origin");
     frame = {Eigen::Vector3d(origin.data()), 1, length_of_unit(record, "unit")};
     frame.height_scale = length_of_unit(record, "height_unit") / frame.metres_per_unit;
-    const std::array<std::array<double, 4>, 4> rows = record.at("registration").at("current_to_reference");
-    pose = nearest_rigid(
-        frame.motion_to_local(Eigen::Matrix4d::NullaryExpr([&](int row, int column) { return rows[row][column]; })));
+    if (record.contains("axes")) frame.axes = matrix_from<3>(record["axes"]);
+    const nlohmann::json& registration = record.at("registration");
+    pose = nearest_rigid(frame.motion_to_local(matrix_from<4>(registration.at("current_to_reference"))));
+    if (registration.contains("warp")) warp_ = warp_from(registration["warp"]);
     const nlohmann::json& inputs = record.at("inputs");
     spacing = inputs.at("reference").at("spacing");
     ReadOptions reading;
@@ -64,7 +86,8 @@ StoredResult::StoredResult(const fs::path& folder) {
       const std::array<double, 3> factors = converted.at("factors");
       const std::string crs = converted.at("crs");
       current_.conversion = {Eigen::Vector3d(factors.data()), crs,
-                             crs.empty() ? crs : record.at("crs").get<std::string>(), converted.at("from")};
+                             crs.empty() ? crs : converted.value("to_crs", record.at("crs").get<std::string>()),
+                             converted.at("from")};
     }
     const std::vector<std::string> outputs = record.at("outputs");
     for (const std::string& format : writable_formats()) {
@@ -86,6 +109,16 @@ std::optional<Scan> StoredResult::change_map() const {
   restore_type(columns, keys::kDisplacement);
   restore_type(columns, keys::kLod95);
   restore_type(columns, keys::kRegion);
+  return scan;
+}
+
+Scan StoredResult::current() const {
+  Scan scan = current_.read();
+  if (warp_.is_none()) return scan;
+  const std::vector<std::uint16_t> strips = warp_.strips.of_rows(scan);
+  parallel_for(scan.points.size(), [&](std::size_t i) {
+    scan.points[i] = frame.to_file(warp_.corrected(frame, scan.points[i], strips.empty() ? Strips::kNone : strips[i]));
+  });
   return scan;
 }
 

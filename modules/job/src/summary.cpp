@@ -10,6 +10,7 @@
 #include "stillpoint/job/run_record.hpp"
 #include "stillpoint/job/times.hpp"
 #include "stillpoint/report/caveats.hpp"
+#include "stillpoint/stage/places.hpp"
 #include "stillpoint/stage/status.hpp"
 
 namespace stillpoint {
@@ -56,7 +57,15 @@ void tell_of_inputs(const RunRecord& run, Lines& lines) {
                                 conversion.to_crs.empty() ? "" : "; transform.txt takes its x and y from there"));
   }
   const Frame& frame = run.survey.frame;
-  if (run.units.source == "assumed")
+  lines.insert(lines.end(), run.units.remarks.begin(), run.units.remarks.end());
+  if (extra_decimals(frame, 0) > 0) {
+    lines.emplace_back("Places are in degrees; displacements, areas and volumes are in metres on the ground.");
+  } else if (frame.is_upright() && !frame.axes.isIdentity(0)) {
+    lines.push_back(
+        fmt::format("The map's scale is {:.4f} here. Displacements, areas and volumes are those on the ground.",
+                    1 / std::sqrt(frame.axes.determinant())));
+  }
+  if (run.units.source == "assumed" && run.units.crs.empty())
     lines.emplace_back("The files name no unit: taken as metres (--unit says otherwise).");
   if (frame.height_scale != 1) {
     lines.push_back(fmt::format("Heights are in {}; displacements, areas and volumes are in {}, as x and y are.",
@@ -138,9 +147,9 @@ void tell_of_change(const RunRecord& run, Lines& lines) {
   constexpr std::size_t kRegionsTold = 3;
   for (std::size_t r = 0; r < std::min(count, kRegionsTold); ++r) {
     const auto value = [&](const char* name) { return regions.find(name)->number(r); };
-    const std::string start =
-        fmt::format("  Region {} at ({}): {} m²", r + 1, readable_place(value("x"), value("y"), value("z")),
-                    readable_number(value("area") * metres * metres));
+    const std::string start = fmt::format("  Region {} at ({}): {} m²", r + 1,
+                                          readable_place(run.survey.frame, {value("x"), value("y"), value("z")}),
+                                          readable_number(value("area") * metres * metres));
     const std::string sliding = sliding_in_words(regions, r, metres);
     lines.push_back(!sliding.empty() ? fmt::format("{}, moved {}", start, sliding)
                                      : fmt::format("{}, mean {}, peak {}, volume {} m³ ({})", start,

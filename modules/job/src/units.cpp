@@ -1,65 +1,97 @@
 #include "stillpoint/job/units.hpp"
 
+#include "scan_system.hpp"
 #include "stillpoint/core/error.hpp"
-#include "stillpoint/io/crs.hpp"
 
 namespace stillpoint {
 namespace {
 
-std::optional<Units> stated_units(const Input& input) {
-  std::optional<double> horizontal = input.scan->horizontal_unit;
-  std::optional<double> vertical = input.scan->vertical_unit;
-  if (!input.scan->crs.empty()) {
-    const CrsFacts crs = describe_crs(input.scan->crs);
-    if (crs.geographic) {
-      throw InputError("{}: its coordinates are degrees ({}), not lengths. Project it first, to UTM for instance.",
-                       input.path.string(), crs.name);
-    }
-    horizontal = crs.horizontal_unit;
-    vertical = crs.vertical_unit;
-  }
-  if (!horizontal) return std::nullopt;
-  Units units{{.metres_per_unit = *horizontal}, input.scan->crs.empty() ? "headings" : "crs"};
-  units.frame.height_scale = vertical.value_or(*horizontal) / *horizontal;
-  return units;
-}
+/// The two kinds of foot differ by 2 parts in a million.
+constexpr double kSameUnit = 1e-5;
 
-std::string describe(const Units& units) {
-  const std::string horizontal = unit_name(units.frame.metres_per_unit);
-  const std::string vertical = unit_name(units.frame.metres_per_unit * units.frame.height_scale);
-  return horizontal == vertical ? horizontal : fmt::format("{} with heights in {}", horizontal, vertical);
-}
+double height_unit(const ScanSystem& system) { return system.vertical.value_or(*system.horizontal); }
 
-bool states_height_unit(const Scan& scan) {
-  return (scan.crs.empty() ? scan.vertical_unit : describe_crs(scan.crs).vertical_unit).has_value();
+/// As rows: east, north and up at that place. The plan is the map that touches the Earth there.
+void turn_upright(Frame& frame, const Eigen::Vector3d& place, const std::string& crs) {
+  // Of WGS 84. Any other ellipsoid has nearly the same vertical.
+  constexpr double kRadius = 6'378'137;
+  constexpr double kSquaredEccentricity = 0.00669438;
+  const Eigen::Vector3d up = place.cwiseQuotient(Eigen::Vector3d(1, 1, 1 - kSquaredEccentricity)).normalized();
+  const double longitude = std::atan2(up.y(), up.x());
+  const Eigen::Vector3d east(-std::sin(longitude), std::cos(longitude), 0);
+  frame.axes << east.transpose(), up.cross(east).transpose(), up.transpose();
+  frame.zero_level = kRadius * std::sqrt(1 - kSquaredEccentricity * up.z() * up.z()) / frame.metres_per_unit;
+  frame.plan_crs = tangent_map(crs, longitude / kRadiansPerDegree, std::asin(up.z()) / kRadiansPerDegree,
+                               frame.axes.row(1).dot(place) * frame.metres_per_unit);
 }
 
 /// Between two scans that both state their units.
-Conversion conversion_between(const Input& reference, const Units& to, const Input& current, const Units& from) {
-  const auto refuse = [&](const auto& name, std::string_view cause) {
-    return InputError("{} is in {} and {} is in {}: {}. Bring both into one system first.", reference.path.string(),
-                      name(reference, to), current.path.string(), name(current, from), cause);
+Conversion conversion_between(const ScanSystem& to, const ScanSystem& from, bool aligns,
+                              std::vector<std::string>& remarks) {
+  const auto refusal = [&](const std::string& first, const std::string& second, std::string_view cause) {
+    return InputError("{} is in {} and {} is in {}: {}.", to.path.string(), first, from.path.string(), second, cause);
   };
-  const auto unit_of = [](const Input& /*input*/, const Units& units) { return describe(units); };
-  const auto crs_of = [](const Input& input, const Units& /*units*/) {
-    return fmt::format("'{}'", describe_crs(input.scan->crs).name);
+  const auto refusal_of_units = [&](std::string_view cause) {
+    return refusal(to.unit_text(), from.unit_text(),
+                   fmt::format("{}. Give --crs, or bring both into one system first", cause));
   };
-
-  const double in_plan = from.frame.metres_per_unit / to.frame.metres_per_unit;
-  Conversion conversion{{in_plan, in_plan, in_plan * from.frame.height_scale / to.frame.height_scale}};
+  const double in_plan = *from.horizontal / *to.horizontal;
+  Conversion conversion{{in_plan, in_plan, height_unit(from) / height_unit(to)}};
+  if (from.vertical && to.vertical && from.facts.counts_down != to.facts.counts_down) conversion.factors.z() *= -1;
   for (double& factor : conversion.factors) factor = std::abs(factor - 1) < 1e-9 ? 1 : factor;
-  if (!conversion.factors.isOnes(0)) conversion.from = describe(from);
-  if (from.frame.height_scale != to.frame.height_scale &&
-      !(states_height_unit(*reference.scan) && states_height_unit(*current.scan)))
-    throw refuse(unit_of, "one of them does not say what its heights are in");
-  const bool both_have_crs = from.source == "crs" && to.source == "crs";
-  if (!both_have_crs && conversion.factors.x() != 1 && std::abs(in_plan - 1) < 1e-5)
-    throw refuse(unit_of, "a heading's 'ft' may mean either foot, and far from the origin they differ");
-  if (!both_have_crs || same_crs(reference.scan->crs, current.scan->crs)) return conversion;
+  if (!conversion.factors.isOnes(0)) conversion.from = from.unit_text();
+  if (height_unit(from) / *from.horizontal != height_unit(to) / *to.horizontal && !(from.vertical && to.vertical))
+    throw refusal_of_units("one of them does not say what its heights are in");
+  if (from.crs.empty() || to.crs.empty()) {
+    if (conversion.factors.x() != 1 && std::abs(in_plan - 1) < kSameUnit)
+      throw refusal_of_units("a heading's 'ft' may mean either foot, and far from the origin they differ");
+    return conversion;
+  }
+  if (same_crs(to.crs, from.crs)) return conversion;
 
-  if (const std::string difference = difference_in_datum(reference.scan->crs, current.scan->crs); !difference.empty())
-    throw refuse(crs_of, difference);
-  return {{1, 1, conversion.factors.z()}, current.scan->crs, reference.scan->crs, crs_of(current, from)};
+  const std::string to_name = fmt::format("'{}'", to.facts.name);
+  const std::string from_name = fmt::format("'{}'", from.facts.name);
+  if (const std::string difference = difference_in_datum(to.crs, from.crs); !difference.empty()) {
+    if (!aligns) {
+      throw refusal(to_name, from_name,
+                    fmt::format("{}, so an offset would pass for change. Leave --no-align out, or give --crs if they "
+                                "are in one system after all",
+                                difference));
+    }
+    remarks.push_back(fmt::format(
+        "The reference is in {} and the current scan in {}: {}. The alignment takes up the offset that is left, so its "
+        "shift is no movement.",
+        to_name, from_name, difference));
+  }
+  if (!from.facts.is_placed || !to.facts.is_placed) return conversion;
+  return {{1, 1, to.facts.geocentric ? 1 : conversion.factors.z()}, from.crs, to.crs, from_name};
+}
+
+/// Far apart as they are, and together once one is mirrored. No alignment would find that.
+void check_order_of_axes(const ScanSystem& reference, const ScanSystem& current) {
+  if (reference.bulk.isEmpty() || current.bulk.isEmpty()) return;
+  const Eigen::Vector2d here = reference.bulk.center().head<2>();
+  const Eigen::Vector2d there = current.bulk.center().head<2>();
+  constexpr double kFar = 100;
+  const double size = std::max(reference.bulk.sizes().head<2>().norm(), current.bulk.sizes().head<2>().norm());
+  if ((there - here).norm() <= kFar * std::max(size, (there.reverse() - here).norm())) return;
+  throw InputError(
+      "{} lies around ({:.8g}, {:.8g}) and {} around ({:.8g}, {:.8g}): one of them has easting and northing exchanged. "
+      "Put the easting first. In a text file, it is enough to correct the headings.",
+      reference.path.string(), here.x(), here.y(), current.path.string(), there.x(), there.y());
+}
+
+/// A scan that states no system is taken to be like the other, unless its numbers say otherwise.
+void settle_unlabelled(PerScan<ScanSystem>& systems, bool may_guess, std::vector<std::string>& remarks) {
+  for (int scan = 0; scan < 2; ++scan) {
+    ScanSystem& own = systems[scan];
+    const ScanSystem& other = systems[1 - scan];
+    if (!own.crs.empty() || (!other.crs.empty() && own.fits(other.facts))) continue;
+    if (may_guess) own.guess_from_numbers(remarks);
+    if (!own.crs.empty() || !(other.facts.geographic || other.facts.geocentric)) continue;
+    throw InputError("{} is in '{}', and {} is not, but names no system of its own. Bring both into one system first.",
+                     other.path.string(), other.facts.name, own.path.string());
+  }
 }
 
 }  // namespace
@@ -75,24 +107,72 @@ void convert(Scan& scan, const Conversion& conversion) {
   scan.lattice.reset();
 }
 
-Units common_units(const Input& reference, const Input& current, const std::string& unit_setting) {
-  const std::optional<Units> of_reference = stated_units(reference);
-  const std::optional<Units> of_current = stated_units(current);
-  std::optional<Units> stated = of_reference ? of_reference : of_current;
-  if (of_reference && of_current) {
-    stated->of_current = conversion_between(reference, *of_reference, current, *of_current);
-  } else if (!same_crs(reference.scan->crs, current.scan->crs)) {
-    throw InputError("{} is in '{}' and {} is in '{}'. Bring both into one system first.", reference.path.string(),
-                     describe_crs(reference.scan->crs).name, current.path.string(),
-                     describe_crs(current.scan->crs).name);
+void Units::apply(Scan& scan, int which) const {
+  scan.crs = labels[which];
+  if (which == 1) convert(scan, of_current);
+}
+
+void Units::centre_on(std::span<const Eigen::Vector3d> points) {
+  if (crs.empty() || points.empty()) return;
+  const Eigen::Vector3d place = median_point(points);
+  if (describe_crs(crs).geocentric) return turn_upright(frame, place, crs);
+  frame.axes.setIdentity();
+  if (const std::optional<Eigen::Matrix2d> stretch = stretch_to_ground(crs, place.head<2>()))
+    frame.axes.topLeftCorner<2, 2>() = *stretch / frame.metres_per_unit;
+}
+
+Units common_units(const Input& reference, const Input& current, const Settings& settings, bool aligns) {
+  Units units;
+  PerScan<ScanSystem> systems{ScanSystem(reference, settings, units.remarks),
+                              ScanSystem(current, settings, units.remarks)};
+  const auto leading = [&]() -> ScanSystem& {
+    return systems[systems[0].horizontal || !systems[1].horizontal ? 0 : 1];
+  };
+  if (settings.unit != "auto") {
+    const double metres = metres_in(settings.unit);
+    const auto differs = [&](const ScanSystem& system) {
+      return system.horizontal && (system.facts.geographic || std::abs(*system.horizontal / metres - 1) > kSameUnit);
+    };
+    const bool overrules = differs(leading());
+    for (ScanSystem& system : systems) {
+      if (!overrules || !differs(system)) continue;
+      units.remarks.push_back(fmt::format("{} says that it is in {}. It is taken to be in {}, as --unit says.",
+                                          system.path.filename().string(), system.unit_text(), settings.unit));
+      system.overrule(metres);
+    }
+    if (!leading().horizontal) systems[0].overrule(metres);
   }
-  if (unit_setting == "auto") return stated.value_or(Units{{}, "assumed"});
-  const double metres = metres_in(unit_setting);
-  if (!stated) return {{.metres_per_unit = metres}, "option"};
-  // The two kinds of foot differ by 2 parts in a million.
-  if (std::abs(stated->frame.metres_per_unit / metres - 1) < 1e-5) return *stated;
-  throw InputError("{} says that it is in {}, but the unit is set to {}. Leave --unit out, or correct the file.",
-                   (of_reference ? reference : current).path.string(), describe(*stated), unit_setting);
+  settle_unlabelled(systems, settings.unit == "auto", units.remarks);
+  const auto& [to, from] = systems;
+  if (to.horizontal && from.horizontal) {
+    units.of_current = conversion_between(to, from, aligns, units.remarks);
+  } else if (!same_crs(to.crs, from.crs)) {
+    throw InputError("{} is in '{}' and {} is in '{}'. Bring both into one system first.", to.path.string(),
+                     to.facts.name, from.path.string(), from.facts.name);
+  }
+  if (units.of_current.from.empty()) check_order_of_axes(to, from);
+  units.labels = {to.label, from.label};
+  units.source = leading().horizontal ? leading().source : "assumed";
+  units.frame.metres_per_unit = leading().horizontal.value_or(1);
+  if (settings.up == Settings::Up::kY) {
+    units.frame.axes << 1, 0, 0, 0, 0, -1, 0, 1, 0;
+  } else {
+    units.frame.height_scale = leading().vertical.value_or(units.frame.metres_per_unit) / units.frame.metres_per_unit;
+    units.crs = to.crs.empty() && units.of_current.from.empty() ? from.crs : to.crs;
+    units.centre_on(reference.scan->points);
+  }
+  // A scan's own frame has true lengths, which a distorting map's would spoil.
+  for (int scan = 0; scan < 2 && units.frame.is_upright() && !units.frame.axes.isIdentity(0); ++scan) {
+    if (!systems[scan].crs.empty() || systems[scan].bulk.isEmpty() ||
+        stretch_to_ground(units.crs, systems[scan].bulk.center().head<2>()))
+      continue;
+    throw InputError(
+        "{} names no system, and cannot be in '{}' as the other scan is. Bring both into one system first.",
+        systems[scan].path.string(), describe_crs(units.crs).name);
+  }
+  // A series holds its reference against itself.
+  units.remarks.erase(std::ranges::unique(units.remarks).begin(), units.remarks.end());
+  return units;
 }
 
 }  // namespace stillpoint

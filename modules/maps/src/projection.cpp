@@ -38,7 +38,7 @@ Eigen::Matrix3f Projection::looking_from(const Point& direction) {
 
 Projection Projection::plan(const Frame& frame) {
   Projection projection;
-  projection.offset_.head<2>() = frame.origin.head<2>();
+  if (frame.axes.isIdentity(0)) projection.offset_.head<2>() = frame.origin.head<2>();
   return projection;
 }
 
@@ -67,7 +67,7 @@ Projection Projection::suiting(std::span<const Point> points, std::span<const Po
     unrolled.camera_ = looking_from(side);
     // A shaft's levels are the files' heights.
     if (std::abs(tube->axis().z()) > 0.999F) {
-      unrolled.offset_.y() = frame.origin.z() * frame.height_scale + places[0].z() - tube->unroll(places[0]).y();
+      unrolled.offset_.y() = frame.height_of_origin() + places[0].z() - tube->unroll(places[0]).y();
     }
     unrolled.tube_ = std::make_shared<Tube>(*std::move(tube));
     return unrolled;
@@ -94,7 +94,7 @@ Projection Projection::facing(Point front, std::span<const Point> places, const 
     const auto coordinate = [&](std::size_t i) { return projection.axes_.row(axis).dot(places[i]); };
     projection.offset_[axis] = -quantile(sample_of(places.size(), coordinate), 0.001);
   }
-  if (projection.kind_ == Kind::kElevation) projection.offset_.y() = frame.origin.z() * frame.height_scale;
+  if (projection.kind_ == Kind::kElevation) projection.offset_.y() = frame.height_of_origin();
   return projection;
 }
 

@@ -209,10 +209,14 @@ Corrections Corrections::parse(std::string_view text) {
 
 RigidBody RigidBodyFinder::correct(const Corrections& wanted, const RigidBody& rigid, bool stood_still,
                                    std::optional<RigidBody>& fits_as_given, Findings& findings) {
+  const auto on_probes_of = [&](const WarpFit& fit) {
+    RigidBodyFinder finder = *this;
+    finder.probes_ = fit.probes();
+    return finder;
+  };
   // Alternates between the stable ground of the corrected scan and the warp that fits that ground.
   const auto settle = [&](WarpFit& fit) {
-    RigidBodyFinder corrected = *this;
-    corrected.probes_ = fit.probes();
+    RigidBodyFinder corrected = on_probes_of(fit);
     RigidBody body = corrected.near(fit.motion());
     bool is_calm = false;
     for (int refit = 0; refit < kMostRefits && !is_calm; ++refit) {
@@ -227,15 +231,18 @@ RigidBody RigidBodyFinder::correct(const Corrections& wanted, const RigidBody& r
   RigidBody body = settle(from_all);
   WarpFit from_body(survey_, *probes_, options_, wanted, rigid.solution.motion);
   const WarpFit* chosen = &from_all;
-  if (rigid.is_substantial() && !lies_in(rigid, body)) {
+  const bool keeps_ground =
+      lies_in(rigid, body) && Explanation(from_all, rigid, kAgrees).on_stable_ground <= kStillFits;
+  if (rigid.is_substantial() && !keeps_ground) {
     from_body.step_on(rigid);
-    if (RigidBody grown = settle(from_body); stood_still || grown.merit() > body.merit()) {
-      body = std::move(grown);
+    // The files' own frame says what stood still, and a search would go over to the larger part that moved.
+    RigidBody kept =
+        stood_still ? on_probes_of(from_body).in_place(from_body.motion(), rigid.correlated) : settle(from_body);
+    if (stood_still || kept.merit() > body.merit()) {
+      body = std::move(kept);
       chosen = &from_body;
     }
   }
-  // The files' own frame says what stood still, and no correction overrules that.
-  if (stood_still && !lies_in(rigid, body)) fits_as_given = rigid;
   if (fits_as_given && lies_in(*fits_as_given, body)) fits_as_given.reset();
   report(*chosen, survey_, wanted, findings);
   add_warp_variance(*chosen, survey_.reference);
@@ -268,7 +275,11 @@ std::optional<SuspectedWarp> RigidBodyFinder::warp_that_explains(const RigidBody
   if (sizes.effect_of_scale > least) names.emplace_back("scale"), parts.push_back(wording.scale());
   if (sizes.effect_of_dome > least) names.emplace_back("dome"), parts.push_back(wording.dome());
   if (of_strips > least) names.emplace_back("strips"), parts.push_back(wording.strips());
-  if (names.empty()) return std::nullopt;
+  const Warp& done = probes_->warp;
+  const bool is_new = (sizes.effect_of_scale > least && done.stretch.isZero(0)) ||
+                      (sizes.effect_of_dome > least && done.dome.isZero(0)) ||
+                      (of_strips > least && done.strip_motions.empty());
+  if (!is_new) return std::nullopt;
   return SuspectedWarp{fmt::to_string(fmt::join(names, ",")), fmt::to_string(fmt::join(parts, ", and ")),
                        explanation.explained};
 }

@@ -6,6 +6,7 @@
 
 #include "ambiguity.hpp"
 #include "stillpoint/stage/constants.hpp"
+#include "stillpoint/stage/places.hpp"
 
 namespace stillpoint {
 namespace {
@@ -185,7 +186,7 @@ class Judge {
   }
 
   [[nodiscard]] std::string place(const RigidBody& body) const {
-    return fmt::format("({:.2f})", fmt::join(numbers(centre(body)), ", "));
+    return fmt::format("({})", readable_place(alignment_.frame, centre(body)));
   }
 
   void record_body(const std::string& name, const RigidBody& body) {

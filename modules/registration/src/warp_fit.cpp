@@ -72,6 +72,8 @@ WarpFit::WarpFit(Survey& survey, const Probes& probes, const StableGroundOptions
   amounts_ = VectorXd::Zero(kShared);
   strip_of_.assign(offsets.size(), Strips::kNone);
   if (wanted.strips) choose_strips();
+  // The first scores are those of the scan as it lies.
+  if (!probes.warp.is_none()) observe();
   place_probes();
 }
 

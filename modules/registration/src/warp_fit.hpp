@@ -49,8 +49,8 @@ class WarpFit {
   /// One step on the stable ground of a body that was found on these probes, and from its motion.
   bool step_on(const RigidBody& body);
 
-  /// Per probe: the mean residual of its patch, in deviations. NaN where there is none. The first is from before any
-  /// step, and the second is what the last step is expected to leave.
+  /// Per probe: the mean residual of its patch, in deviations. NaN where there is none. The first is of the scan as
+  /// it lay, and the second is what the last step is expected to leave.
   [[nodiscard]] std::vector<float> first_scores(double correlated) const { return scores(first_, correlated); }
   [[nodiscard]] std::vector<float> scores(double correlated) const { return scores(means_, correlated); }
 

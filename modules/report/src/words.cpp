@@ -8,6 +8,7 @@
 #include "stillpoint/core/statistics.hpp"
 #include "stillpoint/core/text.hpp"
 #include "stillpoint/report/caveats.hpp"
+#include "stillpoint/stage/places.hpp"
 #include "stillpoint/stage/status.hpp"
 
 namespace stillpoint {
@@ -214,8 +215,8 @@ class Writer {
       const auto value = [&](const char* column) { return region(row, column); };
       const Eigen::Vector3d motion(value("motion_x"), value("motion_y"), value("motion_z"));
       rows.push_back(
-          {std::to_string(row + 1), readable_place(value("x"), value("y"), value("z"), decimals), area(value("area")),
-           signed_length(value("mean_displacement")), signed_length(value("peak_displacement")),
+          {std::to_string(row + 1), readable_place(survey_.frame, {value("x"), value("y"), value("z")}, decimals),
+           area(value("area")), signed_length(value("mean_displacement")), signed_length(value("peak_displacement")),
            fmt::format("{} ± {}", volume(value("volume")), volume(value("volume_uncertainty"))),
            motion.hasNaN() ? "–" : fmt::format("{} ± {}", length(motion.norm()), length(value("motion_lod95"))),
            kKindWords.at(static_cast<std::size_t>(kind(row)))});

@@ -139,10 +139,12 @@ Added start_series(Store& store, const Input& input, EpochRecord epoch, Pipeline
   store.change("DELETE FROM site");
   store.change("INSERT INTO site VALUES (?)", site.survey().frame.metres_per_unit);
   store.commit();
+  std::string remarks = remarks_on(input);
+  for (const std::string& remark : common_units(input, input, pipeline.settings).remarks) remarks += " " + remark;
   return {false, fmt::format("{}: the reference, {}, {}.{}", epoch.name, counted(input.points, "point"),
                              site.is_dated() ? "from " + site.readable(epoch.time)
                                              : "without a date, so time is counted in epochs",
-                             remarks_on(input))};
+                             remarks)};
 }
 
 bool is_same(const Step& one, const Step& other) {

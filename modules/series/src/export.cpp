@@ -135,7 +135,7 @@ Scan cloud_of(Site& site, const EpochRecord& epoch, const std::string& format) {
   Columns results = reference.by_row(reference.take_columns());
   if (format == "pcd") add_colours(results, displacement_range(results));
   Scan cloud = *site.input().scan;
-  add_results(cloud, std::move(results));
+  add_results(cloud, std::move(results), site.survey().frame);
   return cloud;
 }
 

@@ -12,6 +12,7 @@
 #include "stillpoint/job/run_record.hpp"
 #include "stillpoint/registration/normal_equations.hpp"
 #include "stillpoint/series/times.hpp"
+#include "stillpoint/stage/places.hpp"
 
 namespace stillpoint::series {
 namespace {
@@ -20,12 +21,15 @@ void write_aligned(const Survey& survey, const Scan& scan, const std::filesystem
   // The scan's own doubles, in steps that are far below any noise and still compress.
   const Epoch& current = survey.current;
   Scan aligned{.crs = survey.reference.scan().crs};
-  const double step = std::pow(10, std::floor(std::log10(2 * current.resolution())));
-  aligned.lattice = {Eigen::Vector3d::Constant(step), Eigen::Vector3d::Zero()};
+  const Eigen::Vector3d step = Eigen::Vector3d::NullaryExpr([&](Eigen::Index axis) {
+    return std::pow(
+        10, std::floor(std::log10(2 * current.resolution())) - extra_decimals(survey.frame, static_cast<int>(axis)));
+  });
+  aligned.lattice = {step, Eigen::Vector3d::Zero()};
   aligned.points.resize(current.size());
   parallel_for(aligned.points.size(), [&](std::size_t i) {
     const Eigen::Vector3d moved = survey.frame.to_file(current.exact(scan.points, current.rows()[i]));
-    aligned.points[i] = step * (moved / step).array().round();
+    aligned.points[i] = step.array() * (moved.array() / step.array()).round();
   });
   write_scan(aligned, path);
 }
@@ -59,8 +63,10 @@ void measure_epoch(Site& site, const Input& scan, EpochRecord& epoch, const Prog
       motion->expected = expected_motion(site, epoch.time);
   }
   Units units = site.units();
-  units.of_current = common_units(site.input(), scan, job.pipeline.settings.unit).of_current;
-  convert(*scan.scan, units.of_current);
+  const Units of_pair = common_units(site.input(), scan, job.pipeline.settings, job.pipeline.aligns());
+  of_pair.apply(*scan.scan, 1);
+  units.of_current = of_pair.of_current;
+  units.remarks = of_pair.remarks;
   const auto share = [&](const Input& input) {
     return std::min(1.0, job.pipeline.settings.sample / static_cast<double>(input.points));
   };

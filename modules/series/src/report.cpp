@@ -1,3 +1,4 @@
+#include "place_text.hpp"
 #include "stillpoint/core/text.hpp"
 #include "stillpoint/drawing/chart.hpp"
 #include "stillpoint/io/write.hpp"
@@ -75,11 +76,9 @@ class Writer {
         const std::optional<RegionRecord>& region = subject.region;
         if (subject.samples.empty() || (region && region->state == kMerged)) continue;
         const Sample latest = subject.latest();
-        rows.push_back({subject.title, region ? region->state_and_kind() : "",
-                        region ? site_.readable(region->first_seen) : "",
-                        readable_place(latest.x, latest.y, latest.z, 1),
-                        region ? readable_number(region->area * metres_ * metres_) : "", watch_.distance(subject),
-                        region && !region->is_live() ? "" : watch_.pace(subject.motion)});
+        rows.push_back({subject.title, region ? region->state_and_kind() : "", region ? site_.readable(region->first_seen) : "",
+                        place_text(watch_, latest, 1), region ? readable_number(region->area * metres_ * metres_) : "",
+                        watch_.distance(subject), region && !region->is_live() ? "" : watch_.pace(subject.motion)});
       }
     }
     return rows;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "place_text.hpp"
 #include "stillpoint/core/text.hpp"
 #include "watch.hpp"
 
@@ -59,8 +60,7 @@ void Watch::check(const Rule& rule, const Subject& subject, std::vector<Alarm>& 
     return;
   }
   for (std::size_t k = 1; k < met.size(); ++k) met[0].sentence += " and " + met[k].sentence;
-  const std::string place =
-      std::isnan(latest.x) ? "" : fmt::format(" at ({})", readable_place(latest.x, latest.y, latest.z));
+  const std::string place = std::isnan(latest.x) ? "" : fmt::format(" at ({})", place_text(*this, latest));
   met[0].sentence = fmt::format("{}: {}{} {}.", rule.name, subject.title, place, met[0].sentence);
   alarms.push_back(met[0]);
 }

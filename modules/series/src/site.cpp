@@ -63,7 +63,8 @@ const Input& Site::input() {
 }
 
 Units Site::units() {
-  Units units = common_units(input(), input(), pipeline().settings.unit);
+  Units units = common_units(input(), input(), pipeline().settings);
+  units.apply(*input().scan, 0);
   if (is_too_wide(*input().scan, units.frame, input().points)) {
     throw InputError(
         "{}: it reaches too far from its middle for a series, which would round its points by more than their noise. "

@@ -17,8 +17,10 @@ void require(bool succeeded, const std::filesystem::path& path) {
 
 GDALDriver& driver(const char* name) { return *GetGDALDriverManager()->GetDriverByName(name); }
 
-void place(GDALDataset& raster, const Grid& grid) {
-  raster.SetGeoTransform(GDALGeoTransform(grid.corner.x(), grid.cell, 0, grid.corner.y(), 0, -grid.cell));
+void place(GDALDataset& raster, const Grid& grid, const Eigen::Affine2d& placement) {
+  const Eigen::Affine2d cells = placement * Eigen::Translation2d(grid.corner) * Eigen::Scaling(grid.cell, -grid.cell);
+  raster.SetGeoTransform(
+      GDALGeoTransform(cells(0, 2), cells(0, 0), cells(0, 1), cells(1, 2), cells(1, 0), cells(1, 1)));
 }
 
 /// Without the heights' system: neither a displacement nor an outline in plan is a height.
@@ -37,11 +39,12 @@ bool has_way_to_wgs84(const OGRSpatialReference& system) {
              OGRCreateCoordinateTransformation(&system, OGRSpatialReference::GetWGS84SRS(), options)) != nullptr;
 }
 
-std::unique_ptr<OGRGeometry> outline_of(const Mask& mask, const std::filesystem::path& path) {
+std::unique_ptr<OGRGeometry> outline_of(const Mask& mask, const Eigen::Affine2d& placement,
+                                        const std::filesystem::path& path) {
   const Grid& grid = mask.grid;
   const GDALDatasetUniquePtr memory(driver("MEM").Create("", grid.width, grid.height, 1, GDT_Byte, nullptr));
   require(memory != nullptr, path);
-  place(*memory, grid);
+  place(*memory, grid, placement);
   GDALRasterBand* band = memory->GetRasterBand(1);
   OGRLayer* pieces = memory->CreateLayer("pieces", nullptr, wkbPolygon);
   require(band->RasterIO(GF_Write, 0, 0, grid.width, grid.height, const_cast<std::uint8_t*>(mask.cells.data()),
@@ -50,8 +53,8 @@ std::unique_ptr<OGRGeometry> outline_of(const Mask& mask, const std::filesystem:
           path);
   OGRMultiPolygon stepped;
   for (const auto& piece : *pieces) stepped.addGeometry(piece->GetGeometryRef());
-  return std::unique_ptr<OGRGeometry>(
-      OGRGeometryFactory::forceToMultiPolygon(stepped.SimplifyPreserveTopology(0.75 * grid.cell)));
+  return std::unique_ptr<OGRGeometry>(OGRGeometryFactory::forceToMultiPolygon(
+      stepped.SimplifyPreserveTopology(0.75 * grid.cell * placement.linear().diagonal().minCoeff())));
 }
 
 /// One feature for each of `rows` rows of the table.
@@ -99,7 +102,8 @@ void write_features(const char* name, OGRwkbGeometryType type, std::size_t rows,
 }  // namespace
 
 void write_geotiff(const Grid& grid, std::span<const Band> bands, const std::string& crs,
-                   const std::string& description, const std::filesystem::path& path) {
+                   const Eigen::Affine2d& placement, const std::string& description,
+                   const std::filesystem::path& path) {
   const QuietAndOffline restraint;
   const CPLConfigOptionSetter no_file_beside("GDAL_PAM_ENABLED", "NO", false);
   const char* const options[] = {"COMPRESS=DEFLATE", "ZLEVEL=1",         "TILED=YES",
@@ -107,7 +111,7 @@ void write_geotiff(const Grid& grid, std::span<const Band> bands, const std::str
   const GDALDatasetUniquePtr file(driver("GTiff").Create(path.c_str(), grid.width, grid.height,
                                                          static_cast<int>(bands.size()), GDT_Float32, options));
   require(file != nullptr, path);
-  place(*file, grid);
+  place(*file, grid, placement);
   if (const OGRSpatialReference system = horizontal_crs(crs); !system.IsEmpty()) file->SetSpatialRef(&system);
   file->SetMetadataItem("TIFFTAG_IMAGEDESCRIPTION", description.c_str());
   for (int number = 1; number <= std::ssize(bands); ++number) {
@@ -126,8 +130,8 @@ void write_geotiff(const Grid& grid, std::span<const Band> bands, const std::str
 }
 
 void write_outlines(std::span<const Mask> masks, const Columns& table, const std::string& crs,
-                    const std::filesystem::path& path) {
-  const auto outline = [&](std::size_t row) { return outline_of(masks[row], path); };
+                    const Eigen::Affine2d& placement, const std::filesystem::path& path) {
+  const auto outline = [&](std::size_t row) { return outline_of(masks[row], placement, path); };
   write_features("regions", wkbMultiPolygon, masks.size(), outline, table, crs, path);
 }
 

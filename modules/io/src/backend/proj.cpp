@@ -1,6 +1,7 @@
 #include <cmath>
 #include <memory>
 
+#include <Eigen/Eigenvalues>
 #include <proj.h>
 #include <proj_experimental.h>
 
@@ -11,6 +12,10 @@
 
 namespace stillpoint::io::parts {
 namespace {
+
+/// The grids that surveyors work in stay this close to true lengths, UTM even well beyond its zone. Results in them
+/// keep the grid's lengths, so that they agree with the coordinates.
+constexpr double kTrueEnough = 2e-3;
 
 using Object = std::shared_ptr<PJ>;
 
@@ -32,6 +37,13 @@ struct Parts {
   Object shift;
 };
 
+bool is_geographic(const Object& crs) {
+  const PJ_TYPE type = proj_get_type(crs.get());
+  return type == PJ_TYPE_GEOGRAPHIC_2D_CRS || type == PJ_TYPE_GEOGRAPHIC_3D_CRS;
+}
+
+bool is_geocentric(const Object& crs) { return proj_get_type(crs.get()) == PJ_TYPE_GEOCENTRIC_CRS; }
+
 class Proj {
  public:
   Proj() : context_(proj_context_create(), proj_context_destroy) { restrain(context()); }
@@ -42,6 +54,15 @@ class Proj {
     const char* const options[] = {"STRICT=NO", nullptr};
     const Object crs = own(proj_create_from_wkt(context(), wkt.c_str(), options, nullptr, nullptr));
     return crs && proj_is_crs(crs.get()) != 0 ? crs : nullptr;
+  }
+
+  /// Empty if there is no such system.
+  [[nodiscard]] std::string text_of(const Object& crs) const {
+    const char* const options[] = {"MULTILINE=NO", nullptr};
+    for (const PJ_WKT_TYPE dialect : {PJ_WKT1_GDAL, PJ_WKT2_2019}) {
+      if (const char* wkt = crs ? proj_as_wkt(context(), crs.get(), dialect, options) : nullptr) return wkt;
+    }
+    return "";
   }
 
   [[nodiscard]] Parts parts_of(const std::string& wkt) const {
@@ -114,6 +135,37 @@ class Proj {
     return proj_is_equivalent_to_with_ctx(context(), first.get(), second.get(), kCriterion) != 0;
   }
 
+  [[nodiscard]] bool counts_down(const Object& crs) const {
+    const Object axes = own(proj_crs_get_coordinate_system(context(), crs.get()));
+    const char* direction = "";
+    proj_cs_get_axis_info(context(), axes.get(), 0, nullptr, nullptr, &direction, nullptr, nullptr, nullptr, nullptr);
+    return std::string_view(direction) == "down";
+  }
+
+  /// The system of degrees or Earth-centred coordinates that it rests on, or null.
+  [[nodiscard]] Object base_of(const Object& crs) const {
+    return crs ? own(proj_crs_get_geodetic_crs(context(), crs.get())) : nullptr;
+  }
+
+  /// Whether that longitude and latitude lie far outside the area for which the system's authority means it.
+  [[nodiscard]] bool is_out_of_area(const Object& crs, const Eigen::Vector2d& degrees) const {
+    const char* authority = proj_get_id_auth_name(crs.get(), 0);
+    const Object known = authority != nullptr
+                             ? own(proj_create_from_database(context(), authority, proj_get_id_code(crs.get(), 0),
+                                                             PJ_CATEGORY_CRS, 0, nullptr))
+                             : nullptr;
+    double west = 0;
+    double south = 0;
+    double east = 0;
+    double north = 0;
+    if (!known || proj_get_area_of_use(context(), known.get(), &west, &south, &east, &north, nullptr) == 0)
+      return false;
+    constexpr double kMargin = 10;
+    if (east < west) east += 360;
+    return std::abs(std::remainder(degrees.x() - (west + east) / 2, 360)) > (east - west) / 2 + kMargin ||
+           degrees.y() < south - kMargin || degrees.y() > north + kMargin;
+  }
+
  private:
   void collect(const Object& crs, Parts& parts) const {
     if (!crs) return;
@@ -135,13 +187,6 @@ class Proj {
     }
   }
 
-  [[nodiscard]] bool counts_down(const Object& crs) const {
-    const Object axes = own(proj_crs_get_coordinate_system(context(), crs.get()));
-    const char* direction = "";
-    proj_cs_get_axis_info(context(), axes.get(), 0, nullptr, nullptr, &direction, nullptr, nullptr, nullptr, nullptr);
-    return std::string_view(direction) == "down";
-  }
-
   std::shared_ptr<PJ_CONTEXT> context_;
 };
 
@@ -153,12 +198,7 @@ std::string crs_as_wkt(const std::string& definition) {
   const Proj proj;
   if (definition.find('[') != std::string::npos) return proj.from_wkt(definition) ? definition : "";
   if (!lower_case(definition).starts_with("epsg:")) return "";
-  const Object crs = own(proj_create(proj.context(), definition.c_str()));
-  const char* const options[] = {"MULTILINE=NO", nullptr};
-  for (const PJ_WKT_TYPE dialect : {PJ_WKT1_GDAL, PJ_WKT2_2019}) {
-    if (const char* wkt = crs ? proj_as_wkt(proj.context(), crs.get(), dialect, options) : nullptr) return wkt;
-  }
-  return "";
+  return proj.text_of(own(proj_create(proj.context(), definition.c_str())));
 }
 
 std::string crs_from_code(const std::string& code) {
@@ -172,11 +212,75 @@ CrsFacts describe_crs(const std::string& wkt) {
   const Parts parts = proj.parts_of(wkt);
   CrsFacts facts{.name = parts.name, .vertical_unit = parts.vertical_unit};
   if (parts.horizontal) {
-    const PJ_TYPE type = proj_get_type(parts.horizontal.get());
-    facts.geographic = type == PJ_TYPE_GEOGRAPHIC_2D_CRS || type == PJ_TYPE_GEOGRAPHIC_3D_CRS;
+    facts.geographic = is_geographic(parts.horizontal);
+    facts.geocentric = is_geocentric(parts.horizontal);
+    facts.is_placed = proj.base_of(parts.horizontal) != nullptr;
     if (!facts.geographic) facts.horizontal_unit = proj.axis_unit(parts.horizontal, 0);
   }
+  facts.counts_down = parts.vertical && proj.counts_down(parts.vertical);
   return facts;
+}
+
+std::optional<Eigen::Matrix2d> stretch_to_ground(const std::string& wkt, const Eigen::Vector2d& place) {
+  const Proj proj;
+  const Object crs = proj.parts_of(wkt).horizontal;
+  const Object base = proj.base_of(crs);
+  if (!base || !is_geographic(base)) return std::nullopt;
+  const bool is_map = !is_geographic(crs);
+  // Numbers near zero are a scanner's or a site's own, whatever the label says.
+  constexpr double kOwnFrame = 1e4;
+  if (is_map && place.norm() < kOwnFrame) return std::nullopt;
+
+  // From the map's bare definition, which takes a fraction of the time that a search between two systems does.
+  const char* definition = is_map ? proj_as_proj_string(proj.context(), crs.get(), PJ_PROJ_5, nullptr) : "";
+  if (definition == nullptr) return std::nullopt;
+  std::string steps = definition;
+  if (const std::size_t type = steps.find(" +type=crs"); type != std::string::npos) steps.erase(type);
+  const Object map = is_map ? own(proj_create(proj.context(), steps.c_str())) : nullptr;
+  if (is_map && !map) return std::nullopt;
+  const auto radians_at = [&](const Eigen::Vector2d& at) -> Eigen::Vector2d {
+    if (!is_map) return at * proj.axis_unit(crs, 0).value_or(proj_torad(1));
+    const PJ_LP angles = proj_trans(map.get(), PJ_INV, proj_coord(at.x(), at.y(), 0, HUGE_VAL)).lp;
+    return {angles.lam, angles.phi};
+  };
+  double major = 0;
+  double minor = 0;
+  proj_ellipsoid_get_parameters(proj.context(), own(proj_get_ellipsoid(proj.context(), base.get())).get(), &major,
+                                &minor, nullptr, nullptr);
+  const auto on_ellipsoid = [&](const Eigen::Vector2d& at) -> Eigen::Vector3d {
+    const Eigen::Vector2d angles = radians_at(at);
+    const double reduced = std::atan2(minor * std::sin(angles.y()), major * std::cos(angles.y()));
+    return {major * std::cos(reduced) * std::cos(angles.x()), major * std::cos(reduced) * std::sin(angles.x()),
+            minor * std::sin(reduced)};
+  };
+  const double step = is_map ? 10 : 1e-4;
+  Eigen::Matrix<double, 3, 2> chords;
+  for (int axis = 0; axis < 2; ++axis) {
+    const Eigen::Vector2d half = Eigen::Vector2d::Unit(axis) * step / 2;
+    chords.col(axis) = (on_ellipsoid(place + half) - on_ellipsoid(place - half)) / step;
+  }
+  const Eigen::Matrix2d products = chords.transpose() * chords;
+  if (!(products.determinant() > 0)) return std::nullopt;
+  const Eigen::Matrix2d stretch = Eigen::SelfAdjointEigenSolver<Eigen::Matrix2d>(products).operatorSqrt();
+  if (!is_map) return stretch;
+  const bool distorts =
+      !(stretch / proj.axis_unit(crs, 0).value_or(1) - Eigen::Matrix2d::Identity()).isZero(kTrueEnough);
+  return distorts && !proj.is_out_of_area(crs, radians_at(place) * proj_todeg(1)) ? std::optional(stretch)
+                                                                                  : std::nullopt;
+}
+
+std::string tangent_map(const std::string& wkt, double longitude, double latitude, double northing) {
+  const Proj proj;
+  PJ_CONTEXT* context = proj.context();
+  const Object datum = own(proj_crs_get_datum_forced(context, proj.parts_of(wkt).horizontal.get()));
+  const Object angles = own(proj_create_ellipsoidal_2D_cs(context, PJ_ELLPS2D_LONGITUDE_LATITUDE, nullptr, 0));
+  const Object base =
+      own(proj_create_geographic_crs_from_datum(context, proj_get_name(datum.get()), datum.get(), angles.get()));
+  const Object way =
+      own(proj_create_conversion_orthographic(context, latitude, longitude, 0, northing, nullptr, 0, nullptr, 0));
+  const Object lengths = own(proj_create_cartesian_2D_cs(context, PJ_CART2D_EASTING_NORTHING, nullptr, 0));
+  return proj.text_of(
+      own(proj_create_projected_crs(context, "Tangent plane at the site", base.get(), way.get(), lengths.get())));
 }
 
 bool same_crs(const std::string& first_wkt, const std::string& second_wkt) {
@@ -195,13 +299,9 @@ std::string difference_in_datum(const std::string& first_wkt, const std::string&
   if (!proj.same_height_datum(first, second)) return "their heights count from different surfaces";
   if (proj.shifts_differ(first, second)) return "their unnamed datums have different shifts";
   if (!first.horizontal || !second.horizontal || proj.same_horizontal(first.horizontal, second.horizontal)) return "";
-  const auto base_of = [&](const Object& crs) {
-    return proj_get_type(crs.get()) == PJ_TYPE_PROJECTED_CRS ? own(proj_crs_get_geodetic_crs(proj.context(), crs.get()))
-                                                             : nullptr;
-  };
-  const Object first_base = base_of(first.horizontal);
-  const Object second_base = base_of(second.horizontal);
-  if (!first_base || !second_base) return "one of them is no map projection";
+  const Object first_base = proj.base_of(first.horizontal);
+  const Object second_base = proj.base_of(second.horizontal);
+  if (!first_base || !second_base) return "one of them has no known place on Earth";
   if (!proj.names_its_datum(first_base) || !proj.names_its_datum(second_base) ||
       !proj.same_datum(first_base, second_base))
     return "they are not on one named datum";
@@ -217,13 +317,17 @@ void reproject(std::span<Eigen::Vector3d> points, const std::string& from_wkt, c
     if (!from.horizontal || !to.horizontal || proj.same_horizontal(from.horizontal, to.horizontal)) return;
     const Object way = own(proj_create_crs_to_crs_from_pj(proj.context(), proj.in_plan(from.horizontal).get(),
                                                           proj.in_plan(to.horizontal).get(), nullptr, nullptr));
+    const bool in_space = is_geocentric(from.horizontal) || is_geocentric(to.horizontal);
+    // PROJ takes a height beside two coordinates to be in metres.
+    const double in_plan = is_geographic(from.horizontal) ? 1 : proj.axis_unit(from.horizontal, 0).value_or(1);
+    const double z_factor = is_geocentric(from.horizontal) ? 1 : from.vertical_unit.value_or(in_plan);
     for (Eigen::Vector3d& point : points.subspan(begin, end - begin)) {
       if (point.hasNaN()) continue;
-      const PJ_XY place =
-          way ? proj_trans(way.get(), PJ_FWD, proj_coord(point.x(), point.y(), 0, HUGE_VAL)).xy : PJ_XY{NAN, NAN};
+      const PJ_COORD given = proj_coord(point.x(), point.y(), in_space ? z_factor * point.z() : 0, HUGE_VAL);
+      const PJ_XYZ place = way ? proj_trans(way.get(), PJ_FWD, given).xyz : PJ_XYZ{NAN, NAN, NAN};
       if (!std::isfinite(place.x + place.y))
         throw InputError("({}, {}) in '{}' has no place in '{}'", point.x(), point.y(), from.name, to.name);
-      point.head<2>() << place.x, place.y;
+      point << place.x, place.y, in_space ? place.z : point.z();
     }
   });
 }

@@ -9,6 +9,7 @@
 #include "las/layout.hpp"
 #include "las/laz_chunks.hpp"
 #include "records/names.hpp"
+#include "stillpoint/io/crs.hpp"
 
 namespace stillpoint::io {
 namespace {
@@ -182,8 +183,11 @@ class LasEncoder {
       choose_scale(site.sizes().maxCoeff());
       box = reach_.emplace(site.center().array() - (kWidest / 2 - 1), site.center().array() + (kWidest / 2 - 1));
     }
-    const double scale = choose_scale(box.sizes().maxCoeff());
+    const bool in_degrees = looks_like_degrees(box) ||
+                            (box.center().head<2>().cwiseAbs().maxCoeff() <= 360 && describe_crs(scan_.crs).geographic);
     for (int axis = 0; axis < 3; ++axis) {
+      const double scale =
+          choose_scale(in_degrees && axis < 2 ? box.sizes().head<2>().maxCoeff() : box.sizes().maxCoeff());
       encoder_.axes[axis].scale = scale;
       encoder_.axes[axis].shift = std::round(box.center()[axis]) + 0.0;  // never -0
       if (scan_.lattice) keep_lattice(axis, scale, box.center()[axis]);

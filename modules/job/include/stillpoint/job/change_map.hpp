@@ -8,7 +8,7 @@ namespace stillpoint {
 void add_colours(Columns& results, double range);
 
 /// Turns rows of the reference into those of the change map: the main results first, then its own attributes, then the
-/// other results.
-void add_results(Scan& reference, Columns results);
+/// other results. Their vectors are turned from the frame to the files' axes.
+void add_results(Scan& reference, Columns results, const Frame& frame);
 
 }  // namespace stillpoint

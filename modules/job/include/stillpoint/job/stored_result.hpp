@@ -19,7 +19,8 @@ class StoredResult {
   [[nodiscard]] std::optional<Scan> change_map() const;
   /// These are read from where the run found them, and must not have changed since.
   [[nodiscard]] Scan reference() const { return reference_.read(); }
-  [[nodiscard]] Scan current() const { return current_.read(); }
+  /// Converted and corrected, but not moved.
+  [[nodiscard]] Scan current() const;
 
   std::string verdict;
   std::vector<std::string> reasons;
@@ -44,6 +45,7 @@ class StoredResult {
 
   Source reference_;
   Source current_;
+  Warp warp_;
   std::filesystem::path change_map_;
 };
 

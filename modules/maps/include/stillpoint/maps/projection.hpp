@@ -15,7 +15,7 @@ class Tube;
 class Projection {
  public:
   enum class Kind {
-    /// From above. Right and up are the files' x and y.
+    /// From above. Right and up are the files' x and y, or else true lengths from the frame's origin.
     kPlan,
     /// From the side. Up is the files' height.
     kElevation,

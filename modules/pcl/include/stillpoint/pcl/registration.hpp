@@ -59,6 +59,7 @@ class PclAlignment : public pcl::Registration<PointSource, PointTarget, Scalar>,
  protected:
   void computeTransformation(typename Base::PointCloudSource& output, const typename Base::Matrix4& guess) override {
     StageT stage = stage_with_base_settings();
+    if (stage.contract().corrects) throw InputError("a pcl::Registration is rigid, and cannot correct a warp");
     // Not from `output`, which lacks the sensor's origin.
     const ScanOfCloud source(*this->input_, this->indices_.get());
     Survey survey(ScanOfCloud(*this->target_).required("target"), source.required("source"));

@@ -30,6 +30,7 @@ struct Settings {
     p.add("tolerance", tolerance, "none", "The smallest displacement that matters.", Range::from(0));
     p.add("scanner", scanner, 3, "Where the scanner stood, in the reference's coordinates. Overrides the file.");
     p.add("unit", unit, "The unit of all coordinates: mm, cm, m, km, in, ft or us-ft. Auto: the CRS's, or else m.");
+    p.add("up", up, {"z", "y"}, "The axis that points up. Phones and game engines use y.");
     p.add("format", format, {"laz", "las", "ply", "pcd", "csv"}, "The format of the point clouds that are written.");
     p.add("title", title, "A line for the head of the report.");
     p.add("seed", seed, "Starts the random numbers.", Range::from(0));
