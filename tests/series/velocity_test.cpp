@@ -8,11 +8,11 @@ namespace {
 series::Motion after(std::initializer_list<double> daily_steps, double lod95) {
   std::vector<series::Sample> samples;
   for (const double step : daily_steps) {
-    samples.push_back({.time = series::kSecondsPerDay * static_cast<double>(samples.size()),
+    samples.push_back({.time = kSecondsPerDay * static_cast<double>(samples.size()),
                        .coverage = 1,
                        .increment = step,
                        .increment_lod95 = lod95,
-                       .interval = series::kSecondsPerDay});
+                       .interval = kSecondsPerDay});
   }
   return series::motion_at_end(samples, 3);
 }
