@@ -73,14 +73,14 @@ TEST_CASE("vegetation: a layer of shrubs goes if the ground shows through it, an
   Points ground = random_sample(plane, 10000, 0.0003, random);
   std::erase_if(ground, [&](const Vector3d& point) { return in_thicket(point) && random.uniform() < 0.7; });
   site.add(ground, Cover::kHard);
-  const auto layer = [&](int count, double low, double high) {
+  const auto layer = [&](int count, double height, double spread) {
     Points points = random_sample(plane, count, 0, random);
     std::erase_if(points, std::not_fn(in_thicket));
-    for (Vector3d& point : points) point.z() = random.uniform(low, high);
+    for (Vector3d& point : points) point.z() = height + spread * random.normal();
     site.add(points, Cover::kPlant);
   };
-  layer(25000, 0.015, 0.03);
-  layer(2000, 0.003, 0.007);
+  layer(25000, 0.025, 0.005);
+  layer(2000, 0.005, 0.001);
   const std::vector<Cover> found = cover_of(site.points);
   CHECK(site.share(found, Cover::kHard, Cover::kHard) > 0.99);
   CHECK(site.share(found, Cover::kPlant, Cover::kHard) < 0.1);

@@ -121,11 +121,9 @@ AreaMeans::AreaMeans(Epoch& reference, std::span<const float> scores, std::span<
                               4 * figures[1]);  // The areas overlap, so there are more tries than fit side by side.
     parallel_for(cells.size(), [&](Index c) {
       const Sums& area = areas[size][c];
-      // An instrument's error may be smooth, and largest on ground that did not count as stable because of it. Against
-      // that, a
-      // mean proves no more than a neighbourhood does.
-      const float if_smooth =
-          kFarBeyond * static_cast<float>(kSigmasAt95) * std::sqrt(area.unexplained_shares / area.points);
+      // An instrument's error may be smooth, and largest on ground that did not count as stable because of it. As far
+      // as the error may be of that kind, a mean proves no more than a neighbourhood does.
+      const float if_smooth = kFarBeyond * static_cast<float>(kSigmasAt95) * area.unexplained_shares / area.points;
       const float limit = std::max(
           {kLeastMean, if_smooth, coherence * std::sqrt(area.variance()) * limits.sigmas(area.unexplained_share())});
       margins_[size][c] = {area.points, limit + std::abs(area.mean())};

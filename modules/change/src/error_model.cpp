@@ -7,6 +7,7 @@
 #include "stillpoint/core/statistics.hpp"
 #include "stillpoint/geometry/local_shape.hpp"
 #include "stillpoint/geometry/rounding.hpp"
+#include "stillpoint/registration/scale_error.hpp"
 #include "stillpoint/registration/stable_ground.hpp"
 #include "stillpoint/stage/constants.hpp"
 
@@ -53,6 +54,7 @@ class KnownErrors {
   KnownErrors(const Survey& survey, const SurfacePairs& pairs)
       : pairs_(pairs),
         steps_(survey.alignment().errors.steps),
+        noise_(survey.alignment().errors.noise),
         to_current_file_(survey.alignment().pose.linear().transpose().cast<float>()),
         uncertainty_(survey.alignment().uncertainty_in(survey.frame)),
         pose_(uncertainty_.covariance, uncertainty_.pivot),
@@ -64,7 +66,8 @@ class KnownErrors {
     const Point& point = pairs_.reference.points()[i];
     const Point& normal = pairs_.reference.normals[i];
     const float radius = pairs_.radius[i];
-    const float stretch = kScaleError * normal.dot(point - uncertainty_.pivot.cast<float>());
+    const auto stretch =
+        static_cast<float>(error_of_scale(normal.dot(point - uncertainty_.pivot.cast<float>()), noise_));
     float sum = pose_.along(normal, point) + square(stretch) +
                 rounding_variance(steps_[0], normal, radius, pairs_.own[i].noise_variance) +
                 rounding_variance(steps_[1], to_current_file_ * normal, radius, pairs_.found[i].noise_variance);
@@ -80,6 +83,7 @@ class KnownErrors {
  private:
   const SurfacePairs& pairs_;
   PerScan<Eigen::Vector3d> steps_;
+  double noise_;
   Eigen::Matrix3f to_current_file_;
   PoseUncertainty uncertainty_;
   PoseVariance pose_;

@@ -252,8 +252,7 @@ class Matcher {
         const bool is_bare = !pairs_.is_covered(i) && !is_touched(i, source);
         const bool is_overrun = pairs_.is_covered(i) && is_at_step && !pairs_.is_far(i, pairs_.found[i]);
         if (meeting(i).met == kNoIndex) {
-          const bool is_in_shadow = is_overrun && meeting(from).met == kNoIndex && !is_touched(i, source);
-          if (!is_bare && !is_in_shadow) return;
+          if (!is_bare) return;
           const float level = known.depth + (place(source) - place(i)).dot(known.direction);
           meeting(i) = {known.direction, kNoIndex, level / known.depth > 0 ? level : known.depth};
         }

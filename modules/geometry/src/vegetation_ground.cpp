@@ -83,7 +83,8 @@ class Ground {
     const bool is_plane = !ground.is_narrow() && thickness(ground.variances) < kThin;
     const float band = kBandSigmas * std::sqrt(ground.variances[2]);
     if (is_plane && std::abs(height) < band) {
-      if (offset.norm() >= 2 * radius) return false;
+      // The band is narrow, so a point that lies in it is ground even well beyond the points that gave the plane.
+      if (offset.norm() >= 4 * radius) return false;
       standings_[i] = Standing::kGround;
       return true;
     }

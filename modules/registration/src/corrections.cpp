@@ -8,6 +8,7 @@
 #include "stillpoint/core/error.hpp"
 #include "stillpoint/core/statistics.hpp"
 #include "stillpoint/core/text.hpp"
+#include "stillpoint/registration/scale_error.hpp"
 #include "stillpoint/stage/constants.hpp"
 #include "warp_fit.hpp"
 
@@ -268,7 +269,7 @@ std::optional<SuspectedWarp> RigidBodyFinder::warp_that_explains(const RigidBody
   const double of_strips = sizes.strips.empty() ? 0 : wording.worst_strip().offset.value;
   const double largest = std::max({sizes.effect_of_scale, sizes.effect_of_dome, of_strips});
   // Any scanner is off by as much, and lod95 allows for it.
-  if (largest < method::verdict::kSamePose * method::kScaleError * body.basis.radius) return std::nullopt;
+  if (largest < method::verdict::kSamePose * error_of_scale(body.basis.radius, body.noise)) return std::nullopt;
   const double least = kWorthNaming * largest;
   std::vector<std::string> names;
   std::vector<std::string> parts;

@@ -6,6 +6,7 @@
 
 #include "ambiguity.hpp"
 #include "probes.hpp"
+#include "stillpoint/registration/scale_error.hpp"
 #include "stillpoint/stage/constants.hpp"
 
 namespace stillpoint {
@@ -84,7 +85,7 @@ std::optional<RigidBody> RigidBodyFinder::part_that_fits(const Pose& given, cons
   const double apart = body.difference_under(given, false);
   // An error of scale makes each face prefer a pose of its own.
   if (apart < std::max(kTellsApart * body.noise / std::sqrt(Probes::kPerPatch),
-                       kSamePose * method::kScaleError * body.basis.radius))
+                       kSamePose * error_of_scale(body.basis.radius, body.noise)))
     return std::nullopt;
   const bool is_around_origin =
       (survey_.frame.to_local(Eigen::Vector3d::Zero()) - body.basis.pivot).norm() < body.basis.radius;
