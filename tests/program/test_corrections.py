@@ -157,8 +157,8 @@ def test_a_shaft_that_closes_is_never_called_unchanged(tmp_path):
 def test_tiles_apply_the_correction_of_their_sample(tmp_path):
     reference, current, truth = warped(tmp_path, "all", 250_000)
     options = "--correct", "scale,dome,strips", "--export", "aligned"
-    assert "--correct" in compare(tmp_path, reference, current, "--memory", "130MB", status=3).printed
-    result = compare(tmp_path, reference, current, *options, "--memory", "130MB")
+    assert "--correct" in compare(tmp_path, reference, current, "--memory", "100MB", status=3).printed
+    result = compare(tmp_path, reference, current, *options, "--memory", "140MB")
     assert next(stage for stage in result.record["stages"] if stage["name"] == "tiles")["tiles"] > 1
     assert result.regions["volume"] == pytest.approx([VOLUME], rel=0.1)
     assert "warp_variance" not in result.change

@@ -16,6 +16,7 @@
 #include "stillpoint/motion/vectors.hpp"
 #include "stillpoint/registration/stable_ground.hpp"
 #include "stillpoint/stage/constants.hpp"
+#include "stillpoint/stage/places.hpp"
 #include "stillpoint/stage/status.hpp"
 #include "swept_volume.hpp"
 
@@ -280,21 +281,20 @@ void Untold::Surface::operator+=(const Surface& other) {
   if (other.largest > largest) std::tie(largest, place) = std::tie(other.largest, other.place);
 }
 
-void Untold::tell(double metres_per_unit, Findings& findings) const {
+void Untold::tell(const Frame& frame, Findings& findings) const {
   constexpr PerScan<std::array<const char*, 3>> kWords{
       {{"only_in_reference", "the reference", "is hidden now or has gone"},
        {"only_in_current", "the current scan", "was hidden before or is new"}}};
-  const auto readable = [&](double area) { return readable_number(area * metres_per_unit * metres_per_unit); };
+  const auto readable = [&](double area) { return readable_number(area * std::pow(frame.metres_per_unit, 2)); };
   for (std::size_t scan = 0; scan < only.size(); ++scan) {
     const auto& [area, largest, place] = only[scan];
     const auto& [key, owner, question] = kWords[scan];
     if (area == 0) continue;
     findings.record(fmt::format("{}/area", key), area);
     findings.record(fmt::format("{}/place", key), std::vector<double>(place.begin(), place.end()));
-    findings.notes.push_back(
-        fmt::format("Only {} has {} m² of surface{} around ({}). It cannot be told whether that {}.", owner,
-                    readable(area), largest < area ? fmt::format(", with {} m²", readable(largest)) : "",
-                    readable_place(place.x(), place.y(), place.z()), question));
+    findings.notes.push_back(fmt::format(
+        "Only {} has {} m² of surface{} around ({}). It cannot be told whether that {}.", owner, readable(area),
+        largest < area ? fmt::format(", with {} m²", readable(largest)) : "", readable_place(frame, place), question));
   }
 }
 
@@ -402,7 +402,7 @@ void RegionStage::run(Survey& survey, Findings& findings) {
   }
   survey.products.edit<Regions>() = {tabulate_regions(sums, reference.columns), sums, options,
                                      survey.products.get<Untold>()};
-  survey.products.get<Untold>().tell(survey.frame.metres_per_unit, findings);
+  survey.products.get<Untold>().tell(survey.frame, findings);
   findings.record("regions", static_cast<double>(regions.size()));
 }
 

@@ -10,6 +10,7 @@
 #include "stillpoint/core/text.hpp"
 #include "stillpoint/geometry/local_shape.hpp"
 #include "stillpoint/geometry/station.hpp"
+#include "stillpoint/stage/places.hpp"
 
 namespace stillpoint {
 namespace {
@@ -102,7 +103,7 @@ void check_scanner(const Epoch& epoch, const Frame& frame, const Vector3d& scann
       "--scanner {}: a scanner there could not have seen the ground, for {}. The {} ({}). Give a position in the "
       "reference's coordinates, or none. A scan that is not in metres may need --unit.",
       fmt::join(scanner, ","), cause, station ? "scan's raster puts the scanner at" : "middle of the scan is at",
-      readable_place(hint.x(), hint.y(), hint.z()));
+      readable_place(frame, hint));
 }
 
 void drop_blind_stations(Epoch& epoch, const Pose& pose, std::span<const Point> ground) {

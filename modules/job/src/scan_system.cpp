@@ -67,7 +67,8 @@ bool ScanSystem::fits(const CrsFacts& system) const {
 void ScanSystem::guess_from_numbers(std::vector<std::string>& remarks) {
   if (horizontal || !crs.empty() || bulk.isEmpty()) return;
   const bool in_degrees = looks_like_degrees(bulk);
-  if (!in_degrees && !(is_on_earth(bulk.center()) && std::abs(bulk.center().z()) > kAboveAnyMap)) return;
+  const bool is_earth_centred = is_on_earth(bulk.center()) && std::abs(bulk.center().z()) > kAboveAnyMap;
+  if (!in_degrees && !is_earth_centred) return;
   if (in_degrees && std::abs(bulk.center().y()) >= 90) {
     throw InputError(
         "{}: x and y look like degrees, with the latitude first. Exchange them, so that the longitude comes first. If "

@@ -15,20 +15,13 @@
 namespace stillpoint {
 namespace {
 
+using namespace method::warp;
 using method::ground::kAgrees;
 
 /// A scale of a few per cent takes about six steps.
 constexpr int kMostRobustSteps = 12;
 constexpr int kMostRefits = 4;
 
-/// An area that a warp explains vanishes as a whole, up to this share of it. Of a real change, it shaves the shoulders.
-constexpr double kVanishes = 0.7;
-/// Shares of the common surface: what must vanish in that way, and what is enough though real change lies among it.
-constexpr double kLeastVanished = 0.01;
-constexpr double kPlainlyExplained = 0.2;
-/// Under a true warp, the stable ground fits as well as before. It was chosen for fitting the rigid pose, so its
-/// squared scores may rise by this factor.
-constexpr double kStillFits = 1.2;
 /// A part of a warp is named if it does this share of what the largest part does.
 constexpr double kWorthNaming = 0.25;
 

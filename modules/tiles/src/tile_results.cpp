@@ -67,7 +67,7 @@ TileResults::TileResults(const Workspace& workspace, const Pipeline& pipeline, c
     };
     state_->regions = join_regions(tiles, summary_of, plan.example);
     state_->steps[k].findings = {{{"regions", static_cast<double>(regions().rows())}}};
-    state_->regions.untold.tell(plan.outcome.alignment->frame.metres_per_unit, state_->steps[k].findings);
+    state_->regions.untold.tell(plan.outcome.alignment->frame, state_->steps[k].findings);
     break;
   }
 }

@@ -35,7 +35,7 @@ struct Untold {
   };
   PerScan<Surface> only;
 
-  void tell(double metres_per_unit, Findings& findings) const;
+  void tell(const Frame& frame, Findings& findings) const;
 };
 
 /// What a point is to a part of a site: the codes of the column `role`, which a whole site does not have.

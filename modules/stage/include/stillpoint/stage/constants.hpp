@@ -189,6 +189,20 @@ inline constexpr double kFewFaces = 0.2;
 
 }  // namespace verdict
 
+// Whether a wrong scale, a dome or strips explain what seems to have moved.
+namespace warp {
+
+/// An area that a warp explains vanishes as a whole, up to this share of it. Of a real change, it shaves the shoulders.
+inline constexpr double kVanishes = 0.7;
+/// Shares of the common surface: what must vanish in that way, and what is enough though real change lies among it.
+inline constexpr double kLeastVanished = 0.01;
+inline constexpr double kPlainlyExplained = 0.2;
+/// Under a true warp, the stable ground fits as well as before. It was chosen for fitting the rigid pose, so its
+/// squared scores may rise by this factor.
+inline constexpr double kStillFits = 1.2;
+
+}  // namespace warp
+
 // A reach is the distance within which a point on the current surface is sure to have some of that scan's points.
 namespace distance {
 
