@@ -71,6 +71,21 @@ def test_a_fault_stops_the_default_and_the_option_that_it_names_undoes_it(tmp_pa
     assert by_matrix < 0.3 * MM if option == "scale" else by_matrix > MM
 
 
+def test_the_stations_of_an_epoch_in_several_files_are_its_strips(tmp_path):
+    rng = np.random.default_rng(0)
+    reference, current = scan(rng), scan(rng, bump)
+    west = strip_of(current) == 1
+    (tmp_path / "later").mkdir()
+    for x, points in ((0, current[west] + (0, 0, 4 * MM)), (2, current[~west])):
+        header = f"{len(points)}\n1\n{x} 1 3\n1 0 0\n0 1 0\n0 0 1\n1 0 0 0\n0 1 0 0\n0 0 1 0\n{x} 1 3 1"
+        rows = points - (x, 1, 3)
+        np.savetxt(tmp_path / "later" / f"{x}.ptx", rows, "%.6f %.6f %.6f 0.5", header=header, comments="")
+    assert "between its 2 stations" in compare(tmp_path, reference, tmp_path / "later", status=3).printed
+    result = compare(tmp_path, reference, tmp_path / "later", "--correct", "strips")
+    assert corrected(result.record)["station 0 1 3"]["shift"] == pytest.approx([0, 0, -4 * MM], abs=0.3 * MM)
+    assert result.regions["volume"] == pytest.approx([VOLUME], rel=0.1)
+
+
 def test_the_sizes_are_reported_with_their_errors(tmp_path):
     def sizes(fault):
         reference, current, _ = warped(tmp_path, fault)
