@@ -64,19 +64,18 @@ def select(path, columns):
 def test_the_geotiff_has_the_right_value_at_a_known_position(result):
     path = result.folder / "change.tif"
     for x, y in ((0.4, 0.9), (0.9, 0.4), (0.23, 0.5), (0.5, 0.23)):
-        displacement, lod95, status = bands_at(path, EAST + x, NORTH + y)
+        displacement, lod95, status, *_ = bands_at(path, EAST + x, NORTH + y)
         assert (displacement, status) == (pytest.approx(8 * MM, abs=MM), 1)
         assert 0 < lod95 < 3 * MM
     for x, y in ((0.9, 0.9), (0.17, 0.5), (0.5, 0.17), (0.4, 1.6)):
-        assert bands_at(path, EAST + x, NORTH + y)[::2] == [pytest.approx(0, abs=MM), 0]
+        assert bands_at(path, EAST + x, NORTH + y)[:3:2] == [pytest.approx(0, abs=MM), 0]
     assert np.isnan(bands_at(path, EAST + 1.5, NORTH + 0.5)).all()
-    assert bands_at(path, EAST + 1.5, NORTH + 1.5) == pytest.approx([np.nan, np.nan, 2], nan_ok=True)
+    assert bands_at(path, EAST + 1.5, NORTH + 1.5) == pytest.approx([np.nan, np.nan, 2] + 4 * [np.nan], nan_ok=True)
     info = json.loads(tool("gdalinfo", "-json", path))
     assert 'ID["EPSG",32632]' in info["coordinateSystem"]["wkt"]
     assert [(band["description"], band["noDataValue"]) for band in info["bands"]] == [
-        ("displacement", "NaN"),
-        ("lod95", "NaN"),
-        ("status", "NaN"),
+        (name, "NaN")
+        for name in ("displacement", "lod95", "status", "motion_x", "motion_y", "motion_z", "motion_lod95")
     ]
 
 
