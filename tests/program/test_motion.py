@@ -59,6 +59,18 @@ def test_a_slide_has_its_vectors_and_does_not_carry_the_pose(slide):
     check_field(change, spreading(reference) * (reach < 1)[:, None], reach < 0.9, reach > 1.15)
     assert pose_error(result.pose, pose, reference) < 0.2 * MM
     assert change["stable"][reach < 0.9].mean() < 0.01
+    assert "dragged" not in result.printed
+
+
+def test_a_faint_slide_that_dragged_the_pose_is_told(tmp_path):
+    rng = np.random.default_rng(0)
+    reference, current = ground(rng, 50_000), ground(rng, 50_000)
+    current += np.clip((1.5 - from_middle(current)) / 0.1, 0, 1)[:, None] * (4 * MM, 6 * MM, 0)
+    pose = motion(0.2, (0.01, -0.005, 0.008), (2, 2, 0))
+    result = compare(tmp_path, noisy(rng, reference), move(np.linalg.inv(pose), noisy(rng, current)))
+    drag = next(stage for stage in result.record["stages"] if stage["name"] == "motion")["drag_on_pose"]
+    assert 0.3 * drag < pose_error(result.pose, pose, reference) < 1.5 * drag
+    assert "may have dragged the pose" in result.printed
 
 
 def test_a_slide_is_one_region_whose_headline_is_its_motion(slide):

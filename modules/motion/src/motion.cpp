@@ -1,5 +1,7 @@
 #include "stillpoint/motion/motion.hpp"
 
+#include <fmt/format.h>
+
 #include "rims.hpp"
 #include "stillpoint/core/statistics.hpp"
 #include "stillpoint/motion/vectors.hpp"
@@ -80,6 +82,30 @@ class PointWriter {
   std::span<std::uint8_t> moving_;
 };
 
+/// A slide of under a spacing leaves so little along the normals that the alignment may take some of it for stable.
+/// It then follows that by about the mean of the vectors over all of its ground.
+void tell_of_drag_on_pose(const Survey& survey, const Vectors& vectors, Findings& findings) {
+  const std::optional<Solution>& solution = survey.alignment().solution;
+  if (!solution || solution->is_given) return;
+  const std::span<const std::uint8_t> stable = survey.reference.columns.get(keys::kStable);
+  using Sums = Eigen::Matrix<double, 5, 1>;
+  const Sums sums = parallel_sum(stable.size(), Sums::Zero().eval(), [&](Sums& sum, std::size_t i) {
+    if (stable[i] != 1) return;
+    ++sum[4];
+    if (vectors.is_moving(i) && vectors.is_known(i)) sum.head<4>() += vectors[i].cast<double>().homogeneous();
+  });
+  constexpr double kShareWorthTelling = 0.02;
+  const double share = sums[3] / sums[4];
+  if (!(share > kShareWorthTelling)) return;
+  const double drag = sums.head<3>().norm() / (sums[4] - sums[3]);
+  findings.record("slid_share_of_stable", share);
+  findings.record("drag_on_pose", drag);
+  findings.notes.push_back(
+      fmt::format("{:.0f} % of the ground that the scan was aligned on has slid, which may have dragged the pose by "
+                  "about {}. Name firm ground with --stable to avoid that.",
+                  100 * share, readable_length(drag * survey.frame.metres_per_unit)));
+}
+
 }  // namespace
 
 Columns measure_motion(const Survey& survey, const MotionOptions& options, const ExpectedMotion& expected,
@@ -123,6 +149,7 @@ void MotionStage::run(Survey& survey, Findings& findings) {
     }
     if (is_found_again || vectors.is_moving(i)) status[i] = kChanged;
   });
+  tell_of_drag_on_pose(survey, vectors, findings);
 }
 
 }  // namespace stillpoint
