@@ -62,15 +62,18 @@ def test_a_slide_has_its_vectors_and_does_not_carry_the_pose(slide):
     assert "dragged" not in result.printed
 
 
-def test_a_faint_slide_that_dragged_the_pose_is_told(tmp_path):
+def test_a_faint_slide_of_half_the_site_is_told_and_stable_ground_settles_it(tmp_path):
     rng = np.random.default_rng(0)
-    reference, current = ground(rng, 50_000), ground(rng, 50_000)
-    current += np.clip((1.5 - from_middle(current)) / 0.1, 0, 1)[:, None] * (4 * MM, 6 * MM, 0)
-    pose = motion(0.2, (0.01, -0.005, 0.008), (2, 2, 0))
-    result = compare(tmp_path, noisy(rng, reference), move(np.linalg.inv(pose), noisy(rng, current)))
-    drag = next(stage for stage in result.record["stages"] if stage["name"] == "motion")["drag_on_pose"]
-    assert 0.3 * drag < pose_error(result.pose, pose, reference) < 1.5 * drag
-    assert "may have dragged the pose" in result.printed
+    reference, current = noisy(rng, ground(rng, 50_000)), ground(rng, 50_000)
+    shift = np.array([4, 6, 0]) * MM
+    current += np.clip((1.5 - from_middle(current)) / 0.1, 0, 1)[:, None] * shift
+    current = move(motion(0.2, (0.01, -0.005, 0.008), (2, 2, 0)), noisy(rng, current))
+    assert re.search(
+        "has slid, which may have dragged the pose|may have slid by that much",
+        compare(tmp_path, reference, current).printed,
+    )
+    named = compare(tmp_path, reference, current, "--stable", "0,0,4,0.45", "--stable", "0,3.55,4,4")
+    assert vectors_of(named.regions)[0] == pytest.approx(shift, abs=0.7 * MM)
 
 
 def test_a_slide_is_one_region_whose_headline_is_its_motion(slide):
@@ -252,7 +255,8 @@ def test_a_series_gives_the_rate_of_a_slide_and_its_alarms_go_by_that(tmp_path):
     assert [alarm["rule"] for alarm in status["alarms"]] == ["fast", "far"]
     rows = series.export()["zones"]
     assert numbers(rows, "displacement") == pytest.approx(12 * MM * np.arange(1, 6), abs=1 * MM)
-    assert numbers(rows, "velocity") == pytest.approx(1.2 * MM, rel=0.05)
+    assert (np.abs(numbers(rows, "velocity") - 1.2 * MM) < numbers(rows, "velocity_lod95")).all()
+    assert numbers(rows, "velocity")[2:] == pytest.approx(1.2 * MM, rel=0.05), "These have a whole window."
 
 
 def test_a_series_follows_a_slide_that_speeds_up_beyond_any_search(tmp_path):

@@ -82,11 +82,15 @@ class PointWriter {
   std::span<std::uint8_t> moving_;
 };
 
+bool is_aligned_here(const Survey& survey) {
+  const std::optional<Solution>& solution = survey.alignment().solution;
+  return solution && !solution->is_given;
+}
+
 /// A slide of under a spacing leaves so little along the normals that the alignment may take some of it for stable.
 /// It then follows that by about the mean of the vectors over all of its ground.
 void tell_of_drag_on_pose(const Survey& survey, const Vectors& vectors, Findings& findings) {
-  const std::optional<Solution>& solution = survey.alignment().solution;
-  if (!solution || solution->is_given) return;
+  if (!is_aligned_here(survey)) return;
   const std::span<const std::uint8_t> stable = survey.reference.columns.get(keys::kStable);
   using Sums = Eigen::Matrix<double, 5, 1>;
   const Sums sums = parallel_sum(stable.size(), Sums::Zero().eval(), [&](Sums& sum, std::size_t i) {
@@ -129,6 +133,14 @@ Columns measure_motion(const Survey& survey, const MotionOptions& options, const
   findings.record("share_with_vector", static_cast<double>(known) / static_cast<double>(levels.size()));
   if (known > 0) findings.record("median_motion_lod95", median(levels));
   findings.record("unexplained_error", tracker.unexplained());
+  // Real flights show as much, and nothing tells it from a pose that settled between a faint slide and firm ground.
+  if (const double shear = kRadiusPerDeviation * tracker.unexplained();
+      is_aligned_here(survey) && 2 * shear > median(levels)) {
+    findings.notes.push_back(
+        fmt::format("On the stable ground, the vectors differ by up to {}, which is taken for an error of the scans. "
+                    "If part of it may have slid by that much, name firm ground with --stable.",
+                    readable_length(2 * shear * survey.frame.metres_per_unit)));
+  }
   return field;
 }
 

@@ -128,7 +128,7 @@ class Tracker {
     region.area = value("area");
     region.volume = value("volume");
     region.peak = value("peak_displacement");
-    region.kind = kKindWords.at(table_.get(kKindColumn)[found - 1]);
+    if (table_.contains(kKindColumn)) region.kind = kKindWords.at(table_.get(kKindColumn)[found - 1]);
     return region;
   }
 
