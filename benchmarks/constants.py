@@ -26,6 +26,7 @@ GENERATED = {
     "box_beam": ["points=10000"],
     "retaining_wall": ["points=50000"],
     "cliff": ["points=50000", "bushes=12", "van=current"],
+    "slide": ["points=30000"],
 }
 REAL = {
     "bunny": ("stanford-bunny/bun000.ply", "stanford-bunny/bun045.ply"),

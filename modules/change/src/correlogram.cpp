@@ -64,7 +64,7 @@ Correlogram Correlogram::of(std::span<const Point> points, std::span<const Index
     const auto at = static_cast<Eigen::Index>(lag);
     const bool is_known = sums(0, at) >= kFewestPairs && sums(2, at) > 0;
     found.variogram[lag] =
-        is_known ? 1 - std::clamp(sums(1, at) / sums(2, at), kLeastCorrelation, 1.0) : found.variogram[lag - 1];
+        is_known ? 1 - std::clamp(sums(1, at) / sums(2, at), kSharedAllOver, 1.0) : found.variogram[lag - 1];
   }
   // What far places share, near ones do too.
   for (std::size_t lag = kLags - 1; lag > 0; --lag)

@@ -310,7 +310,7 @@ class Matcher {
           const auto spacing = static_cast<float>(median(gather<float>(pairs_.radius, points)) / 2);
           const Point& direction = meeting(points[points.size() / 2]).direction;
           const std::vector<Footprint> prints =
-              footprints(reference_, points, direction, spacing, kWidestGap * spacing);
+              footprints(reference_, points, direction, spacing, kWidestShadow * spacing);
           for (std::size_t n = 0; n < points.size(); ++n) {
             const Meeting& at = meeting(points[n]);
             const bool is_guess = at.met == kNoIndex || bodies_[at.body].is_open;

@@ -160,7 +160,7 @@ class Contributions {
     const auto spacing = static_cast<float>(std::sqrt(sums.area / static_cast<double>(sums.points)));
     if (!(spacing * normals.norm() > 0)) return;
     const std::vector<Footprint> prints =
-        footprints(epoch_, points, normals.normalized(), kClear * spacing, large::kWidestGap * spacing);
+        footprints(epoch_, points, normals.normalized(), kClear * spacing, large::kWidestShadow * spacing);
     for (std::size_t k = 0; k < points.size(); ++k) {
       const Index i = points[k];
       if (roles[i] == kHalo || is_enclosed(i)) continue;

@@ -246,7 +246,7 @@ inline constexpr std::size_t kRun = 128;
 inline constexpr double kFaintChange = 4;
 /// The stable ground was chosen for agreeing, and the pose fitted to it. So this much of an error's variance is taken
 /// to be the same all over, whatever that ground shows.
-inline constexpr double kLeastCorrelation = 0.1;
+inline constexpr double kSharedAllOver = 0.1;
 
 }  // namespace levels
 
@@ -279,7 +279,7 @@ inline constexpr float kNearReaches = 4;
 /// A body that is not this many deviations deep is left to the test of near ground.
 inline constexpr double kSureDeviations = 6;
 /// In spacings. A narrower gap in the reference is part of the change around it.
-inline constexpr float kWidestGap = 16;
+inline constexpr float kWidestShadow = 16;
 
 }  // namespace large
 
