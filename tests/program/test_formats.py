@@ -235,6 +235,18 @@ def test_a_mesh_is_its_surface(tmp_path, name):
     assert info(design)["points"] == 9
 
 
+def test_two_scanned_meshes_are_not_sampled_finer_than_they_were_scanned(tmp_path):
+    """Within their faces they would have no noise, and so nothing would agree."""
+    corners = np.arange(1, 1 + 100 * 100).reshape(100, 100)[:-1, :-1].reshape(-1, 1) + [0, 100, 101, 1]
+    for name, centres in (("a.obj", cells(100)), ("b.obj", cells(100, bump, 1))):
+        with (tmp_path / name).open("w") as file:
+            np.savetxt(file, centres.reshape(-1, 3), "v %.5f %.5f %.5f")
+            np.savetxt(file, corners, "f %d %d %d %d")
+    result = compare(tmp_path, tmp_path / "a.obj", tmp_path / "b.obj")
+    assert len(result.change["x"]) == 100 * 100
+    check_bump(result)
+
+
 def test_a_design_in_tiles_has_the_rows_that_it_has_in_memory(tmp_path):
     design, built = write_design(tmp_path / "a.ply"), scan(np.random.default_rng(0), bump, 400_000, surface=roof)
     whole, tiled = (compare(tmp_path / f"run{len(o)}", design, built, *o) for o in ((), IN_TILES))

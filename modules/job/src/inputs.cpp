@@ -34,29 +34,33 @@ Input read_input(const std::filesystem::path& path, const ReadOptions& reading) 
 
 void fit_mesh_spacing(const std::array<std::filesystem::path, 2>& paths, std::array<ScanOutline, 2>& outlines,
                       ReadOptions& reading) {
-  if (reading.mesh_spacing || (outlines[0].area_of_faces > 0) == (outlines[1].area_of_faces > 0)) return;
-  const int mesh = outlines[0].area_of_faces > 0 ? 0 : 1;
+  if (reading.mesh_spacing || outlines[0].area_of_faces + outlines[1].area_of_faces == 0) return;
+  const auto area_per_vertex = [&](int scan) {
+    const double area = outlines[scan].area_of_faces;
+    return area > 0 ? area / static_cast<double>(read_outline(paths[scan], reading.verbatim()).records) : 0;
+  };
+  const int mesh = area_per_vertex(0) >= area_per_vertex(1) ? 0 : 1;
   const auto records = static_cast<double>(outlines[1 - mesh].records);
 
-  // Whatever a scan's pattern, a thin sample of it is a random one, whose points lie half a grid's step from the next.
   constexpr std::size_t kSample = 100'000;
-  const double share = std::min(0.25, kSample / records);
+  const double share = std::min(1.0, kSample / records);
   std::vector<Scan> samples;
   read_pieces(paths[1 - mesh], reading, kSample, [&](Scan piece) {
     piece.attributes = {};
     samples.push_back(piece.select(sample_by_place(piece.points, share)));
   });
   const auto sample = std::make_shared<Scan>(joined(std::move(samples)));
-  const double step =
-      sample->points.empty() ? 0 : 2 * Survey(sample, nullptr).reference.scale().spacing * std::sqrt(share);
+  const double step = sample->points.empty() ? 0 : Survey(sample, nullptr).reference.scale().spacing * std::sqrt(share);
 
   // A design may reach far beyond the scan, or be a small part of it.
-  constexpr double kFewest = 10'000;
+  constexpr double kFewest = 1000;
   const double most = std::max(2e6, 2 * records);
   const double area = outlines[mesh].area_of_faces;
   const double spacing = std::clamp(step, std::sqrt(area / most), std::sqrt(area / kFewest));
   reading.mesh_spacing = parse_number(fmt::format("{:.3g}", spacing));
-  outlines[mesh] = read_outline(paths[mesh], reading);
+  for (const int scan : {0, 1}) {
+    if (outlines[scan].area_of_faces > 0) outlines[scan] = read_outline(paths[scan], reading);
+  }
 }
 
 std::map<std::string, std::string> choices_on_content(ReadOptions reading) {

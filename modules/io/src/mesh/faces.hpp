@@ -30,7 +30,7 @@ Faces read_stl(const InputFile& file);
 /// Passes over faces that have under three corners, or one that is not finite. Throws InputError if one is no vertex.
 Mesh mesh_of(Faces faces);
 
-/// Hands over a mesh as a scan. Returns the area of its faces if most of its points lie on those, and else 0.
+/// Hands over a mesh as a scan. Returns the area of its faces.
 double read_surface(const InputFile& file, const ReadOptions& reading, const TakeRows& take);
 
 /// Appends triangles that cover the face, which need not be convex.

@@ -14,8 +14,11 @@ namespace {
 
 using Corners = std::array<Eigen::Vector3d, 3>;
 
-/// Where nothing else gives a spacing, a mesh gets about as many points as a small scan has. A series rests on it.
-constexpr double kUsualPoints = 200'000;
+/// Where nothing else gives a spacing, a mesh with fewer vertices is a design, and gets as many points as a small scan
+/// has. One with more may be a scan itself, whose flat faces would pass for ground without noise. A series rests on
+/// both.
+constexpr double kMostVerticesOfDesign = 1000;
+constexpr double kPointsOfDesign = 200'000;
 /// The edges of an even mesh are 1.1 to 1.4 times the spacing of its vertices, and stay well below this many.
 constexpr double kLongestBareEdge = 3;
 /// Of a step, either way. Matches would lock on to a strict lattice.
@@ -74,8 +77,8 @@ double read_surface(const InputFile& file, const ReadOptions& reading, const Tak
   }
   // A closed mesh has a vertex for every two triangles. STL repeats them, so their own number does not tell.
   const double distinct_vertices = static_cast<double>(mesh.triangles.size()) / 2;
-  const double spacing =
-      area > 0 ? reading.mesh_spacing.value_or(std::sqrt(area / std::max(kUsualPoints, distinct_vertices))) : HUGE_VAL;
+  const double wanted = distinct_vertices < kMostVerticesOfDesign ? kPointsOfDesign : distinct_vertices;
+  const double spacing = area > 0 ? reading.mesh_spacing.value_or(std::sqrt(area / wanted)) : HUGE_VAL;
   if (!(area / (spacing * spacing) + edges / spacing < kNoIndex))
     throw InputError("at a spacing of {:.3g}, its faces have more points than a scan can have", spacing);
 
@@ -111,7 +114,7 @@ double read_surface(const InputFile& file, const ReadOptions& reading, const Tak
     });
   }
   hand_over();
-  return static_cast<double>(added) > distinct_vertices ? area : 0;
+  return area;
 }
 
 }  // namespace stillpoint::io
