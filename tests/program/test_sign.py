@@ -89,14 +89,19 @@ def test_a_far_scanner_on_the_right_side_will_do(tmp_path, scans, offset):
     assert compare(tmp_path, *scans, "--scanner", text(UTM + offset)).regions["volume"][0] > 0
 
 
-@pytest.mark.parametrize("options", [(), ("--set", "sample=10000")])
-def test_a_pose_that_only_shifts_the_coordinates_is_no_station(tmp_path, options):
+@pytest.mark.parametrize(
+    ("options", "height", "depth"), [((), 10, 790), (("--set", "sample=10000"), 10, 790), ((), 0, 800), ((), 0, 3)]
+)
+def test_a_pose_that_only_shifts_the_coordinates_is_no_station(tmp_path, options, height, depth):
+    """It lies that far below the ground."""
     paths = [tmp_path / "a.ptx", tmp_path / "b.ptx"]
-    shift = np.array([UTM[0], UTM[1], 0])
+    shift = np.array([UTM[0], UTM[1], height])
     for path, points in zip(paths, GROUND, strict=True):
         place = " ".join(map(str, shift))
         header = f"{len(points)}\n1\n{place}\n1 0 0\n0 1 0\n0 0 1\n1 0 0 0\n0 1 0 0\n0 0 1 0\n{place} 1"
-        np.savetxt(path, np.c_[points - shift, np.full(len(points), 0.5)], "%.6f", header=header, comments="")
+        np.savetxt(
+            path, np.c_[points - UTM + [0, 0, depth], np.full(len(points), 0.5)], "%.6f", header=header, comments=""
+        )
     result = compare(tmp_path, *paths, *options)
     assert result.printed.count("a shift of the coordinates") == 2
     assert result.regions["volume"][0] > 0

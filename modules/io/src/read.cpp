@@ -66,11 +66,7 @@ void read_file(const io::InputFile& file, const ReadOptions& reading, const std:
     return take(file.piece_rows() > 0 ? std::move(scan) : scan.select({}));
   }
   const auto read_unscreened = [&](const io::TakePiece& take_piece) {
-    return read_rows(file, reading, [&](io::ScanRows rows) {
-      io::Piece piece{.records = rows.rows_in_file, .cell = rows.cell};
-      piece.scan = io::finish_scan(std::move(rows));
-      take_piece(std::move(piece));
-    });
+    return read_rows(file, reading, [&](io::ScanRows rows) { take_piece(io::finish_piece(std::move(rows))); });
   };
   io::Screen screen(reading, read_unscreened);
   std::size_t records = 0;

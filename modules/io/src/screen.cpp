@@ -1,6 +1,8 @@
 #include "screen.hpp"
 
 #include <algorithm>
+#include <cstring>
+#include <ranges>
 
 #include <fmt/ranges.h>
 
@@ -12,8 +14,6 @@
 namespace stillpoint::io {
 namespace {
 
-/// Mosaics inherit a mark from each of their sources, so there may be a few at either end.
-constexpr std::size_t kMostMarks = 3;
 /// Measured heights do not repeat this often away from all others.
 constexpr std::size_t kFewestRepeats = 10;
 /// No ground falls by this many cells without one height on the way: that is 89.4 degrees all round.
@@ -36,72 +36,29 @@ bool is_customary_mark(double height) {
                              [&](double end) { return size == end || size == end - 1; });
 }
 
-/// The few lowest distinct values, ascending, and how often each occurs. The places that are left hold infinity.
-struct Lowest {
-  struct Level {
-    double value = HUGE_VAL;
-    std::size_t count = 0;
-  };
-  std::array<Level, kMostMarks + 1> levels;
-
-  void add(Level level) {
-    if (level.value > levels.back().value) return;
-    auto* const place = std::ranges::lower_bound(levels, level.value, {}, &Level::value);
-    if (place->value != level.value) {
-      std::shift_right(place, levels.end(), 1);
-      *place = {level.value};
-    }
-    place->count += level.count;
-  }
-};
-
-struct Extremes {
-  Eigen::AlignedBox3d bounds;
-  /// Of the heights, and of their negatives.
-  std::array<Lowest, 2> ends;
-
-  void operator+=(const Extremes& other) {
-    bounds.extend(other.bounds);
-    for (const int end : {0, 1}) {
-      for (const Lowest::Level& level : other.ends[end].levels) ends[end].add(level);
+/// The heights that lie so far from all others that they are no surface. `cell` is 0 unless the points are a
+/// raster's.
+std::vector<double> marks_in(const Extremes& extremes, double cell, std::size_t fewest_repeats) {
+  const double relief = extremes.relief();
+  double far = std::hypot(extremes.bounds.sizes().head<2>().norm(), relief);
+  // The relief counts too, since cells may be in degrees.
+  if (cell > 0) far = std::min(far, std::max(kFarInCells * cell, relief / 4));
+  std::vector<double> found;
+  for (const int end : {0, 1}) {
+    const auto& levels = extremes.ends[end].levels;
+    std::vector<double> outermost;
+    for (std::size_t k = 0; k < kMostMarks && levels[k].count > 0; ++k) {
+      const double height = outermost.emplace_back(end == 0 ? levels[k].value : 0 - levels[k].value);
+      const double gap = levels[k + 1].value - levels[k].value;
+      const bool repeats = levels[k].count >= fewest_repeats;
+      const bool is_customary = is_customary_mark(height);
+      if (!is_customary && !(repeats && relief >= 0)) break;
+      // Resampling blends a raster's mark with the ground, and so fills the gap.
+      if (is_customary ? gap > std::abs(height) / 10 || (repeats && cell > 0 && std::abs(height) >= 9999) : gap > far)
+        std::ranges::copy(std::exchange(outermost, {}), std::back_inserter(found));
     }
   }
-
-  /// From lowest to highest, without those that may be marks. Negative if there are hardly any others.
-  [[nodiscard]] double relief() const { return -ends[1].levels.back().value - ends[0].levels.back().value; }
-
-  /// The heights that lie so far from all others that they are no surface. `cell` is 0 unless the points are a
-  /// raster's.
-  [[nodiscard]] std::vector<double> marks(double cell, std::size_t fewest_repeats) const {
-    double far = std::hypot(bounds.sizes().x(), bounds.sizes().y(), relief());
-    // The relief counts too, since cells may be in degrees.
-    if (cell > 0) far = std::min(far, std::max(kFarInCells * cell, relief() / 4));
-    std::vector<double> found;
-    for (const int end : {0, 1}) {
-      const auto& levels = ends[end].levels;
-      std::vector<double> outermost;
-      for (std::size_t k = 0; k < kMostMarks && levels[k].count > 0; ++k) {
-        const double height = outermost.emplace_back(end == 0 ? levels[k].value : 0 - levels[k].value);
-        const double gap = levels[k + 1].value - levels[k].value;
-        const bool repeats = levels[k].count >= fewest_repeats;
-        const bool is_customary = is_customary_mark(height);
-        if (!is_customary && !(repeats && relief() >= 0)) break;
-        // Resampling blends a raster's mark with the ground, and so fills the gap.
-        if (is_customary ? gap > std::abs(height) / 10 || (repeats && cell > 0 && std::abs(height) >= 9999) : gap > far)
-          std::ranges::copy(std::exchange(outermost, {}), std::back_inserter(found));
-      }
-    }
-    return found;
-  }
-};
-
-Extremes extremes_of(std::span<const Eigen::Vector3d> points) {
-  const auto add = [&](Extremes& sum, std::size_t i) {
-    sum.bounds.extend(points[i]);
-    sum.ends[0].add({points[i].z(), 1});
-    sum.ends[1].add({-points[i].z(), 1});
-  };
-  return parallel_sum(points.size(), Extremes{}, add, 1 << 16);
+  return found;
 }
 
 /// The distance between the first two points, if they could be neighbours in a raster that was saved as points. Else 0.
@@ -127,10 +84,10 @@ void Screen::apply(Piece& piece) {
   const std::span<const Eigen::Vector3d> points = piece.scan.points;
   if (!is_judged_ && !points.empty()) {
     if (!step_) step_ = piece.cell > 0 || points.size() < 2 ? piece.cell : first_step(points);
-    const Extremes extremes = extremes_of(points);
+    const Extremes& extremes = piece.extremes;
     bounds_.extend(extremes.bounds);
     // A piece has fewer repeats, a lower relief and wider gaps than its file.
-    if (extremes.relief() < 0 || !extremes.marks(*step_, 1).empty() || bounds_.sizes().maxCoeff() > kWidest)
+    if (extremes.relief() < 0 || !marks_in(extremes, *step_, 1).empty() || bounds_.sizes().maxCoeff() > kWidest)
       judge_file(piece);
   }
   leave_out_no_data(piece.scan);
@@ -144,7 +101,7 @@ void Screen::judge_file(const Piece& piece) {
   std::vector<Eigen::Vector3d> sample;
   std::size_t row = 0;
   const auto add = [&](const Piece& part) {
-    extremes += extremes_of(part.scan.points);
+    extremes += part.extremes;
     for (const Eigen::Vector3d& point : part.scan.points) {
       if (row++ % (piece.records / kSample + 1) == 0) sample.push_back(point);
     }
@@ -156,7 +113,7 @@ void Screen::judge_file(const Piece& piece) {
   }
 
   const bool is_grid = piece.cell > 0 || fill_grid(extremes.bounds, *step_, piece.records);
-  if (reading_.no_data != "none") found_marks_ = extremes.marks(is_grid ? *step_ : 0, kFewestRepeats);
+  if (reading_.no_data != "none") found_marks_ = marks_in(extremes, is_grid ? *step_ : 0, kFewestRepeats);
   std::erase_if(sample, [&](const Eigen::Vector3d& point) { return std::ranges::count(found_marks_, point.z()) > 0; });
   if (sample.empty() || extremes.bounds.sizes().maxCoeff() <= kWidest) return;
   // The sample's first point, from which bulk_of measures in floats, must not be the stray.
@@ -194,6 +151,11 @@ void Screen::mark_deleted(Scan& scan) const {
   const auto mark_by = [&](std::string_view attribute, const auto& test) {
     const Column* column = scan.attributes.find(attribute);
     if (column == nullptr || !column->words.empty() || column->is_all_zero()) return;
+    // LAS has bytes, and a search for one is many times faster than a test of each.
+    if (const auto* bytes = std::get_if<std::vector<std::uint8_t>>(&column->values)) {
+      const auto occurs = [&](int code) { return std::memchr(bytes->data(), code, bytes->size()) != nullptr; };
+      if (std::ranges::none_of(std::views::iota(0, 256) | std::views::filter(test), occurs)) return;
+    }
     std::visit([&](const auto& values) { mark([&](Index i) { return test(static_cast<double>(values[i])); }); },
                column->values);
   };

@@ -4,18 +4,11 @@
 
 #include <Eigen/Geometry>
 
+#include "records/scan_rows.hpp"
 #include "stillpoint/io/read.hpp"
 
 namespace stillpoint::io {
 
-/// Consecutive points of a file.
-struct Piece {
-  Scan scan;
-  /// Of the whole file, valid or not.
-  std::size_t records = 0;
-  /// If the file is a raster.
-  double cell = 0;
-};
 using TakePiece = std::function<void(Piece)>;
 
 /// Finds what is no measurement in the pieces of one file. It leaves out the heights that stand for no data, and marks

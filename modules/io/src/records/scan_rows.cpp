@@ -75,12 +75,52 @@ std::vector<std::uint16_t> station_numbers(const ScanRows& rows, std::size_t fro
   return numbers;
 }
 
+/// CloudCompare takes whole numbers off coordinates of 10,000 and more, leaves the heights alone, and writes that as a
+/// pose. No scanner was ever set up so. By the sea, the ground itself would not show that it is no station.
+bool is_global_shift(const Station& station) {
+  const Eigen::Array3d shift = station.translation;
+  return station.scanner == station.translation && station.rotation.isIdentity(0) && shift.z() == 0 &&
+         (shift == shift.round()).all() && shift.abs().maxCoeff() >= 10'000;
+}
+
 void place_scanners(const ScanRows& rows, Scan& scan) {
-  for (const Station& station : rows.stations) scan.scanners.push_back(station.scanner);
+  for (const Station& station : rows.stations)
+    scan.scanners.push_back(is_global_shift(station) ? Eigen::Vector3d::Constant(kUnknown) : station.scanner);
+  if (std::ranges::any_of(rows.stations, is_global_shift))
+    scan.remarks.emplace_back("Its pose is a shift of the coordinates, as CloudCompare writes it, and no station.");
   // Zero is what programs write when they do not know. It is a place only beside stations that have another.
   const auto is_placed = [](const Eigen::Vector3d& place) { return place.allFinite() && !place.isZero(0); };
   if (std::ranges::none_of(scan.scanners, is_placed)) scan.scanners.clear();
   if (scan.scanners.size() > 1) scan.scanner_of_row = station_numbers(rows, 0);
+}
+
+struct Census {
+  std::size_t invalid = 0;
+  std::size_t no_return = 0;
+  /// Of the others.
+  Extremes extremes;
+
+  void operator+=(const Census& other) {
+    invalid += other.invalid;
+    no_return += other.no_return;
+    extremes += other.extremes;
+  }
+};
+
+/// Clears the flag of each unusable row. It is one pass, since fetching the points takes longer than looking at them.
+Census take_census(const ScanRows& rows, std::span<std::uint8_t> keep) {
+  const auto add = [&](Census& census, std::size_t i) {
+    const Eigen::Vector3d& point = rows.points[i];
+    if (point.isZero(0) && !rows.has_real_origins) {
+      ++census.no_return;
+      keep[i] = 0;
+    } else if (!census.extremes.surround(point)) {
+      keep[i] = point.allFinite() ? 1 : 0;
+      if (keep[i] != 0) census.extremes.add(point);
+      census.invalid += 1 - keep[i];
+    }
+  };
+  return parallel_sum(rows.points.size(), Census{}, add, 1 << 16);
 }
 
 }  // namespace
@@ -90,24 +130,12 @@ void ScanRows::resize_points(std::size_t count) {
   points.resize(count);
 }
 
-Scan finish_scan(ScanRows rows) {
-  Scan scan;
-  std::vector<std::uint8_t> keep(rows.points.size());
-  const auto left_out = parallel_sum(
-      keep.size(), Eigen::Array<std::size_t, 2, 1>(0, 0),
-      [&](auto& counts, std::size_t i) {
-        const Eigen::Vector3d& point = rows.points[i];
-        if (!point.allFinite()) {
-          ++counts[0];
-        } else if (point.isZero(0) && !rows.has_real_origins) {
-          ++counts[1];
-        } else {
-          keep[i] = 1;
-        }
-      },
-      1 << 16);
-  scan.invalid = left_out[0];
-  scan.no_return = left_out[1];
+Piece finish_piece(ScanRows rows) {
+  Scan scan{.remarks = std::move(rows.remarks)};
+  std::vector<std::uint8_t> keep(rows.points.size(), 1);
+  Census census = take_census(rows, keep);
+  scan.invalid = census.invalid;
+  scan.no_return = census.no_return;
 
   if (rows.stations.size() > 1) rows.columns.push_back({"PointSourceId", station_numbers(rows, 1)});
   place_scanners(rows, scan);
@@ -120,6 +148,10 @@ Scan finish_scan(ScanRows rows) {
     const auto compact = [&](auto& values) { keep_marked(values, keep); };
     parallel_for(rows.columns.size(), [&](std::size_t i) { std::visit(compact, rows.columns[i].values); }, 1);
   }
+  if (!rows.stations.empty()) {
+    rows.has_real_origins = true;
+    census = take_census(rows, keep);  // The poses have moved them.
+  }
   scan.points = std::move(rows.points);
   for (Column& column : rows.columns) scan.attributes.set(std::move(column));
   scan.crs = std::move(rows.system.crs);
@@ -129,8 +161,7 @@ Scan finish_scan(ScanRows rows) {
   scan.horizontal_unit = rows.system.horizontal_unit;
   scan.vertical_unit = rows.system.vertical_unit;
   scan.clock = rows.clock;
-  scan.remarks = std::move(rows.remarks);
-  return scan;
+  return {std::move(scan), census.extremes, rows.rows_in_file, rows.cell};
 }
 
 std::array<std::size_t, 3> find_axes(const std::vector<std::string>& names) {

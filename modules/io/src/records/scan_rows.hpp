@@ -4,6 +4,7 @@
 
 #include <Eigen/Core>
 
+#include "records/extremes.hpp"
 #include "records/field.hpp"
 #include "stillpoint/core/scan.hpp"
 
@@ -54,8 +55,18 @@ struct ScanRows {
 /// A reader hands over a file's records in order, in one piece or in several.
 using TakeRows = std::function<void(ScanRows)>;
 
+/// Consecutive points of a file.
+struct Piece {
+  Scan scan;
+  Extremes extremes;
+  /// Of the whole file, valid or not.
+  std::size_t records = 0;
+  /// If the file is a raster.
+  double cell = 0;
+};
+
 /// Leaves out and counts the unusable rows, applies the poses and gives the columns their standard names.
-Scan finish_scan(ScanRows rows);
+Piece finish_piece(ScanRows rows);
 
 /// Which of the names are x, y and z, in either case. Throws InputError if one is missing.
 std::array<std::size_t, 3> find_axes(const std::vector<std::string>& names);
