@@ -180,11 +180,11 @@ ReadOptions ReadOptions::verbatim() const {
   return plain;
 }
 
-std::vector<std::filesystem::path> files_beside(const std::filesystem::path& path) {
-  const io::InputFile file(path);
-  if (file.path() != path || reader_of(file) != nullptr || io::is_mesh(file) || !io::is_raster(file)) return {};
-  std::vector<std::filesystem::path> files = io::backend().files_of_raster(path);
-  std::erase_if(files, [&](const std::filesystem::path& other) { return other.filename() == path.filename(); });
+std::vector<std::filesystem::path> files_beside(const std::filesystem::path& file) {
+  const io::InputFile input(file);
+  if (input.path() != file || reader_of(input) != nullptr || io::is_mesh(input) || !io::is_raster(input)) return {};
+  std::vector<std::filesystem::path> files = io::backend().files_of_raster(file);
+  std::erase_if(files, [&](const std::filesystem::path& other) { return other.filename() == file.filename(); });
   return files;
 }
 

@@ -52,7 +52,7 @@ std::vector<double> marks_in(const Extremes& extremes, double cell, std::size_t 
       const double gap = levels[k + 1].value - levels[k].value;
       const bool repeats = levels[k].count >= fewest_repeats;
       const bool is_customary = is_customary_mark(height);
-      if (!is_customary && !(repeats && relief >= 0)) break;
+      if (!is_customary && (!repeats || relief < 0)) break;
       // Resampling blends a raster's mark with the ground, and so fills the gap.
       if (is_customary ? gap > std::abs(height) / 10 || (repeats && cell > 0 && std::abs(height) >= 9999) : gap > far)
         std::ranges::copy(std::exchange(outermost, {}), std::back_inserter(found));
@@ -143,7 +143,7 @@ void Screen::leave_out_no_data(Scan& scan) const {
 
 void Screen::mark_deleted(Scan& scan) const {
   const auto mark = [&](const auto& is_deleted) {
-    const std::vector<Index> rows = indices_where(scan.points.size(), is_deleted);
+    std::vector<Index> rows = indices_where(scan.points.size(), is_deleted);
     if (!rows.empty()) scan.is_deleted.resize(scan.points.size());
     for (const Index row : rows) scan.deleted += 1 - std::exchange(scan.is_deleted[row], 1);
     return rows;

@@ -110,6 +110,9 @@ void convert(Scan& scan, const Conversion& conversion) {
 void Units::apply(Scan& scan, int which) const {
   scan.crs = labels[which];
   if (which == 1) convert(scan, of_current);
+  // A cloud that is written from it must not name a unit that was converted or overruled.
+  if (scan.horizontal_unit) scan.horizontal_unit = frame.metres_per_unit;
+  if (scan.vertical_unit) scan.vertical_unit = frame.metres_per_unit * frame.height_scale;
 }
 
 void Units::centre_on(std::span<const Eigen::Vector3d> points) {

@@ -336,7 +336,7 @@ std::optional<double> start_of(std::span<const double> times) {
   constexpr std::size_t kSample = 1000;
   std::vector<double> sample = gather(times, even_sample(static_cast<Index>(times.size()), kSample));
   // A header may call seconds of a week adjusted, which would put them into one week of 2011.
-  std::erase_if(sample, [](double time) { return !(time < 0 || time > kSecondsPerWeek); });
+  std::erase_if(sample, [](double time) { return std::isnan(time) || (time >= 0 && time <= kSecondsPerWeek); });
   if (sample.empty()) return std::nullopt;
   std::ranges::sort(sample);
   return *std::ranges::lower_bound(sample, sample[sample.size() / 2] - kSecondsPerWeek / 7);
