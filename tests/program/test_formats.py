@@ -328,6 +328,13 @@ def test_geotiff_keys_give_the_units_and_a_result_keeps_them(tmp_path, keys, uni
         assert system in record["crs_name"] if system else record["crs"] == ""
 
 
+def test_a_result_does_not_keep_a_unit_that_was_overruled(tmp_path):
+    path = written(
+        tmp_path, write_with_laspy(tmp_path / "a.las", REFERENCE + UTM, 1, "1.2", {3076: 9002}), "laz", "--unit=m"
+    )
+    assert compare(tmp_path, path, IN_PLACE + UTM, "--no-align").record["unit"] == "m"
+
+
 @pytest.mark.parametrize("options", [(), IN_TILES])
 def test_withheld_points_and_noise_keep_their_rows_and_are_not_measured(tmp_path, options):
     rng = np.random.default_rng(0)
@@ -463,3 +470,8 @@ def test_public_files_that_say_more_than_their_points():
     raster, points = (info(public_data(f"marengo-beach/mar_20180621.{suffix}")) for suffix in ("tif", "laz"))
     assert raster["points"] == points["points"]
     assert raster["min"] + raster["max"] == pytest.approx(points["min"] + points["max"], abs=0.006, rel=0)
+
+
+def test_a_series_takes_the_nine_rasters_of_a_beach(tmp_path):
+    rasters = sorted(public_data("marengo-beach").glob("*.tif"))
+    assert stillpoint("series", "add", tmp_path / "series", *rasters).count("accepted") == 8

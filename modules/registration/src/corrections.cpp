@@ -149,6 +149,8 @@ struct Explanation {
   /// Shares of the common surface: what agrees only with the warp, and the part of that whose whole area does.
   double explained = 0;
   double vanished = 0;
+  /// The share that is off without it.
+  double misfit = 0;
   /// The factor by which it changes the squared scores of the body's own ground.
   double on_stable_ground = 1;
 
@@ -171,6 +173,7 @@ struct Explanation {
       mended[areas.root(i)] += std::abs(after[i]) < std::min(agrees, std::abs(before[i]) / 2) ? 1 : 0;
     }
     const double judged = body.judged_share() * static_cast<double>(before.size());
+    misfit = static_cast<double>(off.size()) / judged;
     double squares_before = 0;
     double squares_after = 0;
     for (Index i = 0; i < before.size(); ++i) {
@@ -256,6 +259,12 @@ std::optional<SuspectedWarp> RigidBodyFinder::warp_that_explains(const RigidBody
   approach_warp(fit);
   const Explanation explanation(fit, body, kAgrees);
   if (!explanation.matters() || explanation.on_stable_ground > kStillFits) return std::nullopt;
+  // Where much has changed, as on a beach, a warp's ten or so free values always mend some of it.
+  constexpr double kLeastOfMisfit = 0.25;
+  if (explanation.explained < kLeastOfMisfit * explanation.misfit) return std::nullopt;
+  // Within ground that the user or the epoch before has named as stable, a patch that fits better is not enough.
+  if (survey_.reference.columns.contains(keys::kAnchor) && explanation.explained <= kPlainlyExplained)
+    return std::nullopt;
 
   const WarpSizes sizes = fit.sizes();
   const Wording wording(sizes, survey_, fit.warp(), false);
