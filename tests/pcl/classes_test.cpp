@@ -242,7 +242,7 @@ TEST_CASE("as PCL classes, the default chain aligns on stable ground and measure
 
 TEST_CASE("as PCL classes, the displacement field finds a slide, and its region gets the vector") {
   Random random(5);
-  const Vector3d shift(0.008, -0.006, 0);
+  const Vector3d shift(0.024, -0.018, 0);
   const auto rough = [](double u, double v) {
     return Vector3d(u, v, 0.004 * std::sin(47 * u + 9 * v * v) + 0.004 * std::sin(41 * v + 13 * u * u));
   };

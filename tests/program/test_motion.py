@@ -18,6 +18,7 @@ from support import (
     public_data,
     read_csv,
     stillpoint,
+    terrain,
     tool,
     write_ply,
     xyz,
@@ -178,6 +179,16 @@ def test_ground_that_lost_its_shape_has_no_vector(tmp_path):
     assert known[reach < 0.95].mean() < 0.01
     assert known[reach > 1.1].mean() > 0.95
     assert np.isnan(result.regions["motion_x"]).all()
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_bulge_on_smooth_hills_is_no_slide(tmp_path, seed):
+    rng = np.random.default_rng(seed)
+    reference, current = (ground(rng, surface=terrain) for _ in range(2))
+    current[:, 2] += 12 * MM * np.exp(-(from_middle(current) ** 2) / (2 * (0.2 + 0.1 * seed) ** 2))
+    regions = compare(tmp_path, noisy(rng, reference), noisy(rng, current), "--no-align", "--tolerance", "2mm").regions
+    assert regions["peak_displacement"][0] == pytest.approx(12 * MM, rel=0.1)
+    assert not regions["slid"].any()
 
 
 def test_a_twin_elsewhere_is_no_counterpart(tmp_path):

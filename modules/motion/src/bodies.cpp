@@ -30,8 +30,9 @@ struct Seeds {
   int sliding = 0;
 
   void add(const CellMotion& cell) {
-    const float level = kSeedRatio * cell.lod95;
-    if (!(cell.gain > kClearGain && cell.shift().norm() > level)) return;
+    // A bulge fits no linear motion. What it leaves over does not average out, and on a slope it passes for sliding.
+    const float level = kSeedRatio * cell.lod95 * std::sqrt(cell.estimate.lack_of_fit);
+    if (!(cell.gain > kClearGain && cell.shift().norm() > kSeedRatio * cell.lod95)) return;
     ++all;
     sliding += cell.sliding > std::max(level, kSlidingShare * cell.shift().norm()) ? 1 : 0;
   }

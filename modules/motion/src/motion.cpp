@@ -59,14 +59,12 @@ class PointWriter {
     for (const Index i : cells_.points(cell))
       targets.emplace_back(points[i] + vectors.emplace_back(found.estimate.motion.at(points[i] - cells_.centre(cell))));
     const std::vector<Nearest> nearest = find_nearest(current_.tree(), targets, kWidestGap * found.spacing);
-    // Lifted ground is left to the displacement, unless that has lost sight of it.
-    const bool fills_gaps = slid || cells_.share(cell, [&](Index i) { return is_measured(status_[i]); }) < 0.5F;
     for (std::size_t k = 0; k < vectors.size(); ++k) {
       const Index i = cells_.points(cell)[k];
       const bool is_there = nearest[k].index != kNoIndex;
       // A point may have gone into a shadow. But a hollow that is deeper than the motion is long is a scar.
       const bool has_vector = is_measured(status_[i]) ? is_there || std::abs(displacement_[i]) < vectors[k].norm()
-                                                      : is_there && fills_gaps && !reference_.normals[i].hasNaN();
+                                                      : is_there && slid && !reference_.normals[i].hasNaN();
       if (!has_vector) continue;
       vectors_.set(i, vectors[k], found.lod95);
       moving_[i] = slid ? 1 : 0;

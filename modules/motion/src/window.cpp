@@ -123,7 +123,8 @@ Estimate solve(std::span<const Member> members, double strain) {
   const double scatter = std::max(1.0, misfit / freedom) * (1 + 4 / freedom);
   const double real = std::max(1 - spurious, 0.1);
   return {motion, (covariance * scatter / (real * real)).cast<float>(),
-          spurious * kClearlyStiffer < 1 && samples >= kFewestInWindow};
+          spurious * kClearlyStiffer < 1 && samples >= kFewestInWindow,
+          static_cast<float>(std::max(1.0, misfit / freedom))};
 }
 
 }  // namespace

@@ -11,6 +11,8 @@ struct Estimate {
   Eigen::Matrix3f covariance = Eigen::Matrix3f::Zero();
   /// Whether shape that both scans have fixes the shift in all three directions.
   bool is_fixed = false;
+  /// How many times more the cells scatter about that motion than their noise explains, as a variance.
+  float lack_of_fit = 1;
 };
 
 /// The radius that holds 95 % of the errors with that covariance. It is exact if they lie along one line, and within

@@ -72,7 +72,11 @@ std::size_t default_memory() {
 Budget::Budget(const Pipeline& pipeline, std::span<const ScanOutline> outlines)
     : bytes_(pipeline.settings.memory.value_or(default_memory())) {
   std::size_t per_point = kBytesPerPoint;
-  for (const Step& step : pipeline.steps) per_point += kBytesPerColumn * step.stage->contract().adds.size();
+  for (const Step& step : pipeline.steps) {
+    // The vectors come after the peak, and take the room that the surface fits have left.
+    const Contract contract = step.stage->contract();
+    if (!contract.adds_column(keys::kMotionLod95)) per_point += kBytesPerColumn * contract.adds.size();
+  }
   const bool has_crs =
       std::ranges::any_of(outlines, [](const ScanOutline& outline) { return !outline.empty.crs.empty(); });
   const std::size_t fixed = kFixedBytes + (has_crs || !pipeline.exports().empty() ? kBytesOfGisLibraries : 0);
