@@ -55,7 +55,8 @@ def screenshot(display, folder, *arguments):
 def test_arrows_show_which_way_a_slide_went(display, tmp_path):
     result = compare(tmp_path, *slide_pair(lambda _: np.array([0.05, 0, 0]), count=40_000))
     with viewer(display, result.folder) as window:
-        drawn_over = window.after("9", has("e4e4e4"))[SCENE]
+        window.shows(has_bump)
+        drawn_over = window.after("9", lambda picture: not has_bump(picture))[SCENE]
         plain = window.after("a", lambda picture: (picture[SCENE] != drawn_over).any())[SCENE]
     strokes = (drawn_over > 240).all(-1) & (plain < 200).any(-1)
     assert place_within(strokes, drawn(plain)) == pytest.approx((0.52, 0.5), abs=0.05)

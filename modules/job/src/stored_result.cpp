@@ -109,6 +109,8 @@ std::optional<Scan> StoredResult::change_map() const {
   restore_type(columns, keys::kDisplacement);
   restore_type(columns, keys::kLod95);
   restore_type(columns, keys::kRegion);
+  for (const ColumnKey<float> key : keys::kMotion) restore_type(columns, key);
+  restore_type(columns, keys::kMotionLod95);
   return scan;
 }
 

@@ -32,7 +32,7 @@ struct Seeds {
   void add(const CellMotion& cell) {
     // A bulge fits no linear motion. What it leaves over does not average out, and on a slope it passes for sliding.
     const float level = kSeedRatio * cell.lod95 * std::sqrt(cell.estimate.lack_of_fit);
-    if (!(cell.gain > kClearGain && cell.shift().norm() > kSeedRatio * cell.lod95)) return;
+    if (cell.gain <= kClearGain || cell.shift().norm() <= kSeedRatio * cell.lod95) return;
     ++all;
     sliding += cell.sliding > std::max(level, kSlidingShare * cell.shift().norm()) ? 1 : 0;
   }

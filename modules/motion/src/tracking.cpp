@@ -174,7 +174,8 @@ void Tracker::settle(std::vector<Index> active) {
       const LocalMotion& motion = estimates_[cell].motion;
       const float step = (motion.shift - state.guess.shift).norm() / surface(cell).spacing;
       // A step of several spacings is no refinement, but a direction that nothing holds.
-      if (!(step > kSettled && step < 6 * kLinearRange) || state.steps++ >= kMostSteps) continue;
+      const bool refines = step > kSettled && step < 6 * kLinearRange;
+      if (!refines || state.steps++ >= kMostSteps) continue;
       stepping.push_back(cell);
       guesses.push_back(motion);
     }
