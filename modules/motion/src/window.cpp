@@ -73,7 +73,7 @@ double expected_strain(const LocalMotion& guess, float spacing) {
 
 NormalMatrix prior_on_gradient(double strain) {
   const double stretching = 1 / (strain * strain);
-  constexpr double kTurning = 1 / (kUsualTurn * kUsualTurn);
+  const double kTurning = 1 / (kUsualTurn * kUsualTurn);
   NormalMatrix prior = NormalMatrix::Zero();
   for (int row = 0; row < 3; ++row) {
     for (int column = 0; column < 3; ++column) {

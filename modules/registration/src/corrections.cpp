@@ -259,8 +259,6 @@ std::optional<SuspectedWarp> RigidBodyFinder::warp_that_explains(const RigidBody
   approach_warp(fit);
   const Explanation explanation(fit, body, kAgrees);
   if (!explanation.matters() || explanation.on_stable_ground > kStillFits) return std::nullopt;
-  // Where much has changed, as on a beach, a warp's ten or so free values always mend some of it.
-  constexpr double kLeastOfMisfit = 0.25;
   if (explanation.explained < kLeastOfMisfit * explanation.misfit) return std::nullopt;
   // Within ground that the user or the epoch before has named as stable, a patch that fits better is not enough.
   if (survey_.reference.columns.contains(keys::kAnchor) && explanation.explained <= kPlainlyExplained)

@@ -197,6 +197,8 @@ inline constexpr double kVanishes = 0.7;
 /// Shares of the common surface: what must vanish in that way, and what is enough though real change lies among it.
 inline constexpr double kLeastVanished = 0.01;
 inline constexpr double kPlainlyExplained = 0.2;
+/// Where much has changed, a warp's ten or so free values always mend some of it. They must mend this share.
+inline constexpr double kLeastOfMisfit = 0.25;
 /// Under a true warp, the stable ground fits as well as before. It was chosen for fitting the rigid pose, so its
 /// squared scores may rise by this factor.
 inline constexpr double kStillFits = 1.2;
