@@ -91,9 +91,10 @@ class Contributions {
   /// An object is no part of the ground beside it, even if that has moved the same way. Relief that slides rises
   /// and falls along the normals, so there the sign says nothing.
   [[nodiscard]] bool are_alike(Index i, Index j) const {
-    const bool slid = vectors_.is_moving(i) || vectors_.is_moving(j);
-    return (slid || (displacement_[i] < 0) == (displacement_[j] < 0)) && is_object(i) == is_object(j);
+    if (vectors_.is_moving(i) || vectors_.is_moving(j)) return vectors_.is_moving(i) && vectors_.is_moving(j);
+    return (displacement_[i] < 0) == (displacement_[j] < 0) && is_object(i) == is_object(j);
   }
+  [[nodiscard]] bool is_object(Index i) const { return !object_.empty() && object_[i] != 0 && !vectors_.is_moving(i); }
 
   /// The points must be ascending.
   [[nodiscard]] RegionSums sum(std::span<const Index> points, const Roles& roles) const {
@@ -170,7 +171,6 @@ class Contributions {
   }
 
   [[nodiscard]] bool is_enclosed(Index i) const { return !enclosed_.empty() && !std::isnan(enclosed_[i]); }
-  [[nodiscard]] bool is_object(Index i) const { return !object_.empty() && object_[i] != 0 && !vectors_.is_moving(i); }
 
   /// As much of the point's displacement as half of its neighbours have too. One fit may have met the wrong surface.
   [[nodiscard]] float borne_out(Index i) const {
@@ -195,7 +195,7 @@ class Contributions {
 };
 
 /// Shadows and the ragged rim cut scraps off a body that slid. One that lies within a cell of the field from it is part
-/// of it.
+/// of it. Larger neighbours stay apart, or a slide would join a rise to a fall, and their means would cancel.
 void join_scraps(const Epoch& epoch, const Contributions& contributions, std::vector<Group>& groups) {
   constexpr std::size_t kLargestScrap = 1000;
   constexpr int kWithinCell = 200;
@@ -215,7 +215,7 @@ void join_scraps(const Epoch& epoch, const Contributions& contributions, std::ve
         for (const Index i : LeafProbes(groups[g]).points) {
           if (roles[i] == kHalo) continue;
           search.for_each_near(epoch.points()[i], Neighbourhood::nearest(kWithinCell), [&](Index j) {
-            if (vectors.is_moving(j) && group_of[j] != kNoIndex && contributions.are_alike(i, j))
+            if (vectors.is_moving(j) && group_of[j] != kNoIndex && !contributions.is_object(i))
               sets.join(g, group_of[j]);
           });
         }
