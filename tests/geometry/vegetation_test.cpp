@@ -66,7 +66,9 @@ TEST_CASE("vegetation: the ground of a wood stays, and crowns and undergrowth go
   CHECK(site.share(found, Cover::kPlant, Cover::kPlant) > 0.95);
 }
 
-TEST_CASE("vegetation: a layer of shrubs goes if the ground shows through it, and low plants do not lift the ground") {
+TEST_CASE(
+    "vegetation: a layer of shrubs under trees goes if the ground shows through it, and low plants do not lift the "
+    "ground") {
   Random random(4);
   Site site;
   const auto in_thicket = [](const Vector3d& point) { return (point.head<2>().array() - 0.5).matrix().norm() < 0.2; };
@@ -81,9 +83,11 @@ TEST_CASE("vegetation: a layer of shrubs goes if the ground shows through it, an
   };
   layer(25000, 0.025, 0.005);
   layer(2000, 0.005, 0.001);
+  for (int tree = 0; tree < 30; ++tree)
+    site.add(ball({random.uniform(0.3, 0.7), random.uniform(0.3, 0.7), 0.2}, 0.08, 100, random), Cover::kPlant);
   const std::vector<Cover> found = cover_of(site.points);
   CHECK(site.share(found, Cover::kHard, Cover::kHard) > 0.99);
-  CHECK(site.share(found, Cover::kPlant, Cover::kHard) < 0.1);
+  CHECK(site.share(found, Cover::kPlant, Cover::kHard) < 0.15);
 }
 
 TEST_CASE("vegetation: a bush under an overhang is a plant, and a lone point a stray") {

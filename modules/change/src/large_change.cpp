@@ -144,6 +144,10 @@ class Matcher {
       meeting(i) = {};
       if (beam.normalized().dot(reference_.normals[i]) > kGrazing)
         look(i, beam.normalized(), way, std::min(deepest(area_of(i)), way > 0 ? beam.norm() : kUnbounded));
+      // Ground that lies farther behind a thing than that is wide is merely in its shadow.
+      const Index met = meeting(i).met;
+      if (way > 0 && met != kNoIndex && meeting(i).depth > std::sqrt(new_.areas[new_.areas.of_point[met]].extent.area))
+        meeting(i) = {};
     };
     parallel_for(points.size(), follow, kLinesPerTask);
     form_bodies(points, true);

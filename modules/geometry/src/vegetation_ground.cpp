@@ -21,14 +21,18 @@ class Ground {
       : points_(points),
         standings_(standings),
         in_play_(points.size(), 1),
+        was_covered_(points.size(), 0),
         towards_plants_(points.size(), Eigen::Vector3i::Zero()) {}
 
   /// Each round reaches about one neighbourhood farther in.
   void grow() {
     std::vector<Index> open =
         indices_where(points_.size(), [&](Index i) { return standings_[i] != Standing::kGround; });
-    for (int round = 0; round < kGroundRounds && !open.empty() && index(); ++round) {
+    // The first finds out where plants stand.
+    for (int round = 0; round <= kGroundRounds && !open.empty() && index(); ++round) {
       if (round == 0) std::ranges::fill(in_play_, 0);
+      parallel_for(members_.size(),
+                   [&](std::size_t k) { was_covered_[members_[k]] = is_covered(members_[k]) ? 1 : 0; });
       std::vector<std::uint8_t> undecided(open.size());
       const std::vector<Point> queries = gather(points_, open);
       search_batches(tree_, queries, Neighbourhood::nearest(kDefaultNeighbours), [&](const NeighbourBatch& batch) {
@@ -49,9 +53,8 @@ class Ground {
   /// takes off what lies before the fit, which then sinks towards the rearmost points.
   void peel(float noise) {
     for (int round = 0; round < kGroundRounds && index(); ++round) {
-      const std::vector<Index> covered = indices_where(members_.size(), [&](Index k) {
-        return towards_plants_[members_[k]].cast<float>().norm() > kLeastCover * kParts * kDefaultNeighbours;
-      });
+      const std::vector<Index> covered =
+          indices_where(members_.size(), [&](Index k) { return is_covered(members_[k]); });
       const std::vector<SurfaceFit> fits =
           fit_free_surfaces(tree_, gather(tree_.points(), covered), kDefaultNeighbours);
       parallel_for(covered.size(), [&](std::size_t n) {
@@ -65,6 +68,10 @@ class Ground {
   }
 
  private:
+  [[nodiscard]] bool is_covered(Index i) const {
+    return towards_plants_[i].cast<float>().norm() > kLeastCover * kParts * kDefaultNeighbours;
+  }
+
   /// Builds the tree of the ground that is known by now, and says whether that is enough to go by.
   bool index() {
     members_ =
@@ -93,6 +100,12 @@ class Ground {
         is_plane && std::abs(height) > 2 * band && (offset - height * ground.normal).norm() < kOverGround * radius;
     if (!is_over || standings_[i] == Standing::kObject)
       return standings_[i] == Standing::kLoose && std::abs(height) > 2 * radius;
+    if (standings_[i] == Standing::kDoubtful) {
+      // Furniture and railings have ground behind them too. Shrubs stand among what is plainly a plant.
+      int covered = 0;
+      for_each_beneath([&](Index j) { covered += was_covered_[j]; });
+      if (2 * covered < kDefaultNeighbours) return false;
+    }
     standings_[i] = Standing::kLoose;
     const Eigen::Vector3i side = (std::copysign(kParts, height) * ground.normal).cast<int>();
     for_each_beneath([&](Index j) {
@@ -106,6 +119,8 @@ class Ground {
   std::span<Standing> standings_;
   /// After the first round, only the ground near something else matters.
   std::vector<std::uint8_t> in_play_;
+  /// As the round before left it.
+  std::vector<std::uint8_t> was_covered_;
   /// For each point of the ground, the sum of the directions in which the loose points over it lie.
   std::vector<Eigen::Vector3i> towards_plants_;
   KdTree tree_;

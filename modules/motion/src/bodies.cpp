@@ -28,23 +28,34 @@ bool has_moved(const Cells& cells, std::span<const CellMotion> found, Index cell
 struct Seeds {
   int all = 0;
   int sliding = 0;
+  int strained = 0;
+  /// In cells: the surface that has clearly risen, and sunk, along its normals.
+  float risen = 0;
+  float sunk = 0;
 
   void add(const CellMotion& cell) {
     // A bulge fits no linear motion. What it leaves over does not average out, and on a slope it passes for sliding.
     const float level = kSeedRatio * cell.lod95 * std::sqrt(cell.estimate.lack_of_fit);
     if (cell.gain <= kClearGain || cell.shift().norm() <= kSeedRatio * cell.lod95) return;
     ++all;
+    const Eigen::Matrix3f& gradient = cell.estimate.motion.gradient;
+    strained += (gradient + gradient.transpose()).norm() / 2 > kRigid ? 1 : 0;
     sliding += cell.sliding > std::max(level, kSlidingShare * cell.shift().norm()) ? 1 : 0;
   }
   [[nodiscard]] CellFate fate() const {
-    if (all < kFewestSeeds) return CellFate::kNotKnown;
+    // Relief that slides rises here and sinks there. Smooth hills that only sag can be fitted by a slide too, but only
+    // by one
+    // that stretches them.
+    const bool only_sagged = std::min(risen, sunk) < kOtherWay * (risen + sunk) && 2 * strained > all;
+    if (all < kFewestSeeds || only_sagged) return CellFate::kNotKnown;
     return sliding >= kFewestSeeds && sliding >= kSlidingSeeds * all ? CellFate::kSlid : CellFate::kLifted;
   }
 };
 
 }  // namespace
 
-std::vector<CellFate> judge_cells(const Cells& cells, std::span<const CellMotion> found, double tolerance) {
+std::vector<CellFate> judge_cells(const Columns& measured, const Cells& cells, std::span<const CellMotion> found,
+                                  double tolerance) {
   const std::vector<Index> moved =
       indices_where(cells.size(), [&](Index cell) { return has_moved(cells, found, cell, tolerance); });
   DisjointSets bodies(cells.size());
@@ -54,7 +65,14 @@ std::vector<CellFate> judge_cells(const Cells& cells, std::span<const CellMotion
     });
   }
   std::vector<Seeds> seeds(cells.size());
-  for (const Index cell : moved) seeds[bodies.root(cell)].add(found[cell]);
+  const std::span<const float> displacement = measured.get(keys::kDisplacement);
+  const std::span<const float> lod95 = measured.get(keys::kLod95);
+  for (const Index cell : moved) {
+    Seeds& body = seeds[bodies.root(cell)];
+    body.add(found[cell]);
+    body.risen += cells.share(cell, [&](Index i) { return displacement[i] > lod95[i]; });
+    body.sunk += cells.share(cell, [&](Index i) { return -displacement[i] > lod95[i]; });
+  }
   std::vector<CellFate> of_bodies(cells.size(), CellFate::kNotKnown);
   for (const Index cell : moved) of_bodies[cell] = seeds[bodies.root(cell)].fate();
 
@@ -66,7 +84,8 @@ std::vector<CellFate> judge_cells(const Cells& cells, std::span<const CellMotion
     if (!stood_still && is_most(cells.count_around(cell, kSmallWindow,
                                                    [&](Index other) { return of_bodies[other] == CellFate::kSlid; }))) {
       fates[cell] = CellFate::kCarried;
-    } else if (own.is_known && (own.gain > kClearGain || own.sliding < kSeedRatio * own.lod95)) {
+    } else if (own.is_known && own.sliding < own.lod95) {
+      // Sliding that no body bears out is more often the flank of a bulge.
       fates[cell] = CellFate::kAlone;
     }
   });

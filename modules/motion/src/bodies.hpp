@@ -17,6 +17,7 @@ enum class CellFate : std::uint8_t {
 };
 
 /// Joins the cells that moved together into bodies, and tells which of those slid.
-std::vector<CellFate> judge_cells(const Cells& cells, std::span<const CellMotion> found, double tolerance);
+std::vector<CellFate> judge_cells(const Columns& measured, const Cells& cells, std::span<const CellMotion> found,
+                                  double tolerance);
 
 }  // namespace stillpoint

@@ -119,7 +119,7 @@ Columns measure_motion(const Survey& survey, const MotionOptions& options, const
   tracker.try_expected(expected);
   tracker.search(options.reach ? std::optional<float>(options.reach->in(survey.reference.scale())) : std::nullopt);
   const std::vector<CellMotion> found = tracker.finish();
-  const std::vector<CellFate> fates = judge_cells(cells, found, survey.tolerance);
+  const std::vector<CellFate> fates = judge_cells(survey.reference.columns, cells, found, survey.tolerance);
 
   Columns field;
   const PointWriter writer(survey, cells, field);

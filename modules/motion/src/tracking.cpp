@@ -329,13 +329,9 @@ std::vector<CellMotion> Tracker::finish() {
     const bool is_sharp =
         std::isnan(gain) || radius_at_95(estimates_[cell].covariance + blur) < kWorstLevel * surface(cell).spacing;
     const bool is_borne_out = kept_shape(cell) || gain > 2 * kClearGain;
-    found[cell] = {estimates_[cell],
-                   surface(cell).spacing,
-                   sliding(cell, estimates_[cell].motion.shift),
-                   lod95(cell, blur),
-                   gain,
-                   readings_[cell].misfit,
-                   is_settled && is_sharp && is_borne_out};
+    found[cell] = {estimates_[cell], surface(cell).spacing, sliding(cell, estimates_[cell].motion.shift),
+                   // The neighbours' windows overlap this one, so they show about half of that variance.
+                   lod95(cell, 2 * blur), gain, readings_[cell].misfit, is_settled && is_sharp && is_borne_out};
   };
   parallel_for(found.size(), conclude, 256);
   return found;
