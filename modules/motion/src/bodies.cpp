@@ -28,7 +28,7 @@ bool has_moved(const Cells& cells, std::span<const CellMotion> found, Index cell
 struct Seeds {
   int all = 0;
   int sliding = 0;
-  int strained = 0;
+  int vague = 0;
   /// In cells: the surface that has clearly risen, and sunk, along its normals.
   float risen = 0;
   float sunk = 0;
@@ -38,15 +38,12 @@ struct Seeds {
     const float level = kSeedRatio * cell.lod95 * std::sqrt(cell.estimate.lack_of_fit);
     if (cell.gain <= kClearGain || cell.shift().norm() <= kSeedRatio * cell.lod95) return;
     ++all;
-    const Eigen::Matrix3f& gradient = cell.estimate.motion.gradient;
-    strained += (gradient + gradient.transpose()).norm() / 2 > kRigid ? 1 : 0;
+    vague += cell.lod95 > kVagueLevel * cell.spacing ? 1 : 0;
     sliding += cell.sliding > std::max(level, kSlidingShare * cell.shift().norm()) ? 1 : 0;
   }
   [[nodiscard]] CellFate fate() const {
-    // Relief that slides rises here and sinks there. Smooth hills that only sag can be fitted by a slide too, but only
-    // by one
-    // that stretches them.
-    const bool only_sagged = std::min(risen, sunk) < kOtherWay * (risen + sunk) && 2 * strained > all;
+    // Relief that slides rises here and sinks there. Smooth hills that only sag fit a slide too, but vaguely.
+    const bool only_sagged = std::min(risen, sunk) < kOtherWay * (risen + sunk) && 2 * vague > all;
     if (all < kFewestSeeds || only_sagged) return CellFate::kNotKnown;
     return sliding >= kFewestSeeds && sliding >= kSlidingSeeds * all ? CellFate::kSlid : CellFate::kLifted;
   }
@@ -84,8 +81,7 @@ std::vector<CellFate> judge_cells(const Columns& measured, const Cells& cells, s
     if (!stood_still && is_most(cells.count_around(cell, kSmallWindow,
                                                    [&](Index other) { return of_bodies[other] == CellFate::kSlid; }))) {
       fates[cell] = CellFate::kCarried;
-    } else if (own.is_known && own.sliding < own.lod95) {
-      // Sliding that no body bears out is more often the flank of a bulge.
+    } else if (own.is_known && (own.gain > kClearGain || own.sliding < kSeedRatio * own.lod95)) {
       fates[cell] = CellFate::kAlone;
     }
   });

@@ -44,6 +44,9 @@ class PointWriter {
  private:
   /// Only where the displacement along the normal agrees. A small scar or bulge is no part of its cell's motion.
   void write_alone(Index cell, const CellMotion& found) const {
+    // Sliding that no body bears out is more often the flank of a bulge.
+    if (found.sliding > found.lod95 && cells_.share(cell, [&](Index i) { return status_[i] == kChanged; }) > 0.5F)
+      return;
     for (const Index i : cells_.points(cell)) {
       const bool agrees =
           status_[i] == kUnchanged ||

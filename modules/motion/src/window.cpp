@@ -1,7 +1,5 @@
 #include "window.hpp"
 
-#include <numbers>
-
 #include <Eigen/Cholesky>
 #include <Eigen/Eigenvalues>
 
@@ -17,11 +15,10 @@ using method::ground::kClearlyStiffer;
 /// The median of chi-squared with three degrees of freedom.
 constexpr double kUsualMisfit = 2.37;
 
-/// The unknowns are the three columns of the gradient, the shift, and the three terms of a Bend.
-using Unknowns = Eigen::Matrix<double, 15, 1>;
-using NormalMatrix = Eigen::Matrix<double, 15, 15>;
+/// The unknowns are the three columns of the gradient, and then the shift.
+using Unknowns = Eigen::Matrix<double, 12, 1>;
+using NormalMatrix = Eigen::Matrix<double, 12, 12>;
 constexpr int kShift = 9;
-constexpr int kBend = 12;
 
 struct Member {
   const Reading* reading;
@@ -29,37 +26,10 @@ struct Member {
   double weight = 1;
 
   [[nodiscard]] Eigen::Vector4d terms() const { return offset.cast<double>().homogeneous(); }
-  [[nodiscard]] double misfit_of(const LocalMotion& motion,
-                                 const Eigen::Vector3d& lift = Eigen::Vector3d::Zero()) const {
-    const Eigen::Vector3d off = reading->shift - motion.at(offset).cast<double>() - lift;
+  [[nodiscard]] double misfit_of(const LocalMotion& motion) const {
+    const Eigen::Vector3d off = reading->shift - motion.at(offset).cast<double>();
     return off.dot(reading->information * off);
   }
-};
-
-/// A quadratic lift along the window's normal. Smooth hills that sag look just as if they had slid, so only shape that
-/// is finer than that may fix a shift.
-class Bend {
- public:
-  explicit Bend(std::span<const Member> members) {
-    Eigen::Matrix3d information = Eigen::Matrix3d::Zero();
-    double squares = 0;
-    for (const Member& member : members) {
-      information += member.reading->information;
-      squares += member.offset.squaredNorm();
-    }
-    axes_ = Eigen::SelfAdjointEigenSolver<Eigen::Matrix3d>().computeDirect(information).eigenvectors();
-    per_square_ = static_cast<double>(members.size()) / (squares + 1e-100);
-  }
-
-  [[nodiscard]] Eigen::Vector3d normal() const { return axes_.col(2); }
-  [[nodiscard]] Eigen::Vector3d terms(const Member& member) const {
-    const Eigen::Vector3d at = axes_.transpose() * member.offset.cast<double>();
-    return per_square_ * Eigen::Vector3d(at.x() * at.x(), std::numbers::sqrt2 * at.x() * at.y(), at.y() * at.y());
-  }
-
- private:
-  Eigen::Matrix3d axes_;
-  double per_square_;
 };
 
 /// Cells beyond a shear zone fit the guess far worse than the others do, and lose their weight.
@@ -117,29 +87,20 @@ NormalMatrix prior_on_gradient(double strain) {
 Estimate solve(std::span<const Member> members, double strain) {
   NormalMatrix normal = prior_on_gradient(strain);
   Unknowns pull = Unknowns::Zero();
-  const Bend bend(members);
   for (const Member& member : members) {
     const Eigen::Matrix3d information = member.weight * member.reading->information;
     const Eigen::Vector3d own_pull = information * member.reading->shift;
     const Eigen::Vector4d terms = member.terms();
-    const Eigen::Vector3d bent = bend.terms(member);
-    const Eigen::Vector3d along = information * bend.normal();
     for (int a = 0; a < 4; ++a) {
       pull.segment<3>(3 * a) += terms[a] * own_pull;
       for (int b = 0; b <= a; ++b) normal.block<3, 3>(3 * a, 3 * b) += terms[a] * terms[b] * information;
-      normal.block<3, 3>(kBend, 3 * a) += terms[a] * bent * along.transpose();
     }
-    normal.block<3, 3>(kBend, kBend) += along.dot(bend.normal()) * bent * bent.transpose();
-    pull.segment<3>(kBend) += own_pull.dot(bend.normal()) * bent;
   }
-  // Cells in a row say nothing of a bend across it.
-  normal.diagonal().segment<3>(kBend).array() += 1e-6 * normal.diagonal().segment<3>(kBend).sum();
   const Eigen::LLT<NormalMatrix> factor(normal);
   if (factor.info() != Eigen::Success) return {};
   const Unknowns solution = factor.solve(pull);
-  const LocalMotion motion{solution.segment<3>(kShift).cast<float>(),
-                           solution.head<kShift>().reshaped(3, 3).cast<float>()};
-  Eigen::Matrix<double, 15, 3> influence;
+  const LocalMotion motion{solution.tail<3>().cast<float>(), solution.head<kShift>().reshaped(3, 3).cast<float>()};
+  Eigen::Matrix<double, 12, 3> influence;
   for (int axis = 0; axis < 3; ++axis) influence.col(axis) = factor.solve(Unknowns::Unit(kShift + axis));
 
   Eigen::Matrix3d from_spurious = Eigen::Matrix3d::Zero();
@@ -148,19 +109,17 @@ Estimate solve(std::span<const Member> members, double strain) {
   double samples = 0;
   for (const Member& member : members) {
     const Eigen::Vector4d terms = member.terms();
-    Eigen::Matrix3d own = bend.normal() * (bend.terms(member).transpose() * influence.middleRows<3>(kBend));
+    Eigen::Matrix3d own = Eigen::Matrix3d::Zero();
     for (int a = 0; a < 4; ++a) own += terms[a] * influence.middleRows<3>(3 * a);
     from_spurious += member.weight * own.transpose() * member.reading->spurious.cast<double>() * own;
-    misfit +=
-        member.weight * member.misfit_of(motion, bend.terms(member).dot(solution.segment<3>(kBend)) * bend.normal());
+    misfit += member.weight * member.misfit_of(motion);
     weights += member.weight;
     samples += member.weight * member.reading->samples;
   }
-  const Eigen::Matrix3d covariance = influence.middleRows<3>(kShift);
+  const Eigen::Matrix3d covariance = influence.bottomRows<3>();
   const double spurious = largest_share(from_spurious, covariance);
-  // A rigid motion and the bend take nine degrees of freedom. The scatter of few cells is itself uncertain, as in
-  // Student's t.
-  const double freedom = std::max(1.0, 3 * weights - 9);
+  // A rigid motion takes six degrees of freedom. The scatter of few cells is itself uncertain, as in Student's t.
+  const double freedom = std::max(1.0, 3 * weights - 6);
   const double scatter = std::max(1.0, misfit / freedom) * (1 + 4 / freedom);
   const double real = std::max(1 - spurious, 0.1);
   return {motion, (covariance * scatter / (real * real)).cast<float>(),

@@ -370,10 +370,10 @@ inline constexpr float kSeedRatio = 2.5F;
 /// of its seeds do, as on a block that shows three faces.
 inline constexpr float kSlidingShare = 0.5F;
 inline constexpr double kSlidingSeeds = 1.0 / 3;
-/// A body has only sagged or bulged if under this share of it went the other way along its normals, and the motion that
-/// fits it stretches it by more than this, at which rock and concrete would have broken.
+/// A body has only sagged or bulged if under this share of it went the other way along its normals, and most of its
+/// vectors have a level of over this many spacings. Real relief gives half of that or less.
 inline constexpr float kOtherWay = 0.05F;
-inline constexpr float kRigid = 0.004F;
+inline constexpr float kVagueLevel = 0.4F;
 /// Chance gives the mean gain of a neighbourhood a deviation of about 0.3.
 inline constexpr float kSureGain = 1;
 /// Ground that is buried or hidden fits nowhere, and a little better under any motion than at rest. So a point must
