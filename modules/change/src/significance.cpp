@@ -63,11 +63,11 @@ class Spread {
     return (1 - spread.squaredNorm() / std::pow(spread.trace(), 2.0F)) / 2 > kNarrow;
   }
 
- /// Of their centre from the place that they were added around.
-[[nodiscard]] float offset() const { return moments_.col(3).head<3>().norm() / moments_(3, 3); }
+  /// Of their centre from the place that they were added around.
+  [[nodiscard]] float offset() const { return moments_.col(3).head<3>().norm() / moments_(3, 3); }
 
  private:
- Eigen::Matrix4f moments_ = Eigen::Matrix4f::Zero();
+  Eigen::Matrix4f moments_ = Eigen::Matrix4f::Zero();
 };
 
 class Decision {
@@ -80,7 +80,7 @@ class Decision {
         lod95_(reference_.columns.edit(keys::kLod95)),
         status_(reference_.columns.edit(keys::kStatus)),
         object_(reference_.columns.get_or_empty(keys::kObject)),
- graph_(reference_.neighbours(kDefaultNeighbours)),
+        graph_(reference_.neighbours(kDefaultNeighbours)),
         interior_(find_interior(graph_, status_)),
         shares_(reference_.size()),
         limits_(options.false_alarm_chance, reference_.site_wide("tries", [&] {
@@ -140,7 +140,9 @@ class Decision {
   }
   [[nodiscard]] bool is_open(Index i) const { return status_[i] == kUnchanged && exceeds(i) && reaches_tolerance(i); }
   /// An object that came or went vouches for no movement of the ground beside it.
-[[nodiscard]] bool same_way(Index i, Index j) const { return displacement_[i] * displacement_[j] > 0 && (object_.empty() || object_[i] == object_[j]); }
+  [[nodiscard]] bool same_way(Index i, Index j) const {
+    return displacement_[i] * displacement_[j] > 0 && (object_.empty() || object_[i] == object_[j]);
+  }
 
   /// The squared sine of the largest angle to a neighbour's normal.
   [[nodiscard]] float bend(Index i) const {
@@ -200,7 +202,8 @@ class Decision {
           });
           // One scan's fit may reach around a crease, or over the rim of what was scanned, where the other's does not.
           const bool is_bent = std::abs(displacement_[i]) < kBentByEdge * reach
-                                   ? 1 - least_cosine * least_cosine > crease_ || all.offset() > kLopsided * reach : count > 2 * kDefaultNeighbours && least_cosine < kSameFace;
+                                   ? 1 - least_cosine * least_cosine > crease_ || all.offset() > kLopsided * reach
+                                   : count > 2 * kDefaultNeighbours && least_cosine < kSameFace;
           if (all.is_wide())
             widths[open[batch.first_query + lane]] = agreeing.is_wide() && !is_bent ? Width::kWide : Width::kNarrow;
         }
@@ -341,7 +344,7 @@ class Decision {
   std::span<float> lod95_;
   std::span<std::uint8_t> status_;
   std::span<const std::uint8_t> object_;
-const NeighbourGraph& graph_;
+  const NeighbourGraph& graph_;
   std::vector<std::uint8_t> interior_;
 
   std::vector<ErrorShares> shares_;

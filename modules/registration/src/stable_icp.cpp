@@ -58,7 +58,7 @@ Solution StableIcpStage::solve(Survey& survey, Findings& findings) {
   const Pose given = is_vouched_for ? Pose::Identity() : survey.current.pose().inverse();
   std::optional<RigidBody> fits_as_given = finder.part_that_fits(given, body);
   // The frame was not fitted, so ground that bears it out does not do so by chance, even if that is under half of all.
-const bool is_no_better = body.has_peak() && body.misfit_under(given) < kWithinOwnError * body.correlated &&
+  const bool is_no_better = body.has_peak() && body.misfit_under(given) < kWithinOwnError * body.correlated &&
                             body.correlated > body.sharp_allowance();
   const Corrections corrections = Corrections::parse(options.correct);
   bool stood_still = false;

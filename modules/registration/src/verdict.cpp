@@ -100,7 +100,8 @@ class Judge {
     if (!body_.is_substantial()) {
       return refuse(fmt::format(
           "Too little stood still: only {:.0f} % of {} fits any one rigid pose and lies clear of all change. {}{}",
-          percent(body_), evidence_.anchored ? "the ground that was named or last found stable" : "the common surface", kNameAnArea,
+          percent(body_), evidence_.anchored ? "the ground that was named or last found stable" : "the common surface",
+          kNameAnArea,
           body_.correlated > body_.noise ? " For single sweeps from a vehicle, give --moving-platform." : ""));
     }
     if (!evidence_.solution->converged) {

@@ -120,8 +120,10 @@ class History {
     const std::span<std::uint8_t> moved = state_.edit_or_add<std::uint8_t>("moved", status.size());
     std::vector<std::uint8_t> calm(status.size());
     parallel_for(moved.size(), [&](std::size_t i) {
-      if (is_measured(status[i]))
-        moved[i] = status[i] == kChanged || std::abs(displacement[i]) > 2.5F * lod95[i] ? 1 : 0;
+      // A flat face that slides along itself still fixes the pose across it. Relief that slides shows along its
+      // normals.
+      const bool has_changed = status[i] == kChanged && (!vectors.is_moving(i) || std::abs(displacement[i]) > lod95[i]);
+      if (is_measured(status[i])) moved[i] = has_changed || std::abs(displacement[i]) > 2.5F * lod95[i] ? 1 : 0;
       calm[i] = moved[i] ^ 1;
     });
     const NeighbourGraph& graph = survey_.reference.neighbours(kDefaultNeighbours);

@@ -76,9 +76,10 @@ class Writer {
         const std::optional<RegionRecord>& region = subject.region;
         if (subject.samples.empty() || (region && region->state == kMerged)) continue;
         const Sample latest = subject.latest();
-        rows.push_back({subject.title, region ? region->state_and_kind() : "", region ? site_.readable(region->first_seen) : "",
-                        place_text(watch_, latest, 1), region ? readable_number(region->area * metres_ * metres_) : "",
-                        watch_.distance(subject), region && !region->is_live() ? "" : watch_.pace(subject.motion)});
+        rows.push_back({subject.title, region ? region->state_and_kind() : "",
+                        region ? site_.readable(region->first_seen) : "", place_text(watch_, latest, 1),
+                        region ? readable_number(region->area * metres_ * metres_) : "", watch_.distance(subject),
+                        region && !region->is_live() ? "" : watch_.pace(subject.motion)});
       }
     }
     return rows;

@@ -71,10 +71,10 @@ std::string line_of(const Watch& watch, const Subject& subject) {
   const Sample latest = subject.latest();
   if (!(latest.coverage > 0)) return fmt::format("  {}: not measured", subject.title);
   const std::string state =
-      subject.region
-          ? fmt::format(", {}, since {}, {} m²", subject.region->state_and_kind(), watch.site.readable(subject.region->first_seen),
-                        readable_number(subject.region->area * std::pow(watch.site.metres_per_unit(), 2)))
-          : "";
+      subject.region ? fmt::format(", {}, since {}, {} m²", subject.region->state_and_kind(),
+                                   watch.site.readable(subject.region->first_seen),
+                                   readable_number(subject.region->area * std::pow(watch.site.metres_per_unit(), 2)))
+                     : "";
   return fmt::format("  {} at ({}){}: {}, {}", subject.title, place_text(watch, latest), state, watch.distance(subject),
                      watch.pace(subject.motion));
 }
