@@ -36,6 +36,11 @@ dependencies:
   - sqlite >=3.46 # older builds bring a library of their own, which overwrites the one that GDAL needs
   - blosc
   - openssl
+  # The Python package
+  - nanobind
+  - numpy
+  - pandas
+  - matplotlib-base
   # The driver for many machines
   - python
   - distributed
@@ -49,7 +54,9 @@ dependencies:
   - pyyaml
   - laspy
   - lazrs-python
-  - numpy
   - pillow
   - pytest
   - selenium
+  - geckodriver # drives Debian's Firefox, for which Debian has no driver
+  - nbclient
+  - ipykernel
