@@ -43,8 +43,8 @@ void gather_neighbours(const KdTree& tree, const NeighbourBatch& batch, Index pa
     Index* next = indices + lane * stride;
     for (const Link& link : batch.links) {
       for (Index first = 0; first < kLeafSize; first += kWidth) {
-        const auto chosen =
-            hn::TestBit(hn::Set(kWords, link.members[part + lane]), hn::Set(kWords, 1) << hn::Iota(kWords, first));
+        const auto chosen = hn::TestBit(hn::Set(kWords, link.members[std::min(part + lane, batch.queries - 1)]),
+                                        hn::Set(kWords, 1) << hn::Iota(kWords, first));
         hn::StoreU(hn::Compress(hn::Iota(kWords, link.leaf * kLeafSize + first), chosen), kWords, next);
         next += hn::CountTrue(kWords, chosen);
       }

@@ -11,7 +11,7 @@
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
-#include "stillpoint/search/lanes-inl.hpp"
+#include "selection-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace stillpoint::HWY_NAMESPACE {
@@ -20,7 +20,38 @@ namespace {
 using Node = KdTree::Node;
 using LaneBits = unsigned;
 
-// Both distances round alike, so a box is never computed to be farther than a point inside it.
+HWY_INLINE LaneBits bits_of(Mask mask, Index part) {
+  return static_cast<LaneBits>(hn::BitsFromMask(kFloats, mask)) << part;
+}
+
+/// A leaf with one point per lane, to be measured from one query at a time.
+class SpreadLeaf {
+ public:
+  explicit HWY_INLINE SpreadLeaf(const Point* leaf) {
+    for (Index part = 0; part < kLeafSize; part += kWidth) {
+      Vector& points = parts_[part / kWidth];
+      hn::LoadInterleaved3(kFloats, leaf[part].data(), points[0], points[1], points[2]);
+    }
+  }
+
+  [[nodiscard]] HWY_INLINE Floats squared_distances(Index part, const Queries& queries, Index lane) const {
+    const auto along = [&](int axis) HWY_ATTR { return parts_[part / kWidth][axis] - all(queries[axis].lane[lane]); };
+    return squared_norm(along(0), along(1), along(2));
+  }
+
+  /// One bit for each point up to that squared distance from the query.
+  [[nodiscard]] HWY_INLINE unsigned within(const Queries& queries, Index lane, float reach) const {
+    unsigned bits = 0;
+    for (Index part = 0; part < kLeafSize; part += kWidth)
+      bits |= bits_of(squared_distances(part, queries, lane) <= all(reach), part);
+    return bits;
+  }
+
+ private:
+  std::array<Vector, kLeafSize / kWidth> parts_;
+};
+
+// All distances round alike, so a box is never computed to be farther than a point inside it.
 HWY_INLINE Floats squared_distance(const Queries& queries, Index part, const Point& point) {
   const auto along = [&](int axis) HWY_ATTR { return load(queries[axis], part) - hn::Set(kFloats, point[axis]); };
   return squared_norm(along(0), along(1), along(2));
@@ -35,25 +66,50 @@ HWY_INLINE Floats squared_distance(const Queries& queries, Index part, const KdT
 }
 
 /// Brings a batch to every leaf that can hold a point nearer than `bound` to one of its queries.
-/// `visit_leaf` may lower the bound.
-template <class VisitLeaf>
 class Walk {
  public:
-  Walk(const KdTree& tree, const Queries& queries, const Lanes& bound, const VisitLeaf& visit_leaf)
-      : tree_(tree), queries_(queries), bound_(bound), visit_leaf_(visit_leaf) {}
+  Walk(const KdTree& tree, const Queries& queries, Lanes& bound) : tree_(tree), queries_(queries), bound_(bound) {}
 
-  /// First takes each query to its own subtree of at least `points` points. Without those early bounds, one query
-  /// far from the others would drag the batch through every leaf between them.
-  void from_home(Index points) {
+  /// Takes each query to its own subtree of at least `points` points, whose size then bounds its search. Without that,
+  /// one query far from the others would drag the batch through every leaf between them.
+  void start_at_homes(Index points) {
     home_leaves_ = (points + kLeafSize - 1) / kLeafSize;
     go_home(reach(tree_.root()), (1U << kLeafSize) - 1);
-    for (Index i = 0; i < home_count_; ++i) waiting_[waiting_count_++] = homes_[i];
-    search();
+    for (const Reached& home : std::span(homes_).first(home_count_)) {
+      waiting_[waiting_count_++] = home;
+      if (std::min(home.node.leaves * kLeafSize, tree_.size() - home.node.first_leaf * kLeafSize) >= points)
+        bound_by(tree_.box(home.node));
+    }
   }
 
-  void from_root() {
-    waiting_[waiting_count_++] = reach(tree_.root());
-    search();
+  void start_at_root() { waiting_[waiting_count_++] = reach(tree_.root()); }
+
+  /// How many different homes the queries have.
+  [[nodiscard]] Index homes() const { return home_count_; }
+
+  /// Calls visit(ReachedLeaf), which may lower the bound.
+  template <class Visit>
+  void search(const Visit& visit) {
+    for (Index count = waiting_count_; count > 0;) {
+      const Reached& next = waiting_[--count];
+      const LaneBits lanes = within_bound(next);
+      if (lanes == 0) continue;
+      const Node node = next.node;
+      if (node.leaves == 1) {
+        visit(ReachedLeaf{node.first_leaf, lanes});
+        continue;
+      }
+      const Reached left = reach(node.left());
+      const Reached right = reach(node.right());
+      // The one that most queries are nearer to comes out first. Without a branch, which could not be predicted.
+      const Index keeps_left = within_bound(left) != 0 ? 1 : 0;
+      const Index keeps_right = within_bound(right) != 0 ? 1 : 0;
+      const bool right_first = 2 * hwy::PopCount(nearer(right, left) & lanes) > hwy::PopCount(lanes);
+      const bool left_below = keeps_right == 0 || (keeps_left != 0 && right_first);
+      waiting_[count + (left_below ? 0 : 1)] = left;
+      waiting_[count + (left_below ? 1 : 0)] = right;
+      count += keeps_left + keeps_right;
+    }
   }
 
  private:
@@ -73,18 +129,30 @@ class Walk {
     return reached;
   }
 
-  [[nodiscard]] HWY_INLINE bool within_bound(const Reached& at) const {
-    auto any = hn::MaskFalse(kFloats);
-    for (Index part = 0; part < kParts; ++part) any = hn::Or(any, at.distances[part] < load(bound_, part * kWidth));
-    return !hn::AllFalse(kFloats, any);
+  [[nodiscard]] HWY_INLINE LaneBits within_bound(const Reached& at) const {
+    LaneBits bits = 0;
+    for (Index part = 0; part < kParts; ++part)
+      bits |= bits_of(at.distances[part] < load(bound_, part * kWidth), part * kWidth);
+    return bits;
+  }
+
+  /// Lowers the bound to just beyond the box's farthest corner.
+  void bound_by(const KdTree::Box& box) {
+    for (Index part = 0; part < kLeafSize; part += kWidth) {
+      const auto along = [&](int axis) HWY_ATTR {
+        const Floats query = load(queries_[axis], part);
+        return hn::Max(query - all(box.low[axis]), all(box.high[axis]) - query);
+      };
+      const Floats beyond =
+          hn::MulAdd(squared_norm(along(0), along(1), along(2)), all(1.001F), all(std::numeric_limits<float>::min()));
+      hn::Store(hn::Min(load(bound_, part), beyond), kFloats, bound_.lane + part);
+    }
   }
 
   static HWY_INLINE LaneBits nearer(const Reached& one, const Reached& other) {
     LaneBits bits = 0;
-    for (Index part = 0; part < kParts; ++part) {
-      bits |= static_cast<LaneBits>(hn::BitsFromMask(kFloats, one.distances[part] < other.distances[part]))
-              << part * kWidth;
-    }
+    for (Index part = 0; part < kParts; ++part)
+      bits |= bits_of(one.distances[part] < other.distances[part], part * kWidth);
     return bits;
   }
 
@@ -110,34 +178,12 @@ class Walk {
     homes_[home_count_++] = at;
   }
 
-  void search() {
-    for (Index count = waiting_count_; count > 0;) {
-      const Reached& next = waiting_[--count];
-      if (!within_bound(next)) continue;
-      const Node node = next.node;
-      if (node.leaves == 1) {
-        visit_leaf_(node.first_leaf);
-        continue;
-      }
-      const Reached left = reach(node.left());
-      const Reached right = reach(node.right());
-      // The one that most queries are nearer to comes out first. Without a branch, which could not be predicted.
-      const Index keeps_left = within_bound(left) ? 1 : 0;
-      const Index keeps_right = within_bound(right) ? 1 : 0;
-      const bool right_first = hwy::PopCount(nearer(right, left)) > kLeafSize / 2;
-      const bool left_below = keeps_right == 0 || (keeps_left != 0 && right_first);
-      waiting_[count + (left_below ? 0 : 1)] = left;
-      waiting_[count + (left_below ? 1 : 0)] = right;
-      count += keeps_left + keeps_right;
-    }
-  }
-
   const KdTree& tree_;
   const Queries& queries_;
-  const Lanes& bound_;
-  const VisitLeaf& visit_leaf_;
+  Lanes& bound_;
+
   /// One per level on each query's way home, the homes, and one per level of the search itself.
-  std::array<Reached, (kLeafSize + 2) * std::numeric_limits<Index>::digits> waiting_;
+  std::array<Reached, 250> waiting_;
   std::array<Reached, kLeafSize> homes_;
   Index waiting_count_ = 0;
   Index home_count_ = 0;
@@ -176,47 +222,149 @@ void merge_leaf(const Point* leaf, const Queries& queries, std::span<Lanes> near
   }
 }
 
-void find_leaves(const KdTree& tree, const Queries& queries, bool counted, std::span<Lanes> nearest,
-                 std::vector<Index>& leaves) {
-  const auto visit_leaf = [&](Index leaf) HWY_ATTR {
+/// Finds the distance of each query's neighbour of one rank. It keeps each query's candidates unsorted, and thins them
+/// now and then. Unlike a sorted list, that costs the same per candidate for any rank, and nothing for idle lanes.
+class Candidates {
+ public:
+  Candidates(const KdTree& tree, const Queries& queries, Index rank, Lanes& bound)
+      : tree_(tree), queries_(queries), rank_(rank), most_(2 * rank), bound_(bound) {
+    thread_local std::vector<float> room;
+    room.resize(std::max(room.size(), stride() * kLeafSize));
+    room_ = room.data();
+  }
+
+  HWY_INLINE void add(const ReachedLeaf& reached) {
+    const SpreadLeaf leaf(tree_.leaf(reached.leaf));
+    for (LaneBits lanes = reached.lanes; lanes != 0; lanes &= lanes - 1) {
+      const Index lane = std::countr_zero(lanes);
+      for (Index part = 0; part < kLeafSize; part += kWidth) {
+        const Floats distances = leaf.squared_distances(part, queries_, lane);
+        append(lane, distances, distances < all(bound_.lane[lane]));
+      }
+      if (counts_[lane] >= most_) thin(lane);
+    }
+  }
+
+  /// Lowers the bound to the distance of that rank, for the queries that have as many candidates.
+  void finish() {
+    for (Index lane = 0; lane < kLeafSize; ++lane) {
+      if (counts_[lane] >= rank_) lower_bound(lane, 0);
+    }
+  }
+
+ private:
+  [[nodiscard]] std::size_t stride() const { return most_ + 3 * kLeafSize; }
+  [[nodiscard]] float* of(Index lane) const { return room_ + lane * stride(); }
+
+  HWY_INLINE void append(Index lane, Floats distances, Mask chosen) {
+    hn::StoreU(hn::Compress(distances, chosen), kFloats, of(lane) + counts_[lane]);
+    counts_[lane] += hn::CountTrue(kFloats, chosen);
+  }
+
+  void lower_bound(Index lane, Index slack) {
+    bound_.lane[lane] = value_of_rank({of(lane), counts_[lane]}, rank_, slack, 0, bound_.lane[lane]);
+  }
+
+  /// Those at the new bound need not be kept: if too few lie below it in the end, it is the answer.
+  void thin(Index lane) {
+    lower_bound(lane, rank_ / 4);
+    for (Index i = 0, before = std::exchange(counts_[lane], 0); i < before; i += kWidth) {
+      const Floats distances = hn::LoadU(kFloats, of(lane) + i);
+      append(lane, distances,
+             hn::And(hn::FirstN(kFloats, std::min(kWidth, before - i)), distances < all(bound_.lane[lane])));
+    }
+  }
+
+  const KdTree& tree_;
+  const Queries& queries_;
+  Index rank_;
+  Index most_;
+  Lanes& bound_;
+  float* room_;
+  std::array<Index, kLeafSize> counts_{};
+};
+
+/// Spare lanes, which repeat the last query, are left out where they would cost time.
+void find_leaves(const KdTree& tree, const Queries& queries, Index used, bool counted, std::span<Lanes> nearest,
+                 std::vector<ReachedLeaf>& leaves) {
+  // Up to here, sorted lists for all lanes at once are the faster.
+  constexpr Index kLongestList = 24;
+  constexpr Index kMostHomes = 8;
+  Lanes& bound = nearest.back();
+  std::fill(bound.lane + used, bound.lane + kLeafSize, 0.0F);
+  Walk walk(tree, queries, bound);
+  if (!counted) {
+    walk.start_at_root();
+    return walk.search([&](const ReachedLeaf& leaf) { leaves.push_back(leaf); });
+  }
+  const auto count = static_cast<Index>(nearest.size());
+  walk.start_at_homes(count);
+  if (count <= kLongestList && walk.homes() <= kMostHomes && used > kMostHomes) {
+    std::ranges::fill(nearest, Lanes(bound));
+    return walk.search([&](const ReachedLeaf& leaf) HWY_ATTR {
+      leaves.push_back(leaf);
+      merge_leaf(tree.leaf(leaf.leaf), queries, nearest);
+    });
+  }
+  Candidates candidates(tree, queries, count, bound);
+  walk.search([&](const ReachedLeaf& leaf) HWY_ATTR {
     leaves.push_back(leaf);
-    if (counted) merge_leaf(tree.leaf(leaf), queries, nearest);
-  };
-  Walk walk(tree, queries, nearest.back(), visit_leaf);
-  if (counted) return walk.from_home(static_cast<Index>(nearest.size()));
-  walk.from_root();
+    candidates.add(leaf);
+  });
+  candidates.finish();
 }
 
-/// Links the points up to `reach`, and returns the largest number that any query has.
-Index link_leaves(const KdTree& tree, const Queries& queries, const Lanes& reach, std::span<const Index> leaves,
-                  std::vector<Link>& links) {
-  links.clear();
-  hn::Vec<decltype(kWords)> counts[kLeafSize / kWidth];
-  for (auto& count : counts) count = hn::Zero(kWords);
-  for (const Index leaf : leaves) {
-    Link link{leaf, {}};
-    auto any = hn::Zero(kWords);
-    for (Index part = 0; part < kLeafSize; part += kWidth) {
-      auto members = hn::Zero(kWords);
-      HWY_UNROLL(16)
-      for (Index j = 0; j < kLeafSize; ++j) {
-        const auto inside =
-            hn::RebindMask(kWords, squared_distance(queries, part, tree.leaf(leaf)[j]) <= load(reach, part));
-        members = hn::MaskedAddOr(members, inside, members, hn::Set(kWords, 1U << j));
-      }
-      hn::StoreU(hn::TruncateTo(kHalfWords, members), kHalfWords, link.members.data() + part);
-      counts[part / kWidth] += hn::PopulationCount(members);
+void narrow_reach(const KdTree& tree, const Queries& queries, Index count, std::span<const ReachedLeaf> leaves,
+                  Lanes& reach) {
+  Candidates candidates(tree, queries, count, reach);
+  for (const ReachedLeaf& leaf : leaves) candidates.add(leaf);
+  candidates.finish();
+}
+
+/// Of the points exactly at a query's reach, drops that many of the last.
+void drop_ties(const KdTree& tree, const Queries& queries, Index lane, float reach, Index surplus,
+               std::span<Link> links) {
+  for (auto link = links.rbegin(); surplus > 0; ++link) {
+    std::uint16_t& members = link->members[lane];
+    if (members == 0) continue;
+    unsigned ties = members & ~SpreadLeaf(tree.leaf(link->leaf)).within(queries, lane, std::nextafter(reach, -1.0F));
+    for (; ties != 0 && surplus > 0; --surplus) {
+      members ^= std::bit_floor(ties);
+      ties ^= std::bit_floor(ties);
+    }
+  }
+}
+
+/// Links the points up to `reach`, and at most `count` of them unless that is 0.
+void link_leaves(const KdTree& tree, const Queries& queries, const Lanes& reach, Index count,
+                 std::span<const ReachedLeaf> leaves, std::vector<Link>& links) {
+  links.assign(leaves.size(), Link{});
+  std::array<Index, kLeafSize> counts{};
+  Link* next = links.data();
+  for (const ReachedLeaf& reached : leaves) {
+    const SpreadLeaf leaf(tree.leaf(reached.leaf));
+    unsigned any = 0;
+    for (LaneBits lanes = reached.lanes; lanes != 0; lanes &= lanes - 1) {
+      const Index lane = std::countr_zero(lanes);
+      const unsigned members = leaf.within(queries, lane, reach.lane[lane]);
+      next->members[lane] = static_cast<std::uint16_t>(members);
+      counts[lane] += hwy::PopCount(members);
       any |= members;
     }
-    if (!hn::AllTrue(kWords, any == hn::Zero(kWords))) links.push_back(link);
+    next->leaf = reached.leaf;
+    next += any != 0 ? 1 : 0;
   }
-  Index most = 0;
-  for (const auto& count : counts) most = std::max(most, hn::ReduceMax(kWords, count));
-  return most;
+  links.resize(next - links.data());
+  for (Index lane = 0; count > 0 && lane < kLeafSize; ++lane) {
+    if (counts[lane] > count) drop_ties(tree, queries, lane, reach.lane[lane], counts[lane] - count, links);
+  }
 }
 
 void find_nearest_of_batch(const KdTree& tree, const Queries& queries, Lanes& bound, Index* indices) {
-  const auto visit_leaf = [&](Index leaf) HWY_ATTR {
+  Walk walk(tree, queries, bound);
+  walk.start_at_homes(1);
+  walk.search([&](const ReachedLeaf& reached) HWY_ATTR {
+    const Index leaf = reached.leaf;
     for (Index part = 0; part < kLeafSize; part += kWidth) {
       Floats least = load(bound, part);
       auto index = hn::LoadU(kWords, indices + part);
@@ -229,8 +377,7 @@ void find_nearest_of_batch(const KdTree& tree, const Queries& queries, Lanes& bo
       hn::Store(least, kFloats, bound.lane + part);
       hn::StoreU(index, kWords, indices + part);
     }
-  };
-  Walk(tree, queries, bound, visit_leaf).from_home(1);
+  });
 }
 
 }  // namespace
@@ -242,32 +389,18 @@ namespace stillpoint {
 namespace {
 
 HWY_EXPORT(find_leaves);
+HWY_EXPORT(narrow_reach);
 HWY_EXPORT(link_leaves);
 HWY_EXPORT(find_nearest_of_batch);
 
 /// Finite even for no radius, so that the points at infinity that fill the last leaf are never found.
-float squared_reach(float radius) { return std::min(radius * radius, std::numeric_limits<float>::max()); }
+float squared_radius(float radius) { return std::min(radius * radius, std::numeric_limits<float>::max()); }
 
 /// A walk passes over what is not strictly nearer than its bound, and a radius includes its own length.
 Lanes initial_bound(float radius) {
   Lanes bound;
-  std::ranges::fill(bound.lane, std::nextafter(squared_reach(radius), kUnbounded));
+  std::ranges::fill(bound.lane, std::nextafter(squared_radius(radius), kUnbounded));
   return bound;
-}
-
-/// Of the points exactly at a query's reach, keeps the first ones, until it has `count` neighbours.
-void drop_surplus_ties(std::span<Link> links, std::span<const Link> nearer, Index count) {
-  for (Index lane = 0; lane < kLeafSize; ++lane) {
-    Index wanted = count - NeighbourBatch{0, kLeafSize, nearer}.count(lane);
-    auto twin = nearer.begin();
-    for (Link& link : links) {
-      unsigned kept = twin != nearer.end() && twin->leaf == link.leaf ? (twin++)->members[lane] : 0;
-      for (unsigned ties = link.members[lane] & ~kept; ties != 0 && wanted > 0; ties &= ties - 1, --wanted) {
-        kept |= ties & -ties;
-      }
-      link.members[lane] = static_cast<std::uint16_t>(kept);
-    }
-  }
 }
 
 }  // namespace
@@ -282,27 +415,22 @@ Queries to_lanes(std::span<const Point> queries) {
 
 void BatchSearch::find(std::span<const Point> queries, const Neighbourhood& widest) {
   queries_ = to_lanes(queries);
-  nearest_.assign(std::max<Index>(widest.count, 1), initial_bound(widest.radius));
+  nearest_.resize(std::max<Index>(widest.count, 1));
+  nearest_.back() = initial_bound(widest.radius);
   leaves_.clear();
   if (tree_->size() == 0) return;
-  HWY_DYNAMIC_DISPATCH(find_leaves)(*tree_, queries_, widest.count > 0, nearest_, leaves_);
-  std::ranges::sort(leaves_);
+  HWY_DYNAMIC_DISPATCH(find_leaves)(*tree_, queries_, static_cast<Index>(queries.size()), widest.count > 0, nearest_,
+                                    leaves_);
+  std::ranges::sort(leaves_, {}, &ReachedLeaf::leaf);
 }
 
 std::span<const Link> BatchSearch::links(const Neighbourhood& neighbourhood) {
   const Index count = neighbourhood.count;
-  Lanes reach;
-  std::ranges::fill(reach.lane, squared_reach(neighbourhood.radius));
-  for (Index lane = 0; count > 0 && lane < kLeafSize; ++lane) {
-    reach.lane[lane] = std::min(reach.lane[lane], squared_distance(lane, count - 1));
-  }
-  const Index most = HWY_DYNAMIC_DISPATCH(link_leaves)(*tree_, queries_, reach, leaves_, links_);
-  if (count > 0 && most > count) {
-    for (float& lane : reach.lane) lane = std::nextafter(lane, -1.0F);
-    std::vector<Link> nearer;
-    HWY_DYNAMIC_DISPATCH(link_leaves)(*tree_, queries_, reach, leaves_, nearer);
-    drop_surplus_ties(links_, nearer, count);
-  }
+  Lanes reach = nearest_.back();
+  if (count > 0 && count != nearest_.size())
+    HWY_DYNAMIC_DISPATCH(narrow_reach)(*tree_, queries_, count, leaves_, reach);
+  for (float& lane : reach.lane) lane = std::min(lane, squared_radius(neighbourhood.radius));
+  HWY_DYNAMIC_DISPATCH(link_leaves)(*tree_, queries_, reach, count, leaves_, links_);
   return links_;
 }
 

@@ -56,7 +56,7 @@ double point_spacing(const KdTree& tree) {
       const std::span<const Point> queries = batch_of(tree.points(), i * batches / sampled);
       search.find(queries, {others + 1});
       for (Index lane = 0; lane < queries.size(); ++lane) {
-        squared_reach[i * kLeafSize + lane] = search.squared_distance(lane, others);
+        squared_reach[i * kLeafSize + lane] = search.squared_reach(lane);
       }
     }
   });

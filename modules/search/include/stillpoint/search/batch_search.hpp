@@ -70,6 +70,12 @@ using Queries = std::array<Lanes, 3>;
 /// From 1 to 16 points. Spare lanes repeat the last one.
 Queries to_lanes(std::span<const Point> queries);
 
+/// A leaf that may hold neighbours, with one bit for each query of a batch whose neighbours those may be.
+struct ReachedLeaf {
+  Index leaf;
+  unsigned lanes;
+};
+
 /// Searches for one batch at a time and keeps its buffers between them. One per thread.
 class BatchSearch {
  public:
@@ -85,14 +91,16 @@ class BatchSearch {
     find({&query, 1}, neighbourhood);
     NeighbourBatch{0, 1, links(neighbourhood)}.for_each(0, visit);
   }
-  /// The squared distance from a query of the last `find` to its neighbour of that rank, from 0, below the count.
-  [[nodiscard]] float squared_distance(Index lane, Index rank) const { return nearest_[rank].lane[lane]; }
+  /// The squared distance from a query of the last `find` to its farthest neighbour, if it has as many as were asked
+  /// for.
+  [[nodiscard]] float squared_reach(Index lane) const { return nearest_.back().lane[lane]; }
 
  private:
   const KdTree* tree_;
   Queries queries_{};
+  /// One entry per neighbour that was asked for. The last is the queries' squared reach.
   std::vector<Lanes> nearest_;
-  std::vector<Index> leaves_;
+  std::vector<ReachedLeaf> leaves_;
   std::vector<Link> links_;
 };
 
