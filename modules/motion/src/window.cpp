@@ -15,17 +15,15 @@ using method::ground::kClearlyStiffer;
 /// The median of chi-squared with three degrees of freedom.
 constexpr double kUsualMisfit = 2.37;
 
-/// The unknowns are the three columns of the gradient, and then the shift.
-using Unknowns = Eigen::Matrix<double, 12, 1>;
-using NormalMatrix = Eigen::Matrix<double, 12, 12>;
-constexpr int kShift = 9;
+/// The unknowns are the three columns of the gradient, and then the shift. A matrix over them has 4 x 4 blocks.
+constexpr int kShift = 3;
+using Blocks = std::array<std::array<Eigen::Matrix3d, 4>, 4>;
 
 struct Member {
   const Reading* reading;
   Point offset;
   double weight = 1;
 
-  [[nodiscard]] Eigen::Vector4d terms() const { return offset.cast<double>().homogeneous(); }
   [[nodiscard]] double misfit_of(const LocalMotion& motion) const {
     const Eigen::Vector3d off = reading->shift - motion.at(offset).cast<double>();
     return off.dot(reading->information * off);
@@ -71,52 +69,105 @@ double expected_strain(const LocalMotion& guess, float spacing) {
   return std::clamp(std::max(guess.shift.norm() / (kSpacingsPerStretch * spacing), found), kLeastStrain, kMostStrain);
 }
 
-NormalMatrix prior_on_gradient(double strain) {
-  const double stretching = 1 / (strain * strain);
-  const double turning = 1 / (kUsualTurn * kUsualTurn);
-  NormalMatrix prior = NormalMatrix::Zero();
-  for (int row = 0; row < 3; ++row) {
-    for (int column = 0; column < 3; ++column) {
-      prior(3 * column + row, 3 * column + row) += (stretching + turning) / 2;
-      prior(3 * column + row, 3 * row + column) += (stretching - turning) / 2;
+/// The weighted sums over a window of each reading's figures, times the products of the terms (x, y, z, 1) of its
+/// offset. Only the blocks on and below the diagonal are filled.
+struct WindowSums {
+  Blocks information;
+  Blocks spurious;
+  std::array<Eigen::Vector3d, 4> pull;
+
+  explicit WindowSums(std::span<const Member> members) {
+    // Side by side in one column, the distinct entries are summed by vector instructions.
+    using Figures = Eigen::Matrix<double, 12, 1>;
+    std::array<std::array<Figures, 4>, 4> sums;
+    for (auto& row : sums) row.fill(Figures::Zero());
+    pull.fill(Eigen::Vector3d::Zero());
+    for (const Member& member : members) {
+      const Eigen::Matrix3d& real = member.reading->information;
+      const Eigen::Matrix3f& noise = member.reading->spurious;
+      const Figures figures{real(0, 0),  real(1, 0),  real(2, 0),  real(1, 1),  real(2, 1),  real(2, 2),
+                            noise(0, 0), noise(1, 0), noise(2, 0), noise(1, 1), noise(2, 1), noise(2, 2)};
+      const Eigen::Vector3d own_pull = real * member.reading->shift;
+      const Eigen::Vector4d terms = member.offset.cast<double>().homogeneous();
+      for (int a = 0; a < 4; ++a) {
+        pull[a] += member.weight * terms[a] * own_pull;
+        for (int b = 0; b <= a; ++b) sums[a][b] += member.weight * terms[a] * terms[b] * figures;
+      }
+    }
+    const auto symmetric = [](const double* e) {
+      return Eigen::Matrix3d{{e[0], e[1], e[2]}, {e[1], e[3], e[4]}, {e[2], e[4], e[5]}};
+    };
+    for (int a = 0; a < 4; ++a) {
+      for (int b = 0; b <= a; ++b) {
+        information[a][b] = symmetric(&sums[a][b][0]);
+        spurious[a][b] = symmetric(&sums[a][b][6]);
+      }
     }
   }
-  return prior;
+};
+
+void add_prior_on_gradient(Blocks& normal, double strain) {
+  const double stretching = 1 / (strain * strain);
+  const double turning = 1 / (kUsualTurn * kUsualTurn);
+  for (int a = 0; a < 3; ++a) {
+    normal[a][a].diagonal().array() += (stretching + turning) / 2;
+    for (int b = 0; b <= a; ++b) normal[a][b](b, a) += (stretching - turning) / 2;
+  }
+}
+
+/// The solution, and how each block of it follows from a pull on the shift. That of the shift is its covariance.
+struct WindowSolution {
+  std::array<Eigen::Vector3d, 4> unknowns;
+  std::array<Eigen::Matrix3d, 4> influence;
+};
+
+/// Gaussian elimination, block by block.
+WindowSolution eliminate(Blocks normal, std::array<Eigen::Vector3d, 4> pull) {
+  Blocks factor;
+  for (int k = 0; k < 4; ++k) {
+    factor[k][k] = normal[k][k].inverse();
+    for (int a = k + 1; a < 4; ++a) {
+      factor[a][k] = normal[a][k] * factor[k][k];
+      pull[a] -= factor[a][k] * pull[k];
+      for (int b = k + 1; b <= a; ++b) normal[a][b] -= factor[a][k] * normal[b][k].transpose();
+    }
+  }
+  WindowSolution found;
+  for (int k = kShift; k >= 0; --k) {
+    found.unknowns[k] = factor[k][k] * pull[k];
+    found.influence[k] = k == kShift ? factor[k][k] : Eigen::Matrix3d::Zero();
+    for (int a = k + 1; a < 4; ++a) {
+      found.unknowns[k] -= factor[a][k].transpose() * found.unknowns[a];
+      found.influence[k] -= factor[a][k].transpose() * found.influence[a];
+    }
+  }
+  return found;
 }
 
 Estimate solve(std::span<const Member> members, double strain) {
-  NormalMatrix normal = prior_on_gradient(strain);
-  Unknowns pull = Unknowns::Zero();
-  for (const Member& member : members) {
-    const Eigen::Matrix3d information = member.weight * member.reading->information;
-    const Eigen::Vector3d own_pull = information * member.reading->shift;
-    const Eigen::Vector4d terms = member.terms();
-    for (int a = 0; a < 4; ++a) {
-      pull.segment<3>(3 * a) += terms[a] * own_pull;
-      for (int b = 0; b <= a; ++b) normal.block<3, 3>(3 * a, 3 * b) += terms[a] * terms[b] * information;
-    }
-  }
-  const Eigen::LLT<NormalMatrix> factor(normal);
-  if (factor.info() != Eigen::Success) return {};
-  const Unknowns solution = factor.solve(pull);
-  const LocalMotion motion{solution.tail<3>().cast<float>(), solution.head<kShift>().reshaped(3, 3).cast<float>()};
-  Eigen::Matrix<double, 12, 3> influence;
-  for (int axis = 0; axis < 3; ++axis) influence.col(axis) = factor.solve(Unknowns::Unit(kShift + axis));
+  WindowSums sums(members);
+  add_prior_on_gradient(sums.information, strain);
+  const auto [unknowns, influence] = eliminate(sums.information, sums.pull);
+  const Eigen::Matrix3d& covariance = influence[kShift];
+  if (!(covariance.diagonal().minCoeff() > 0 && covariance.determinant() > 0)) return {};
+  LocalMotion motion{unknowns[kShift].cast<float>()};
+  for (int axis = 0; axis < 3; ++axis) motion.gradient.col(axis) = unknowns[axis].cast<float>();
 
-  Eigen::Matrix3d from_spurious = Eigen::Matrix3d::Zero();
+  Eigen::Matrix3d half = Eigen::Matrix3d::Zero();
+  for (int a = 0; a < 4; ++a) {
+    Eigen::Matrix3d row = sums.spurious[a][a] * influence[a] / 2;
+    for (int b = 0; b < a; ++b) row += sums.spurious[a][b] * influence[b];
+    half += influence[a].transpose() * row;
+  }
+  const Eigen::Matrix3d from_spurious = half + half.transpose();
   double misfit = 0;
   double weights = 0;
   double samples = 0;
   for (const Member& member : members) {
-    const Eigen::Vector4d terms = member.terms();
-    Eigen::Matrix3d own = Eigen::Matrix3d::Zero();
-    for (int a = 0; a < 4; ++a) own += terms[a] * influence.middleRows<3>(3 * a);
-    from_spurious += member.weight * own.transpose() * member.reading->spurious.cast<double>() * own;
     misfit += member.weight * member.misfit_of(motion);
     weights += member.weight;
     samples += member.weight * member.reading->samples;
   }
-  const Eigen::Matrix3d covariance = influence.bottomRows<3>();
   const double spurious = largest_share(from_spurious, covariance);
   // A rigid motion takes six degrees of freedom. The scatter of few cells is itself uncertain, as in Student's t.
   const double freedom = std::max(1.0, 3 * weights - 6);

@@ -73,35 +73,38 @@ float CoherencePolicy::weight(const Patches& patches, Index probe) const {
 
 FreeDirections CoherencePolicy::free_directions(const IcpState& state, const Patches& patches, bool stable_only) const {
   const std::span<const SurfaceFit> fits = matcher_.fits();
-  const auto stiffness_of = [&](std::span<const Index> chosen, double weight) {
+  const auto stiffness_of = [&](std::span<const Index> among, double total) {
     using Stiffness = FreeDirections::Stiffness;
-    return parallel_sum(chosen.size(), Stiffness{}, [&](Stiffness& sum, std::size_t k) {
-      // Weighted against the noisiest normals, which would otherwise hide what the good ones show.
-      const Index i = chosen[k];
-      const double typical = patches.noise * patches.noise * 2 / (fits[i].count * fits[i].radius * fits[i].radius);
-      sum.add(state.basis, state.matches[i].source, fits[i].normal, fits[i].tilt_variance(),
-              weight / (1 + fits[i].tilt_variance() / typical));
-    });
+    const std::vector<Index> chosen = gather(among, even_sample(static_cast<Index>(among.size()), kConsensusPatches));
+    const double weight = total / static_cast<double>(chosen.size());
+    return parallel_sum(
+        chosen.size(), Stiffness{},
+        [&](Stiffness& sum, std::size_t k) {
+          // Weighted against the noisiest normals, which would otherwise hide what the good ones show.
+          const Index i = chosen[k];
+          const double typical = patches.noise * patches.noise * 2 / (fits[i].count * fits[i].radius * fits[i].radius);
+          sum.add(state.basis, state.matches[i].source, fits[i].normal, fits[i].tilt_variance(),
+                  weight / (1 + fits[i].tilt_variance() / typical));
+        },
+        kBatchesPerTask * kLeafSize);
   };
   std::vector<Index> chosen = indices_where(
       probes_.size(), [&](Index i) { return stable_only ? classes_[i] == kStable : patches.points[i].usable(); });
-  FreeDirections::Stiffness stiffness = stiffness_of(chosen, 1);
+  const auto all = static_cast<double>(chosen.size());
+  FreeDirections::Stiffness stiffness = stiffness_of(chosen, all);
   FreeDirections free(stiffness);
   if (free.count() == 0) return free;
 
   // A small face across a large noisy surface is lost in that sum, yet noise never turns a normal so far.
-  const auto all = static_cast<double>(chosen.size());
   std::erase_if(chosen, [&](Index i) {
     const double sensitivity = (free.projector() * patches.points[i].jacobian.cast<double>()).squaredNorm();
     return sensitivity < kFacesFreeDirection * kFacesFreeDirection || sensitivity < 40 * fits[i].tilt_variance();
   });
   const auto witnesses = static_cast<double>(chosen.size());
-  return witnesses < std::max(10.0, 1e-3 * all) ? free
-                                                : FreeDirections(stiffness += stiffness_of(chosen, all / witnesses));
+  return witnesses < std::max(10.0, 1e-3 * all) ? free : FreeDirections(stiffness += stiffness_of(chosen, all));
 }
 
-void CoherencePolicy::measure_correlated(const Patches& patches, std::span<const Observation> sample,
-                                         const Twist& step) {
+void CoherencePolicy::measure_correlated(const Patches& patches, const PatchTable& sample, const Twist& step) {
   correlated_ = task_.correlated ? *task_.correlated : correlated_error(sample, step, patches.most_correlated());
 }
 
@@ -160,14 +163,15 @@ void CoherencePolicy::weigh(const IcpState& state, std::span<float> reliabilitie
       const FreeDirections free = free_directions(state, patches, false);
       const bool searches = task_.searches && calm_iterations_ < 2 && state.iteration < kMostSearches;
       Twist step = searches ? search_consensus(sample, free, survey_.seed) : Twist::Zero();
+      const PatchTable table(sample);
       for (int round = 0; round < 3; ++round) {
-        measure_correlated(patches, sample, step);
-        step = refine_consensus(sample, free, step, correlated_);
+        measure_correlated(patches, table, step);
+        step = refine_consensus(table, free, step, correlated_);
       }
       classify(patches, state.matches, step);
       const NormalEquations equations = stable_equations(patches, 0, probes_.size());
       if (std::ranges::count(classes_, kStable) >= static_cast<long>(kFewestPatches)) {
-        classify(patches, state.matches, -free.invert(equations.hessian) * equations.gradient);
+        classify(patches, state.matches, free.solve(equations));
       }
       // A warp is as coherent as a deformation. Leaving out where it is largest would leave the pose to one side of it.
       if (task_.correlated) std::ranges::replace(classes_, kDeformed, kStable);
@@ -180,7 +184,7 @@ void CoherencePolicy::weigh(const IcpState& state, std::span<float> reliabilitie
 
 Twist CoherencePolicy::step(const IcpState& state, const NormalEquations& equations, const Twist& /*proposed*/) {
   const Twist back_to_start = state.basis.step(survey_.start_pose * (state.pose * survey_.current.pose()).inverse());
-  Twist step = free_.projector() * back_to_start - free_.invert(equations.hessian) * equations.gradient;
+  Twist step = free_.projector() * back_to_start + free_.solve(equations);
   last_step_ = step.norm() / survey_.reference.scale().spacing;
   return step;
 }
@@ -227,12 +231,13 @@ RigidBody CoherencePolicy::describe(const Solution& solution) {
   if (sample.size() >= kFewestPatches) {
     body.noise = patches.noise;
     body.most_correlated = patches.most_correlated();
-    measure_correlated(patches, sample, Twist::Zero());
+    const PatchTable table(sample);
+    measure_correlated(patches, table, Twist::Zero());
     body.correlated = correlated_;
     body.has_given_allowance = task_.correlated.has_value();
     body.share = share_of(classify(patches, body.matches, Twist::Zero(), kMostDisorder));
     body.agreement = share_of(std::ranges::count_if(patches.means, &Observation::usable)) *
-                     agreement(sample, Twist::Zero(), 0) / static_cast<double>(sample.size());
+                     table.agreement(Twist::Zero(), {}) / static_cast<double>(sample.size());
     // The directions along which the pose was held, if it was solved for.
     if (solution.iterations == 0) free_ = free_directions(state, patches, true);
     body.free = free_;

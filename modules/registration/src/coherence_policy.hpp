@@ -1,6 +1,6 @@
 #pragma once
 
-#include "patches.hpp"
+#include "patch_table.hpp"
 #include "stillpoint/registration/icp.hpp"
 #include "stillpoint/registration/stable_ground.hpp"
 #include "surface_matcher.hpp"
@@ -38,7 +38,7 @@ class CoherencePolicy : public IcpPolicy {
  private:
   const Patches& observe(const IcpState& state);
   [[nodiscard]] FreeDirections free_directions(const IcpState& state, const Patches& patches, bool stable_only) const;
-  void measure_correlated(const Patches& patches, std::span<const Observation> sample, const Twist& step);
+  void measure_correlated(const Patches& patches, const PatchTable& sample, const Twist& step);
   /// Sets the classes, and returns the number of probes that stay stable after the changed areas are widened. Disorder
   /// counts only at the final pose, since a misalignment causes it too.
   std::size_t classify(const Patches& patches, std::span<const Match> matches, const Twist& step,

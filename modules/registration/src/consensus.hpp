@@ -1,6 +1,6 @@
 #pragma once
 
-#include "patches.hpp"
+#include "patch_table.hpp"
 #include "stillpoint/registration/free_directions.hpp"
 
 // The step of the pose that most patches agree with. Everything here is linear, so thousands of hypotheses cost less
@@ -13,15 +13,11 @@ namespace stillpoint {
 Twist search_consensus(std::span<const Observation> patches, const FreeDirections& free, std::uint64_t seed);
 
 /// Moves the step to the nearest peak of agreement, allowing each patch its noise and the correlated error.
-Twist refine_consensus(std::span<const Observation> patches, const FreeDirections& free, Twist step, double correlated);
+Twist refine_consensus(const PatchTable& patches, const FreeDirections& free, Twist step, double correlated);
 
 /// Real scans have errors that do not average out. This is the smallest deviation that, added to the patches' noise,
 /// explains the width of the peak around the step. Without the bound, a scene in which everything moves would explain
 /// itself away.
-double correlated_error(std::span<const Observation> patches, const Twist& step, double bound);
-
-/// The number of patches that agree with the step, each counted from 1 down to 0 at three deviations, and
-/// discounted by those that nearly do.
-double agreement(std::span<const Observation> patches, const Twist& step, double correlated);
+double correlated_error(const PatchTable& patches, const Twist& step, double bound);
 
 }  // namespace stillpoint

@@ -19,6 +19,13 @@ void append_orthonormal(std::vector<Twist>& directions, Twist direction, double 
   if (direction.norm() > least) directions.emplace_back(direction.normalized());
 }
 
+/// The matrix along the fixed directions, and a stiff spring along the free ones.
+Matrix6d regular(const Matrix6d& hessian, const Matrix6d& free) {
+  const Matrix6d fixed = Matrix6d::Identity() - free;
+  const Matrix6d springs = (hessian.trace() + 1e-100) * (free + 1e-12 * fixed);
+  return free.isZero(0) ? Matrix6d(hessian + springs) : Matrix6d(fixed * hessian * fixed + springs);
+}
+
 std::string axis_name(Eigen::Vector3d axis) {
   int largest = 0;
   axis.normalize();
@@ -73,9 +80,12 @@ FreeDirections::FreeDirections(const Stiffness& stiffness) {
 
 Matrix6d FreeDirections::invert(const Matrix6d& hessian) const {
   const Matrix6d fixed = Matrix6d::Identity() - projector_;
-  const double size = hessian.trace() + 1e-100;
-  const Matrix6d regular = fixed * hessian * fixed + size * (projector_ + 1e-12 * fixed);
-  return fixed * regular.llt().solve(fixed);
+  return fixed * regular(hessian, projector_).llt().solve(fixed);
+}
+
+Twist FreeDirections::solve(const NormalEquations& equations) const {
+  const Matrix6d fixed = Matrix6d::Identity() - projector_;
+  return -fixed * regular(equations.hessian, projector_).llt().solve(fixed * equations.gradient);
 }
 
 std::vector<std::string> FreeDirections::names() const {

@@ -137,7 +137,8 @@ Probes::Probes(Survey& survey, std::size_t most)
     });
   });
   usual_squared_reach = static_cast<float>(median(squared_reach));
-  last_matches = {std::vector<SurfaceFit>(size()), std::vector(size(), Match::none(Point::Constant(kUnbounded)))};
+  last_matches = {std::vector<SurfaceFit>(size()), std::vector(size(), Match::none(Point::Constant(kUnbounded))),
+                  std::vector<float>(size())};
 }
 
 }  // namespace stillpoint

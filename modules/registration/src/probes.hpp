@@ -10,6 +10,8 @@ namespace stillpoint {
 struct SurfaceMatches {
   std::vector<SurfaceFit> fits;
   std::vector<Match> planes;
+  /// How far the probe may move from there before the fit is made again.
+  std::vector<float> slack;
 };
 
 /// The sample of the current scan on which stable ground is looked for.

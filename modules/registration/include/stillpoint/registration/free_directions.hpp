@@ -33,6 +33,8 @@ class FreeDirections {
 
   /// The inverse of a normal matrix among the other directions, and zero along the free ones.
   [[nodiscard]] Matrix6d invert(const Matrix6d& hessian) const;
+  /// The step that solves the equations along those directions.
+  [[nodiscard]] Twist solve(const NormalEquations& equations) const;
 
   /// "sliding along x", "turning about (0.00, 0.71, 0.71)".
   [[nodiscard]] std::vector<std::string> names() const;

@@ -65,26 +65,33 @@ HWY_INLINE void scatter(Floats values, const Store& store) {
   for (Index lane = 0; lane < kWidth; ++lane) store(lane, spilled.lane[lane]);
 }
 
-/// Calls visit(index, member, offset) for each point that is a neighbour in some lane of the part. `member` marks those
-/// lanes, and `offset` is the point minus the query in them and zero in the others.
+/// Calls visit(index, member) for each point that is a neighbour in some lane of the part. `member` marks those lanes.
 template <class Visit>
-HWY_INLINE void for_each_offset(const KdTree& tree, std::span<const Link> links, const Queries& queries, Index part,
-                                const Visit& visit) {
-  const Floats query[3] = {load(queries[0], part), load(queries[1], part), load(queries[2], part)};
+HWY_INLINE void for_each_member(std::span<const Link> links, Index part, const Visit& visit) {
   for (const Link& link : links) {
     const auto members = hn::PromoteTo(kWords, hn::LoadU(kHalfWords, link.members.data() + part));
     unsigned used = 0;
     for (Index lane = 0; lane < kWidth; ++lane) used |= link.members[part + lane];
     for (; used != 0; used &= used - 1) {
       const int j = std::countr_zero(used);
-      const Point& point = tree.leaf(link.leaf)[j];
-      const Mask member = hn::RebindMask(kFloats, hn::TestBit(members, hn::Set(kWords, 1U << j)));
-      const Vector offset{hn::IfThenElseZero(member, hn::Set(kFloats, point[0]) - query[0]),
-                          hn::IfThenElseZero(member, hn::Set(kFloats, point[1]) - query[1]),
-                          hn::IfThenElseZero(member, hn::Set(kFloats, point[2]) - query[2])};
-      visit(link.leaf * kLeafSize + j, member, offset);
+      visit(link.leaf * kLeafSize + j, hn::RebindMask(kFloats, hn::TestBit(members, hn::Set(kWords, 1U << j))));
     }
   }
+}
+
+/// The same with a third argument: the point minus the query in those lanes, and zero in the others.
+template <class Visit>
+HWY_INLINE void for_each_offset(const KdTree& tree, std::span<const Link> links, const Queries& queries, Index part,
+                                const Visit& visit) {
+  const Floats query[3] = {load(queries[0], part), load(queries[1], part), load(queries[2], part)};
+  const Point* const points = tree.points().data();
+  for_each_member(links, part, [&](Index j, Mask member) HWY_ATTR {
+    const Point& point = points[j];
+    visit(j, member,
+          Vector{hn::IfThenElseZero(member, all(point[0]) - query[0]),
+                 hn::IfThenElseZero(member, all(point[1]) - query[1]),
+                 hn::IfThenElseZero(member, all(point[2]) - query[2])});
+  });
 }
 
 }  // namespace stillpoint::HWY_NAMESPACE
