@@ -1,5 +1,5 @@
-#include "flagged_points.hpp"
 #include "stillpoint/change/multiscale.hpp"
+#include "stillpoint/search/flagged_points.hpp"
 #include "stillpoint/stage/status.hpp"
 
 namespace stillpoint {

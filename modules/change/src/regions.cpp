@@ -7,7 +7,6 @@
 #include <fmt/format.h>
 
 #include "connected.hpp"
-#include "flagged_points.hpp"
 #include "footprints.hpp"
 #include "stillpoint/change/surface_distance.hpp"
 #include "stillpoint/core/error.hpp"
@@ -15,6 +14,7 @@
 #include "stillpoint/core/text.hpp"
 #include "stillpoint/motion/vectors.hpp"
 #include "stillpoint/registration/stable_ground.hpp"
+#include "stillpoint/search/flagged_points.hpp"
 #include "stillpoint/stage/constants.hpp"
 #include "stillpoint/stage/places.hpp"
 #include "stillpoint/stage/status.hpp"

@@ -3,11 +3,11 @@
 #include <fmt/format.h>
 
 #include "area_means.hpp"
-#include "flagged_points.hpp"
 #include "stillpoint/change/regions.hpp"
 #include "stillpoint/change/surface_distance.hpp"
 #include "stillpoint/core/statistics.hpp"
 #include "stillpoint/registration/stable_ground.hpp"
+#include "stillpoint/search/flagged_points.hpp"
 #include "stillpoint/stage/constants.hpp"
 #include "stillpoint/stage/status.hpp"
 

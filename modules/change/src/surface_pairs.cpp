@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "flagged_points.hpp"
 #include "stillpoint/core/statistics.hpp"
 #include "stillpoint/geometry/local_shape.hpp"
+#include "stillpoint/search/flagged_points.hpp"
 #include "stillpoint/stage/constants.hpp"
 
 namespace stillpoint {

@@ -4,8 +4,8 @@
 
 #include <Eigen/Eigenvalues>
 
-#include "flagged_points.hpp"
 #include "stillpoint/geometry/normals.hpp"
+#include "stillpoint/search/flagged_points.hpp"
 #include "stillpoint/stage/constants.hpp"
 
 namespace stillpoint {

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "stand_ins.hpp"
 #include "stillpoint/core/parallel.hpp"
 #include "stillpoint/core/text.hpp"
 #include "stillpoint/geometry/orientation.hpp"
@@ -12,17 +13,18 @@ namespace {
 
 /// The variance along the normal over the lesser one across it. A right-angled edge reaches about a quarter.
 float thickness(const Shape& shape) { return shape.variances[2] / shape.variances[1]; }
+constexpr float kThick = 0.3F;
 
 /// `curvature` may be empty.
 void estimate_normals(Epoch& epoch, const NormalOptions& options, const Scale& scale, std::span<float> curvature) {
   epoch.normals.resize(epoch.size());
   std::vector<std::uint8_t> narrow(epoch.size());
-  std::vector<std::uint8_t> thick(epoch.size());
+  std::vector<float> reach_if_thick(epoch.size());
   const auto store = [&](Index i, const Shape& shape) {
     epoch.normals[i] = shape.spans_plane() ? shape.normal : Point::Constant(kUnknown);
     if (!curvature.empty()) curvature[i] = shape.spans_plane() ? shape.curvature() : kUnknown;
     narrow[i] = shape.is_narrow() ? 1 : 0;
-    thick[i] = thickness(shape) > 0.3F ? 1 : 0;
+    reach_if_thick[i] = thickness(shape) > kThick ? shape.reach : 0;
   };
   if (options.radius) return for_each_shape(epoch, Neighbourhood::within(options.radius->in(scale)), store);
   for_each_shape(epoch, Neighbourhood::nearest(options.count), store);
@@ -34,11 +36,21 @@ void estimate_normals(Epoch& epoch, const NormalOptions& options, const Scale& s
 
   // An edge or a bush is as thick at every size, and keeps its first normal.
   for (int count = 3 * options.count; options.widen_if_thick && count <= options.max_count; count *= 3) {
-    const std::vector<Index> open = indices_where(epoch.size(), [&](Index i) { return thick[i] != 0; });
-    for_each_shape(epoch.tree(), gather(epoch.points(), open), Neighbourhood::nearest(count),
-                   [&](Index query, const Shape& shape) {
-                     if (shape.spans_plane() && thickness(shape) < 0.15F) store(open[query], shape);
-                   });
+    const std::vector<Index> thick = indices_where(epoch.size(), [&](Index i) { return reach_if_thick[i] > 0; });
+    parallel_blocks(thick.size(), kDefaultBlock / 2, [&](std::size_t begin, std::size_t end) {
+      const std::span<const Index> open = std::span(thick).subspan(begin, end - begin);
+      const StandIns stand_ins(open, [&](Index stand_in, Index i) {
+        return 2 * (epoch.points()[i] - epoch.points()[stand_in]).norm() < reach_if_thick[stand_in];
+      });
+      std::vector<Shape> shapes(stand_ins.searched.size());
+      for_each_shape(epoch.tree(), gather(epoch.points(), stand_ins.searched), Neighbourhood::nearest(count),
+                     [&](Index query, const Shape& shape) { shapes[query] = shape; });
+      for (std::size_t k = 0; k < open.size(); ++k) {
+        const Shape& shape = shapes[stand_ins.stand_in_of[k]];
+        reach_if_thick[open[k]] = shape.reach;
+        if (shape.spans_plane() && thickness(shape) < kThick / 2) store(open[k], shape);
+      }
+    });
   }
 }
 

@@ -225,6 +225,10 @@ void fit_part(std::span<Neighbour> neighbours, const Vector& query, const Vector
   for (int k = 0; k < 3; ++k) {
     scatter((direction[k] - slope_u * first[k] - slope_v * second[k]) * to_unit,
             [&](Index i, float value) { out[i].fit.normal[k] = value; });
+    scatter(first[k], [&](Index i, float value) { out[i].axes[0][k] = value; });
+    scatter(second[k], [&](Index i, float value) { out[i].axes[1][k] = value; });
+    scatter(quadric.coefficients[3 + k] * per_radius * all(k == 1 ? 1 : 2),
+            [&](Index i, float value) { out[i].bend[k] = value; });
   }
   const auto store = [&](float SurfaceFit::* member, Floats values)
                          HWY_ATTR { scatter(values, [&](Index i, float value) { out[i].fit.*member = value; }); };
@@ -261,8 +265,11 @@ void fit_part(std::span<Neighbour> neighbours, const Vector& query, const Vector
   const Mask between_lines = hn::And(hn::Or(over_hole, is_loose), squared_offset < all(0.3F));
   const Mask line = hn::Or(between_lines, hn::And(spread < all(0.08F), squared_offset < all(64)));
   const Mask ball = hn::And(hn::Or(sigma > all(0.3F), quadric.count < all(kTerms + 3)), squared_offset < all(4));
-  const Mask helped = hn::Or(line, ball);
-  scatter(hn::IfThenElseZero(helped, all(1)), [&](Index i, float value) { out[i].wants_more_points = value != 0; });
+  const std::uint64_t on_line = hn::BitsFromMask(kFloats, line), in_noise = hn::BitsFromMask(kFloats, ball);
+  for (Index i = 0; i < kWidth; ++i) {
+    out[i].is_on_line = (on_line >> i & 1) != 0;
+    out[i].is_in_noise = (in_noise >> i & 1) != 0;
+  }
 }
 
 void fit_lanes(const KdTree& tree, const NeighbourBatch& batch, const Point* queries, const Point* directions,

@@ -6,8 +6,12 @@ namespace stillpoint {
 
 struct FitAttempt {
   SurfaceFit fit;
+  /// Two directions across the query's, and the second derivatives of the height along them: uu, uv and vv.
+  std::array<Point, 2> axes;
+  Point bend;
   /// The points lie around the query, but along a line or in a ball of noise, so that more of them would help.
-  bool wants_more_points;
+  bool is_on_line = false;
+  bool is_in_noise = false;
 };
 
 /// Fits one batch, in which every query has the same number of neighbours. `attempts` has room for 16.

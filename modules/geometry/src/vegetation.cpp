@@ -4,8 +4,6 @@
 #include <atomic>
 #include <optional>
 
-#include <Eigen/Eigenvalues>
-
 #include "stillpoint/core/error.hpp"
 #include "stillpoint/stage/constants.hpp"
 #include "stillpoint/stage/status.hpp"
@@ -45,49 +43,59 @@ double noise_of(const Epoch& epoch) {
   return std::max<double>(surface_noise(epoch.tree()), lattice ? lattice->step.maxCoeff() / std::sqrt(12.0) : 0);
 }
 
-bool leaf_is_thin(std::span<const Point> points, float noise) {
-  Eigen::Vector3d sum = Eigen::Vector3d::Zero();
-  Eigen::Matrix3d squares = Eigen::Matrix3d::Zero();
-  for (const Point& point : points) {
-    const Eigen::Vector3d offset = (point - points.front()).cast<double>();
-    sum += offset;
-    squares += offset * offset.transpose();
-  }
-  const auto count = static_cast<double>(points.size());
-  Eigen::SelfAdjointEigenSolver<Eigen::Matrix3d> solver;
-  solver.computeDirect((squares - sum * sum.transpose() / count) / (count - 1), Eigen::EigenvaluesOnly);
-  const Point variances = solver.eigenvalues().reverse().cwiseMax(0).cast<float>();
-  const Point mean = points.front() + (sum / count).cast<float>();
-  const float limit = kMostDeviations * kMostDeviations * variances.sum();
-  if (std::ranges::any_of(points, [&](const Point& point) { return (point - mean).squaredNorm() > limit; }))
-    return false;
-  return is_thin({variances[0], variances[1], variances[2] / (kLeafAllowance * kLeafAllowance)}, noise);
+/// Calls visit(leaf) for each leaf whose points are no thin sheet.
+template <class Visit>
+void for_each_thick_leaf(const KdTree& tree, float noise, const Visit& visit) {
+  const Index whole_leaves = tree.size() / kLeafSize;
+  if (tree.size() % kLeafSize != 0) visit(whole_leaves);
+  parallel_for(
+      batch_count(whole_leaves),
+      [&](Index batch) {
+        // Each lane has the middle of one leaf as its query, and that leaf as its neighbours.
+        const Index first = batch * kLeafSize;
+        const Index leaves = std::min(kLeafSize, whole_leaves - first);
+        std::array<Link, kLeafSize> links{};
+        std::array<Point, kLeafSize> middles;
+        for (Index lane = 0; lane < leaves; ++lane) {
+          links[lane].leaf = first + lane;
+          links[lane].members[lane] = std::numeric_limits<std::uint16_t>::max();
+          middles[lane] =
+              Eigen::Map<const Eigen::Matrix<float, 3, kLeafSize>>(tree.leaf(first + lane)->data()).rowwise().mean();
+        }
+        for_each_shape(tree, middles, {0, leaves, std::span(links).first(leaves)}, [&](Index lane, const Shape& shape) {
+          const Point allowed = shape.variances.cwiseQuotient(Point(1, 1, kLeafAllowance * kLeafAllowance));
+          if (shape.reach > kMostDeviations * std::sqrt(shape.variances.sum()) || !is_thin(allowed, noise))
+            visit(first + lane);
+        });
+      },
+      kBatchesPerTask);
 }
 
+float size_of(const KdTree::Box& box) { return (box.high - box.low).maxCoeff(); }
+
+/// Visits the leaves that lie within about the radius of a patch of these points. That is the size of their own leaf,
+/// unless a stray has stretched that far beyond the size of the other.
 template <class Visit>
-void for_each_leaf_in(const KdTree& tree, const KdTree::Node& node, const Eigen::AlignedBox3f& box,
-                      const Visit& visit) {
-  if (!box.intersects({tree.box(node).low, tree.box(node).high})) return;
+void for_each_leaf_around(const KdTree& tree, const KdTree::Node& node, const KdTree::Box& own, const Visit& visit) {
+  const KdTree::Box& box = tree.box(node);
+  const float gap = (box.low - own.high).cwiseMax(own.low - box.high).maxCoeff();
+  if (gap > std::min(size_of(own), kFarthestInLeaves * size_of(box))) return;
   if (node.leaves == 1) return visit(node.first_leaf);
-  for_each_leaf_in(tree, node.left(), box, visit);
-  for_each_leaf_in(tree, node.right(), box, visit);
+  for_each_leaf_around(tree, node.left(), own, visit);
+  for_each_leaf_around(tree, node.right(), own, visit);
 }
 
 /// One flag per leaf. The points of a leaf are neighbours already, so a clean surface is passed without any search.
 Flags leaves_to_examine(const KdTree& tree, const Flags& open, float noise) {
   Flags examined(batch_count(tree.size()), 0);
-  constexpr std::size_t kLeavesPerTask = 256;
-  const auto examine_around = [&](std::size_t leaf) {
+  for_each_thick_leaf(tree, noise, [&](Index leaf) {
     const std::span<const Point> points = batch_of(tree.points(), leaf);
-    const std::span<const std::uint8_t> flags(&open[leaf * kLeafSize], points.size());
-    if (std::ranges::count(flags, 1) == 0 || (points.size() == kLeafSize && leaf_is_thin(points, noise))) return;
+    if (std::ranges::count(std::span(open).subspan(leaf * kLeafSize, points.size()), 1) == 0) return;
     Eigen::AlignedBox3f box;
     for (const Point& point : points) box.extend(point);
-    const Point margin = Point::Constant(box.sizes().maxCoeff());  // About the radius of a patch.
-    for_each_leaf_in(tree, tree.root(), {box.min() - margin, box.max() + margin},
-                     [&](Index near) { std::atomic_ref(examined[near]).store(1, std::memory_order_relaxed); });
-  };
-  parallel_for(examined.size(), examine_around, kLeavesPerTask);
+    for_each_leaf_around(tree, tree.root(), {box.min(), box.max()},
+                         [&](Index near) { std::atomic_ref(examined[near]).store(1, std::memory_order_relaxed); });
+  });
   return examined;
 }
 

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <atomic>
+#include <numeric>
 
 #include "stillpoint/geometry/surface_fit.hpp"
+#include "stillpoint/search/flagged_points.hpp"
 #include "stillpoint/stage/constants.hpp"
 #include "vegetation_face.hpp"
 
@@ -21,7 +23,7 @@ class Ground {
       : points_(points),
         standings_(standings),
         in_play_(points.size(), 1),
-        was_covered_(points.size(), 0),
+
         towards_plants_(points.size(), Eigen::Vector3i::Zero()) {}
 
   /// Each round reaches about one neighbourhood farther in.
@@ -31,19 +33,18 @@ class Ground {
     // The first finds out where plants stand.
     for (int round = 0; round <= kGroundRounds && !open.empty() && index(); ++round) {
       if (round == 0) std::ranges::fill(in_play_, 0);
-      parallel_for(members_.size(),
-                   [&](std::size_t k) { was_covered_[members_[k]] = is_covered(members_[k]) ? 1 : 0; });
+      const FlaggedPoints covered(members_.size(), [&](Index k) { return is_covered(members_[k]); });
       std::vector<std::uint8_t> undecided(open.size());
       const std::vector<Point> queries = gather(points_, open);
       search_batches(tree_, queries, Neighbourhood::nearest(kDefaultNeighbours), [&](const NeighbourBatch& batch) {
+        const auto covered_beneath = covered.counts_around(batch);
+        Sides sides;
         for_each_shape(tree_, queries, batch, [&](Index k, const Shape& shape) {
-          const auto for_each_beneath = [&](const auto& visit) {
-            batch.for_each(k - batch.first_query, [&](Index j) { visit(members_[j]); });
-          };
-          undecided[k] = judge(open[k], shape, for_each_beneath) ? 0 : 1;
-          for_each_beneath([&](Index j) { std::atomic_ref(in_play_[j]).store(1, std::memory_order_relaxed); });
+          const Index lane = k - batch.first_query;
+          undecided[k] = judge(open[k], shape, covered_beneath[lane], sides, lane) ? 0 : 1;
           in_play_[open[k]] = 1;
         });
+        mark_ground_beneath(batch, sides);
       });
       open = gather<Index>(open, indices_where(open.size(), [&](Index k) { return undecided[k] != 0; }));
     }
@@ -68,6 +69,33 @@ class Ground {
   }
 
  private:
+  /// The lanes of a batch whose points stand over their ground, and in which direction.
+  struct Sides {
+    unsigned lanes = 0;
+    std::array<Eigen::Vector3i, kLeafSize> towards;
+  };
+
+  /// The queries of a batch share most of their ground, so each of its points is written to once for them all.
+  void mark_ground_beneath(const NeighbourBatch& batch, const Sides& sides) {
+    for (const Link& link : batch.links) {
+      std::array<Eigen::Vector3i, kLeafSize> sums;
+      sums.fill(Eigen::Vector3i::Zero());
+      for (unsigned lanes = sides.lanes; lanes != 0; lanes &= lanes - 1) {
+        const int lane = std::countr_zero(lanes);
+        for (unsigned bits = link.members[lane]; bits != 0; bits &= bits - 1)
+          sums[std::countr_zero(bits)] += sides.towards[lane];
+      }
+      for (unsigned bits = std::reduce(link.members.begin(), link.members.end(), 0U, std::bit_or()); bits != 0;
+           bits &= bits - 1) {
+        const int j = std::countr_zero(bits);
+        const Index i = members_[link.leaf * kLeafSize + j];
+        std::atomic_ref(in_play_[i]).store(1, std::memory_order_relaxed);
+        for (int axis = 0; axis < 3 && !sums[j].isZero(); ++axis)
+          std::atomic_ref(towards_plants_[i][axis]).fetch_add(sums[j][axis], std::memory_order_relaxed);
+      }
+    }
+  }
+
   [[nodiscard]] bool is_covered(Index i) const {
     return towards_plants_[i].cast<float>().norm() > kLeastCover * kParts * kDefaultNeighbours;
   }
@@ -83,7 +111,7 @@ class Ground {
   }
 
   /// By the shape of the nearest ground. Returns whether more ground could not change the answer.
-  bool judge(Index i, const Shape& ground, const auto& for_each_beneath) {
+  bool judge(Index i, const Shape& ground, int covered_beneath, Sides& sides, Index lane) {
     const Point offset = points_[i] - ground.centroid;
     const float height = offset.dot(ground.normal);
     const float radius = 2 * std::sqrt(ground.variances[0]);
@@ -100,18 +128,11 @@ class Ground {
         is_plane && std::abs(height) > 2 * band && (offset - height * ground.normal).norm() < kOverGround * radius;
     if (!is_over || standings_[i] == Standing::kObject)
       return standings_[i] == Standing::kLoose && std::abs(height) > 2 * radius;
-    if (standings_[i] == Standing::kDoubtful) {
-      // Furniture and railings have ground behind them too. Shrubs stand among what is plainly a plant.
-      int covered = 0;
-      for_each_beneath([&](Index j) { covered += was_covered_[j]; });
-      if (2 * covered < kDefaultNeighbours) return false;
-    }
+    // Furniture and railings have ground behind them too. Shrubs stand among what is plainly a plant.
+    if (standings_[i] == Standing::kDoubtful && 2 * covered_beneath < kDefaultNeighbours) return false;
     standings_[i] = Standing::kLoose;
-    const Eigen::Vector3i side = (std::copysign(kParts, height) * ground.normal).cast<int>();
-    for_each_beneath([&](Index j) {
-      for (int axis = 0; axis < 3; ++axis)
-        std::atomic_ref(towards_plants_[j][axis]).fetch_add(side[axis], std::memory_order_relaxed);
-    });
+    sides.lanes |= 1U << lane;
+    sides.towards[lane] = (std::copysign(kParts, height) * ground.normal).cast<int>();
     return std::abs(height) > radius / 2;
   }
 
@@ -119,8 +140,7 @@ class Ground {
   std::span<Standing> standings_;
   /// After the first round, only the ground near something else matters.
   std::vector<std::uint8_t> in_play_;
-  /// As the round before left it.
-  std::vector<std::uint8_t> was_covered_;
+
   /// For each point of the ground, the sum of the directions in which the loose points over it lie.
   std::vector<Eigen::Vector3i> towards_plants_;
   KdTree tree_;

@@ -7,6 +7,7 @@
 
 #include "stillpoint/core/disjoint_sets.hpp"
 #include "stillpoint/core/statistics.hpp"
+#include "stillpoint/search/flagged_points.hpp"
 #include "stillpoint/stage/constants.hpp"
 #include "vegetation_face.hpp"
 #include "vegetation_ground.hpp"
@@ -22,13 +23,8 @@ constexpr int kLeastPlanes = 2;
 
 using Flags = std::vector<std::uint8_t>;
 
-std::vector<std::uint16_t> bits_by_leaf(const Flags& flags) {
-  std::vector<std::uint16_t> bits(batch_count(flags.size()), 0);
-  parallel_for(bits.size(), [&](std::size_t leaf) {
-    const std::size_t first = leaf * kLeafSize;
-    for (std::size_t j = 0; j < kLeafSize && first + j < flags.size(); ++j) bits[leaf] |= flags[first + j] << j;
-  });
-  return bits;
+FlaggedPoints flagged(const Flags& flags) {
+  return {flags.size(), [&](Index i) { return flags[i] != 0; }};
 }
 
 /// First finds what is surely hard. Of the doubtful rest, it removes only what shows itself to be something else.
@@ -105,16 +101,10 @@ class Judge {
 
   /// For each point, how many of its neighbours are flagged.
   [[nodiscard]] Flags count_around(const Flags& flags) const {
-    const std::vector<std::uint16_t> of_leaf = bits_by_leaf(flags);
+    const FlaggedPoints among = flagged(flags);
     Flags counts(tree_.size());
     graph_.for_each_batch([&](const NeighbourBatch& batch) {
-      for (Index lane = 0; lane < batch.queries; ++lane) counts[batch.first_query + lane] = kDefaultNeighbours;
-      for (const Link& link : batch.links) {
-        const auto others = static_cast<std::uint16_t>(~of_leaf[link.leaf]);
-        for (Index lane = 0; others != 0 && lane < batch.queries; ++lane) {
-          counts[batch.first_query + lane] -= std::popcount<std::uint16_t>(link.members[lane] & others);
-        }
-      }
+      std::copy_n(among.counts_around(batch).begin(), batch.queries, &counts[batch.first_query]);
     });
     return counts;
   }
@@ -281,7 +271,7 @@ class Judge {
         tree_.size(), [&](Index i) { return hard_[i] == 0 && patch_thickness_[centre_of_[i]] > limit[i]; });
     const std::vector<Index> centres = distinct(gather<Index>(centre_of_, candidates));
     const std::vector<Point> queries = gather(points_, centres);
-    const std::vector<std::uint16_t> hard_bits = bits_by_leaf(hard_);
+    const FlaggedPoints hard = flagged(hard_);
     std::vector<float> wide(tree_.size());
     search_batches(tree_, queries, Neighbourhood::nearest(kWidePatchPoints), [&](const NeighbourBatch& batch) {
       for_each_shape(tree_, queries, batch,
@@ -289,7 +279,7 @@ class Judge {
       // A pipe and the wall behind it are thick together, but the doubtful points by themselves form a rod.
       std::vector<Link> doubtful(batch.links.begin(), batch.links.end());
       for (Link& link : doubtful) {
-        for (std::uint16_t& members : link.members) members &= ~hard_bits[link.leaf];
+        for (std::uint16_t& members : link.members) members &= ~hard.of_leaf(link.leaf);
       }
       for_each_shape(tree_, queries, {batch.first_query, batch.queries, doubtful},
                      [&](Index query, const Shape& shape) {

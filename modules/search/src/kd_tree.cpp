@@ -7,8 +7,6 @@
 #include <tuple>
 #include <utility>
 
-#include <hwy/contrib/sort/vqsort.h>
-
 #include "stillpoint/core/parallel.hpp"
 
 // Highway compiles this file once per instruction set.
@@ -17,7 +15,7 @@
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
-#include "stillpoint/search/lanes-inl.hpp"
+#include "selection-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace stillpoint::HWY_NAMESPACE {
@@ -35,8 +33,14 @@ struct Entries {
   [[nodiscard]] auto key(std::size_t i) const { return std::tuple(xyz[0][i], xyz[1][i], xyz[2][i], input_index[i]); }
 };
 
-int longest_axis(const Entries& entries, std::size_t count) {
-  std::array<float, 3> extent{};
+struct Extent {
+  int axis;
+  float low;
+  float high;
+};
+
+Extent longest_extent(const Entries& entries, std::size_t count) {
+  Extent longest{};
   for (int axis = 0; axis < 3; ++axis) {
     // A node that is split has more than a leaf of points, so its last vector can overlap the one before.
     Floats low = hn::LoadU(kFloats, entries.xyz[axis] + count - kWidth);
@@ -45,48 +49,51 @@ int longest_axis(const Entries& entries, std::size_t count) {
       low = hn::Min(low, hn::LoadU(kFloats, entries.xyz[axis] + i));
       high = hn::Max(high, hn::LoadU(kFloats, entries.xyz[axis] + i));
     }
-    extent[axis] = hn::ReduceMax(kFloats, high) - hn::ReduceMin(kFloats, low);
+    const Extent extent{axis, hn::ReduceMin(kFloats, low), hn::ReduceMax(kFloats, high)};
+    if (axis == 0 || extent.high - extent.low > longest.high - longest.low) longest = extent;
   }
-  return static_cast<int>(std::ranges::max_element(extent) - extent.begin());
+  return longest;
 }
 
 /// Copies the entries so that the `left` lowest along the longest axis come first.
-void split(const Entries& from, const Entries& to, std::size_t count, std::size_t left) {
-  const int axis = longest_axis(from, count);
-  float* const scratch = to.xyz[0];
-  std::copy_n(from.xyz[axis], count, scratch);
-  hwy::VQSelect(scratch, count, left, hwy::SortAscending());
-  const Floats pivot = hn::Set(kFloats, scratch[left]);
+void split(const Entries from, const Entries to, std::size_t count, std::size_t left) {
+  const auto [axis, low, high] = longest_extent(from, count);
+  const float* const values = from.xyz[axis];
+  const Floats pivot = all(value_of_rank({values, count}, left, 0, low, high));
 
   thread_local std::vector<decltype(from.key(0))> room;
   auto& on_plane = room;
   on_plane.clear();
   std::size_t below = 0;
-  std::size_t above = count;
+  std::size_t above = left;
   for (std::size_t i = 0; i < count; i += kWidth) {
-    const auto copy = [&](Mask chosen, std::size_t place) HWY_ATTR {
-      // StoreN touches nothing past its count. What follows may belong to another thread.
+    const Vector points{hn::LoadU(kFloats, from.xyz[0] + i), hn::LoadU(kFloats, from.xyz[1] + i),
+                        hn::LoadU(kFloats, from.xyz[2] + i)};
+    const auto indices = hn::LoadU(kWords, from.input_index + i);
+    const auto append = [&](Mask chosen, std::size_t& place, std::size_t end) HWY_ATTR {
       const std::size_t size = hn::CountTrue(kFloats, chosen);
-      for (int k = 0; k < 3; ++k) {
-        hn::StoreN(hn::Compress(hn::LoadU(kFloats, from.xyz[k] + i), chosen), kFloats, to.xyz[k] + place, size);
-      }
-      const auto indices = hn::Compress(hn::LoadU(kWords, from.input_index + i), hn::RebindMask(kWords, chosen));
-      hn::StoreN(indices, kWords, to.input_index + place, size);
+      const auto store = [&](auto tag, auto all_lanes, auto* array) HWY_ATTR {
+        const auto packed = hn::Compress(all_lanes, hn::RebindMask(tag, chosen));
+        // A whole vector is stored much faster, but what follows the end may belong to another thread.
+        if (place + kWidth <= end) return hn::StoreU(packed, tag, array + place);
+        hn::StoreN(packed, tag, array + place, size);
+      };
+      for (int k = 0; k < 3; ++k) store(kFloats, points[k], to.xyz[k]);
+      store(kWords, indices, to.input_index);
+      place += size;
     };
     const Mask present = hn::FirstN(kFloats, std::min<std::size_t>(kWidth, count - i));
-    const Floats value = hn::LoadU(kFloats, from.xyz[axis] + i);
-    const Mask lower = hn::And(present, value < pivot);
-    const Mask higher = hn::And(present, value > pivot);
-    copy(lower, std::exchange(below, below + hn::CountTrue(kFloats, lower)));
-    copy(higher, above -= hn::CountTrue(kFloats, higher));
+    const Floats value = hn::LoadU(kFloats, values + i);
+    append(hn::And(present, value < pivot), below, left);
+    append(hn::And(present, value > pivot), above, count);
     for (auto bits = hn::BitsFromMask(kFloats, hn::And(present, value == pivot)); bits != 0; bits &= bits - 1) {
       on_plane.push_back(from.key(i + std::countr_zero(bits)));
     }
   }
   std::ranges::nth_element(on_plane, on_plane.begin() + static_cast<std::ptrdiff_t>(left - below));
   for (const auto& key : on_plane) {
-    std::tie(to.xyz[0][below], to.xyz[1][below], to.xyz[2][below], to.input_index[below]) = key;
-    ++below;
+    const std::size_t place = below < left ? below++ : above++;
+    std::tie(to.xyz[0][place], to.xyz[1][place], to.xyz[2][place], to.input_index[place]) = key;
   }
 }
 

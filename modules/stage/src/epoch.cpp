@@ -144,7 +144,7 @@ void Epoch::keep(std::span<const std::uint8_t> flags) {
   const std::vector<Index> kept = indices_where(size(), [&](Index i) { return flags[i] != 0; });
   if (kept.size() == size()) return;
   select(kept);
-  set_tree(local_points());
+  set_tree(gather(points(), kept));
 }
 
 void Epoch::remove(std::span<const std::uint8_t> statuses) {

@@ -45,9 +45,17 @@ struct NeighbourBatch {
   /// Calls visit(index) for each neighbour of the query first_query + lane, in ascending order.
   template <class Visit>
   void for_each(Index lane, const Visit& visit) const {
-    for (const Link& link : links) {
-      for (unsigned bits = link.members[lane]; bits != 0; bits &= bits - 1) {
-        visit(link.leaf * kLeafSize + static_cast<Index>(std::countr_zero(bits)));
+    // Four links at a time, since the processor mispredicts the end of each loop.
+    constexpr std::size_t kAtOnce = 4;
+    for (std::size_t first = 0; first < links.size(); first += kAtOnce) {
+      std::uint64_t bits = 0;
+      for (std::size_t k = 0; k < kAtOnce; ++k) {
+        const std::uint64_t members = links[std::min(first + k, links.size() - 1)].members[lane];
+        bits |= (first + k < links.size() ? members : 0) << k * kLeafSize;
+      }
+      for (; bits != 0; bits &= bits - 1) {
+        const auto bit = static_cast<Index>(std::countr_zero(bits));
+        visit(links[first + bit / kLeafSize].leaf * kLeafSize + bit % kLeafSize);
       }
     }
   }

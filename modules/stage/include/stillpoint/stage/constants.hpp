@@ -39,6 +39,8 @@ inline constexpr float kThinPatch = 0.22F;
 inline constexpr float kLeafAllowance = 1.5F;
 /// A far stray stretches a leaf until it is thin for its length. Evenly spread points stay within this of their mean.
 inline constexpr float kMostDeviations = 2.5F;
+/// Thin leaves are examined with a thick one up to this many times their own size away: the width of a wide patch.
+inline constexpr float kFarthestInLeaves = 4;
 /// A point lies on a plane within this many of its standard deviations.
 inline constexpr float kBandSigmas = 3;
 /// And always within this many local spacings, since a plane misses that much of ordinary relief.
@@ -216,6 +218,8 @@ inline constexpr float kOffSurface = 0.6F;
 inline constexpr float kNear = 2;
 /// A fit takes fewer points if the usual number scatter this much more about it. Noise alone gives 1.
 inline constexpr double kShapeLimitsFit = 1.25;
+/// Places whose normals have this cosine, of 25 degrees, may share a fit that heavy noise has made wide.
+inline constexpr float kSharesFit = 0.9F;
 /// Scattered strays can pass for a sheet, but for one with this many times the area per point.
 inline constexpr float kSparsestSheet = 5;
 /// Two levels are separate sheets if they lie this many radii of a fit apart, and this many deviations of the points.

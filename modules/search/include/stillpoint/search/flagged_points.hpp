@@ -1,7 +1,6 @@
 #pragma once
 
 #include <algorithm>
-#include <bit>
 #include <vector>
 
 #include "stillpoint/search/batch_search.hpp"
@@ -20,7 +19,7 @@ class FlaggedPoints {
           unsigned bits = 0;
           for (Index j = 0; j < std::min<std::size_t>(kLeafSize, size - leaf * kLeafSize); ++j)
             bits |= (is_flagged(leaf * kLeafSize + j) ? 1U : 0U) << j;
-          leaves_[leaf] = bits;
+          leaves_[leaf] = static_cast<std::uint16_t>(bits);
         },
         512);
   }
@@ -33,13 +32,33 @@ class FlaggedPoints {
   [[nodiscard]] int count_around(const NeighbourBatch& batch, Index lane) const {
     int count = 0;
     for (const Link& link : batch.links) {
-      if (leaves_[link.leaf] != 0) count += std::popcount(link.members[lane] & leaves_[link.leaf]);
+      count += bits_in(link.members[lane] & leaves_[link.leaf]);
     }
     return count;
   }
 
+  /// The same for all lanes at once.
+  [[nodiscard]] std::array<std::uint16_t, kLeafSize> counts_around(const NeighbourBatch& batch) const {
+    std::array<std::uint16_t, kLeafSize> counts{};
+    for (const Link& link : batch.links) {
+      const std::uint16_t flagged = leaves_[link.leaf];
+      for (Index lane = 0; lane < kLeafSize; ++lane) counts[lane] += bits_in(link.members[lane] & flagged);
+    }
+    return counts;
+  }
+
+  [[nodiscard]] std::uint16_t of_leaf(Index leaf) const { return leaves_[leaf]; }
+
  private:
-  std::vector<unsigned> leaves_;
+  /// Unlike std::popcount, this becomes vector code on every processor.
+  static std::uint16_t bits_in(std::uint16_t word) {
+    word -= (word >> 1) & 0x5555;
+    word = (word & 0x3333) + ((word >> 2) & 0x3333);
+    word = (word + (word >> 4)) & 0x0F0F;
+    return static_cast<std::uint16_t>(word * 0x0101) >> 8;
+  }
+
+  std::vector<std::uint16_t> leaves_;
 };
 
 }  // namespace stillpoint
