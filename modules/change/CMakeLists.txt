@@ -1,5 +1,6 @@
 stillpoint_module(change
-  SOURCES area_means.cpp correlogram.cpp deformation_score.cpp error_model.cpp footprints.cpp large_change.cpp level_factors.cpp
+  SOURCES area_means.cpp correlogram.cpp deformation_score.cpp error_model.cpp footprints.cpp known_errors.cpp
+          large_change.cpp level_factors.cpp
           persistence.cpp region_motion.cpp regions.cpp score.cpp sight_lines.cpp significance.cpp smoothing.cpp
           surface_distance.cpp surface_pairs.cpp swept_volume.cpp threshold.cpp unmatched.cpp
   PUBLIC stillpoint::motion stillpoint::registration

@@ -5,6 +5,7 @@
 #include <numbers>
 
 #include "footprints.hpp"
+#include "known_errors.hpp"
 #include "sight_lines.hpp"
 #include "stillpoint/core/statistics.hpp"
 #include "stillpoint/geometry/station.hpp"
@@ -47,6 +48,7 @@ class Matcher {
         pairs_(pairs),
         count_(count),
         max_depth_(max_depth),
+        known_errors_(survey, pairs),
         vacated_(survey, pairs),
         new_(survey, pairs, count),
         slot_(reference_.size(), kNoIndex),
@@ -193,7 +195,8 @@ class Matcher {
       met.push_back(at.met);
       outline.add(place(i), at.direction, area);
       volume += area * at.depth;
-      variance += area * (pairs_.own[i].noise_variance + new_.sheets[at.met].noise_variance);
+      variance +=
+          area * (pairs_.own[i].noise_variance + new_.sheets[at.met].noise_variance + known_errors_.variance(i));
       graph_.for_each(i, [&](Index j) {
         if (are_level(i, j)) return;
         outsiders += area;
@@ -399,6 +402,7 @@ class Matcher {
   SurfacePairs& pairs_;
   int count_;
   float max_depth_;
+  KnownErrors known_errors_;
   VacatedSurface vacated_;
   NewSurface new_;
   /// Per reference point, its place among the open ones, which are those off the common ground.
