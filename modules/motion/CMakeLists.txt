@@ -1,5 +1,5 @@
 stillpoint_module(motion
-  SOURCES bodies.cpp cells.cpp motion.cpp readings.cpp relief_search.cpp rims.cpp tracking.cpp
+  SOURCES bodies.cpp cells.cpp markings.cpp motion.cpp readings.cpp relief_search.cpp rims.cpp tracking.cpp
           vectors.cpp window.cpp
   PUBLIC stillpoint::stage
   PRIVATE stillpoint::geometry)

@@ -391,7 +391,11 @@ class Matcher {
     add_volumes(change.values);
     change.untold = untold();
     for (const Index i : open_) {
-      if (!pairs_.found[i].exists() && is_touched(i, i)) change.seen.push_back(i);
+      // A fit that spans a gap says that nothing changed. With new surface before or behind the gap, it cannot know.
+      const bool is_in_doubt = meeting(i).met != kNoIndex && meeting(i).body == kNoIndex && pairs_.found[i].exists() &&
+                               !pairs_.is_covered(i);
+      if (is_in_doubt) pairs_.found[i] = {};
+      if (is_in_doubt || (!pairs_.found[i].exists() && is_touched(i, i))) change.seen.push_back(i);
     }
     return change;
   }

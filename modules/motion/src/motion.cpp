@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "markings.hpp"
 #include "rims.hpp"
 #include "stillpoint/core/statistics.hpp"
 #include "stillpoint/motion/vectors.hpp"
@@ -44,14 +45,16 @@ class PointWriter {
  private:
   /// Only where the displacement along the normal agrees. A small scar or bulge is no part of its cell's motion.
   void write_alone(Index cell, const CellMotion& found) const {
+    const auto agrees = [&](Index i) {
+      return status_[i] == kUnchanged ||
+             (status_[i] == kChanged &&
+              std::abs(displacement_[i] - found.shift().dot(reference_.normals[i])) < lod95_[i]);
+    };
     // Sliding that no body bears out is more often the flank of a bulge.
-    if (found.sliding > found.lod95 && cells_.share(cell, [&](Index i) { return status_[i] == kChanged; }) > 0.5F)
-      return;
+    const auto belies = [&](Index i) { return status_[i] == kChanged && (found.sliding > found.lod95 || !agrees(i)); };
+    if (cells_.share(cell, belies) > 0.5F) return;
     for (const Index i : cells_.points(cell)) {
-      const bool agrees =
-          status_[i] == kUnchanged ||
-          (status_[i] == kChanged && std::abs(displacement_[i] - found.shift().dot(reference_.normals[i])) < lod95_[i]);
-      if (agrees) vectors_.set(i, found.shift(), found.lod95);
+      if (agrees(i)) vectors_.set(i, found.shift(), found.lod95);
     }
   }
 
@@ -111,38 +114,79 @@ void tell_of_drag_on_pose(const Survey& survey, const Vectors& vectors, Findings
                   100 * share, readable_length(drag * survey.frame.metres_per_unit)));
 }
 
+/// The field that the relief of a survey gives.
+struct Field {
+  Cells cells;
+  Columns columns;
+  float unexplained = 0;
+  /// The cells that have a surface, but no relief and so no vector.
+  std::vector<Index> smooth;
+
+  Field(const Survey& survey, const ExpectedMotion& expected, std::optional<float> reach) : cells(survey.reference) {
+    Tracker tracker(survey, cells);
+    tracker.follow_small_shifts();
+    tracker.try_expected(expected);
+    tracker.search(reach);
+    const std::vector<CellMotion> found = tracker.finish();
+    const std::vector<CellFate> fates = judge_cells(survey.reference.columns, cells, found, survey.tolerance);
+
+    const PointWriter writer(survey, cells, columns);
+    parallel_for(cells.size(), [&](Index cell) { writer.write(cell, found[cell], fates[cell]); }, 64);
+    for (const RimPoint& rim : sort_out_rims(survey, cells, found, fates)) writer.write(rim, found);
+    unexplained = tracker.unexplained();
+    smooth = indices_where(cells.size(), [&](Index cell) {
+      return fates[cell] == CellFate::kNotKnown && tracker.surface(cell).spacing > 0 &&
+             !tracker.surface(cell).has_relief;
+    });
+  }
+};
+
+/// Gives smooth ground the vectors of its markings. Returns how many points got one.
+std::size_t follow_markings(const Survey& survey, ExpectedMotion expected, std::optional<float> reach, Field& field) {
+  // Markings would show how far the pose is off along its free directions, as a slide of everything.
+  if (is_aligned_here(survey) && survey.alignment().verdict.kind == Verdict::Kind::kPartial) return 0;
+  const std::optional<Embossed> marked = emboss_markings(survey, field.cells, field.smooth);
+  if (!marked) return 0;
+  for (Eigen::Vector3d& place : expected.places) place = survey.frame.to_local(place);
+  const Field of_markings(marked->survey, expected, reach);
+  const Vectors found(of_markings.columns);
+  const Vectors of_relief(field.columns);
+  const std::vector<Index> gained = indices_where(
+      marked->source.size(), [&](Index k) { return found.is_known(k) && !of_relief.is_known(marked->source[k]); });
+  const EditedVectors vectors(field.columns, survey.reference.size());
+  const std::span<std::uint8_t> moving = field.columns.edit(keys::kMoving);
+  parallel_for(gained.size(), [&](std::size_t n) {
+    const Index k = gained[n];
+    vectors.set(marked->source[k], found[k], found.lod95(k));
+    moving[marked->source[k]] = found.is_moving(k) ? 1 : 0;
+  });
+  return gained.size();
+}
+
 }  // namespace
 
 Columns measure_motion(const Survey& survey, const MotionOptions& options, const ExpectedMotion& expected,
                        Findings& findings) {
   survey.require_current();
-  const Cells cells(survey.reference);
-  Tracker tracker(survey, cells);
-  tracker.follow_small_shifts();
-  tracker.try_expected(expected);
-  tracker.search(options.reach ? std::optional<float>(options.reach->in(survey.reference.scale())) : std::nullopt);
-  const std::vector<CellMotion> found = tracker.finish();
-  const std::vector<CellFate> fates = judge_cells(survey.reference.columns, cells, found, survey.tolerance);
+  const auto reach = options.reach ? std::optional<float>(options.reach->in(survey.reference.scale())) : std::nullopt;
+  Field field(survey, expected, reach);
+  if (const std::size_t gained = options.markings ? follow_markings(survey, expected, reach, field) : 0; gained > 0)
+    findings.record("share_from_markings", static_cast<double>(gained) / survey.reference.size());
 
-  Columns field;
-  const PointWriter writer(survey, cells, field);
-  parallel_for(cells.size(), [&](Index cell) { writer.write(cell, found[cell], fates[cell]); }, 64);
-  for (const RimPoint& rim : sort_out_rims(survey, cells, found, fates)) writer.write(rim, found);
-
-  const std::vector<float> levels = sample_of(field.get(keys::kMotionLod95));
+  const std::vector<float> levels = sample_of(field.columns.get(keys::kMotionLod95));
   const auto known = std::ranges::count_if(levels, [](float level) { return !std::isnan(level); });
   findings.record("share_with_vector", static_cast<double>(known) / static_cast<double>(levels.size()));
   if (known > 0) findings.record("median_motion_lod95", median(levels));
-  findings.record("unexplained_error", tracker.unexplained());
+  findings.record("unexplained_error", field.unexplained);
   // Real flights show as much, and nothing tells it from a pose that settled between a faint slide and firm ground.
-  if (const double shear = kRadiusPerDeviation * tracker.unexplained();
+  if (const double shear = kRadiusPerDeviation * field.unexplained;
       is_aligned_here(survey) && 2 * shear > median(levels)) {
     findings.notes.push_back(
         fmt::format("On the stable ground, the vectors differ by up to {}, which is taken for an error of the scans. "
                     "If part of it may have slid by that much, name firm ground with --stable.",
                     readable_length(2 * shear * survey.frame.metres_per_unit)));
   }
-  return field;
+  return std::move(field.columns);
 }
 
 void MotionStage::run(Survey& survey, Findings& findings) {

@@ -37,6 +37,7 @@ class Tracker {
   void search(std::optional<float> reach);
   std::vector<CellMotion> finish();
 
+  [[nodiscard]] const CellSurface& surface(Index cell) const { return reader_.surface(cell); }
   /// The deviation along each axis that the stable ground shows beyond the other errors.
   [[nodiscard]] float unexplained() const { return unexplained_; }
 
@@ -55,7 +56,6 @@ class Tracker {
     int offers = 0;
   };
 
-  [[nodiscard]] const CellSurface& surface(Index cell) const { return reader_.surface(cell); }
   [[nodiscard]] float sliding(Index cell, const Point& shift) const { return shift.cross(surface(cell).normal).norm(); }
   void estimate(std::span<const Index> chosen, WindowSize first);
   [[nodiscard]] float lod95(Index cell, const Eigen::Matrix3f& further = Eigen::Matrix3f::Zero()) const;

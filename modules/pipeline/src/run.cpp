@@ -69,6 +69,12 @@ StepRecord follow(Survey& survey, const Pipeline& pipeline, const Prior& prior) 
   return record;
 }
 
+std::vector<std::string> attributes_read_by(std::span<const Step> steps) {
+  std::vector<std::string> names;
+  for (const Step& step : steps) std::ranges::copy(step.stage->reads().attributes, std::back_inserter(names));
+  return names;
+}
+
 /// On a part, lengths in spacings must go on meaning what they do on the whole site.
 StepRecord run_step_on_part(const Pipeline& pipeline, std::size_t number, Survey& part) {
   const Step& step = pipeline.steps[number];
@@ -191,7 +197,8 @@ std::vector<StepRecord> measure(Survey& part, const Pipeline& pipeline, const Al
     if (k == verdict) {
       part.adopt(alignment);
       // The measurement needs the most memory.
-      if (!pipeline.reads_doubles_after_verdict()) part.current.forget_file();
+      if (!pipeline.reads_doubles_after_verdict())
+        part.current.forget_file(attributes_read_by(std::span(pipeline.steps).subspan(verdict)));
     }
     if (step.is(StageKind::kRegistration)) {
       part.current.correct(alignment->warp);

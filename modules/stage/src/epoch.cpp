@@ -100,8 +100,12 @@ Columns Epoch::by_row(Columns of_points) const {
   return of_rows;
 }
 
-void Epoch::forget_file() {
+void Epoch::forget_file(std::span<const std::string> kept) {
   Scan outline = scan_->select({});
+  outline.attributes = {};
+  for (const std::string& name : kept) {
+    if (const Column* column = scan_->attributes.find(name)) outline.attributes.set(*column);
+  }
   outline.scanner_of_row = scan_->scanner_of_row;
   scan_ = std::make_shared<const Scan>(std::move(outline));
 }

@@ -17,9 +17,12 @@ struct ExpectedMotion {
 
 struct MotionOptions {
   std::optional<Length> reach;
+  bool markings = true;
 
   void declare(Parameters& p) {
     p.add("reach", reach, "auto", "How far to search along the surface. Auto: 50 local spacings.", Range::from(0));
+    p.add("markings", markings,
+          "Follow the pattern of the intensity, or else of the colour, where the surface is smooth.");
   }
 };
 
@@ -28,19 +31,24 @@ struct MotionOptions {
 Columns measure_motion(const Survey& survey, const MotionOptions& options, const ExpectedMotion& expected,
                        Findings& findings);
 
-/// Adds those columns. A vector is unknown where the surface has too little shape to fix all three directions, or did
-/// not keep it. Ground that slid becomes `changed`.
+/// Adds those columns. A vector is unknown where the surface has too little shape or pattern to fix all three
+/// directions, or did not keep it. Ground that slid becomes `changed`.
 class MotionStage : public WithOptions<ChangeStage, MotionOptions> {
  public:
   static constexpr auto kName = "motion";
   static constexpr auto kSummary = "The 3D vector by which the ground moved at each point, sliding included";
+
+  /// The attributes that show markings.
+  static constexpr std::array kBrightness{"Intensity", "Red", "Green", "Blue"};
 
   ExpectedMotion expected;
 
   [[nodiscard]] Contract contract() const override {
     return {{"normals", keys::kStable, keys::kDisplacement, keys::kLod95, keys::kStatus},
             {keys::kMotion[0], keys::kMotion[1], keys::kMotion[2], keys::kMotionLod95},
-            Reads{{options.reach.value_or(0)}}};
+            Reads{{options.reach.value_or(0)},
+                  options.markings ? std::vector<std::string>(kBrightness.begin(), kBrightness.end())
+                                   : std::vector<std::string>()}};
   }
   void run(Survey& survey, Findings& findings) override;
 };

@@ -383,6 +383,12 @@ inline constexpr float kSureGain = 1;
 /// Ground that is buried or hidden fits nowhere, and a little better under any motion than at rest. So a point must
 /// also fit nearly as well as the body does.
 inline constexpr float kNearlyAsWell = 0.75F;
+/// Brightness is taken against that of this many leaves of 16 points around: a radius of nine spacings.
+inline constexpr int kLeavesAround = 16;
+/// Markings are a pattern if this share of their variance lies between the leaves. Noise puts a sixteenth there.
+inline constexpr double kLeastPattern = 0.15;
+/// In spacings per deviation of the brightness. With more, its noise would keep the points from forming a sheet.
+inline constexpr float kEmbossing = 0.3F;
 /// In spacings: a point is still there if the current scan has one this near to where it went.
 inline constexpr float kWidestGap = 2;
 

@@ -52,8 +52,8 @@ class Epoch {
   [[nodiscard]] std::vector<Index> point_of_each_row() const;
   /// Columns of its points, for the scan's rows. A row that was filtered out has the status that the filter gave it.
   [[nodiscard]] Columns by_row(Columns of_points) const;
-  /// Lets go of the file's doubles and attributes. The epoch can then be neither moved nor filtered.
-  void forget_file();
+  /// Lets go of the file's doubles, and of all attributes but these. The epoch can then not be moved.
+  void forget_file(std::span<const std::string> kept);
 
   /// Each point's `count` nearest points. Searched on first use and then shared, until points are removed.
   const NeighbourGraph& neighbours(int count);
