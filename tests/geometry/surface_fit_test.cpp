@@ -58,6 +58,23 @@ TEST_CASE("a fit's sigma and leverage give the variance of its height") {
   CHECK(squares / predicted < 1.25);
 }
 
+TEST_CASE("in heavy noise, close queries that share a wide fit get the height at their own place") {
+  Random random(4);
+  const auto slope = [](double u, double v) { return Vector3d(u, v, 0.3 * u); };
+  const Points places = grid_sample([&](double u, double v) { return slope(0.3 + 0.4 * u, 0.3 + 0.4 * v); }, 100, 100);
+  double squares = 0;
+  double predicted = 0;
+  double count = 0;
+  for (const SurfaceFit& fit : fit_from(random_sample(slope, 40000, 0.005, random), places)) {
+    if (!fit.covers_query() || fit.count < 40) continue;
+    squares += fit.height * fit.height;
+    predicted += fit.sigma * fit.sigma * fit.leverage;
+    ++count;
+  }
+  CHECK(count > 0.5 * static_cast<double>(places.size()));
+  CHECK(squares / predicted < 1.3);
+}
+
 TEST_CASE("a fit keeps to the nearer side of a thin plate") {
   Random random(3);
   Points points = random_sample(plane, 10000, 1e-4, random);

@@ -5,7 +5,7 @@ import re
 
 import numpy as np
 import pytest
-from support import MM, compare, scan, terrain
+from support import MM, compare, scan, terrain, xyz
 
 YARD = [((-9, -9, -1), (9, 9, 0)), ((-9, 4, 0), (9, 5, 4))]
 VAN = (-1.5, -0.5, 0), (1.5, 1, 1.6)
@@ -67,6 +67,20 @@ def test_small_scars_with_sharp_rims_are_not_shrunk(tmp_path, depth, within):
     volumes = compare(tmp_path, raster(0), raster(depth), "--no-align").regions["volume"]
     assert len(volumes) == len(centres)
     assert volumes.mean() == pytest.approx(-np.pi * 0.06**2 * depth, rel=within)
+
+
+def test_a_hole_too_narrow_to_be_measured_is_not_called_unchanged(tmp_path):
+    """It is 7 spacings across and 12 deep, so that a fit can span it."""
+    rng = np.random.default_rng(2)
+    centres = 0.3 + 0.45 * np.mgrid[:4, :4].reshape(2, -1).T
+
+    def off_centre(x, y):
+        return np.hypot(x[:, None] - centres[:, 0], y[:, None] - centres[:, 1]).min(1)
+
+    current = scan(rng, lambda x, y: -0.12 * (off_centre(x, y) < 0.035), 40_000)
+    change = compare(tmp_path, scan(rng, count=40_000), current, "--no-align").change
+    middles = off_centre(*xyz(change)[:, :2].T) < 0.015
+    assert (change["status"][middles] == "unchanged").mean() < 0.25
 
 
 def test_shadows_in_a_scar_are_part_of_its_volume(tmp_path):

@@ -20,6 +20,7 @@ from support import (
     stillpoint,
     terrain,
     tool,
+    write_las,
     write_ply,
     xyz,
 )
@@ -189,6 +190,47 @@ def test_a_bulge_on_smooth_hills_is_no_slide(tmp_path, seed):
     regions = compare(tmp_path, noisy(rng, reference), noisy(rng, current), "--no-align", "--tolerance", "2mm").regions
     assert regions["peak_displacement"][0] == pytest.approx(12 * MM, rel=0.1)
     assert not regions["slid"].any()
+
+
+def painted_floor(folder, shift, attributes=("Intensity",), repainted=False):
+    """A level floor with a pattern, whose middle slides. The second scan's gain differs, and rises along x."""
+    rng, scans = np.random.default_rng(0), []
+    folder.mkdir(exist_ok=True)
+    for epoch in (0, 1):
+        points = ground(rng, 40_000, lambda x, y: 0 * x)
+        x, y, _ = (points - epoch * shift * (from_middle(points - shift) < 1)[:, None]).T
+        pattern = relief(x, y, seed=epoch * repainted)
+        brightness = (8 + pattern / pattern.std() + 0.2 * rng.normal(size=len(x))) * (1500 + 500 * epoch * points[:, 0])
+        scans.append(write_las(folder / f"{epoch}.las", noisy(rng, points), **dict.fromkeys(attributes, brightness.round())))
+    return scans
+
+
+@pytest.mark.parametrize("attributes", [("Intensity",), ("Red", "Green", "Blue")])
+def test_markings_show_a_slide_where_there_is_no_shape(tmp_path, attributes):
+    change = compare(tmp_path, *painted_floor(tmp_path, 3 * SHIFT, attributes), "--no-align").change
+    reach = from_middle(xyz(change))
+    error = np.linalg.norm(vectors_of(change) - 3 * SHIFT * (reach < 1)[:, None], axis=1)
+    moving, still = reach < 0.8, reach > 1.3
+    assert np.isfinite(error[moving]).mean() > 0.85
+    assert np.nanmedian(error[moving]) < 3 * MM
+    assert (error > change["motion_lod95"])[moving | still].mean() < 0.05
+    assert (change["status"][moving] == "changed").mean() > 0.85
+    assert (change["status"][still] == "changed").mean() < 0.001
+
+
+def test_markings_that_changed_or_that_the_pose_cannot_vouch_for_give_no_vectors(tmp_path):
+    repainted = compare(tmp_path / "a", *painted_floor(tmp_path / "a", 0 * SHIFT, repainted=True), "--no-align")
+    free_to_slide = compare(tmp_path / "b", *painted_floor(tmp_path / "b", SHIFT))
+    assert free_to_slide.record["verdict"] == "partial"
+    for result in (repainted, free_to_slide):
+        assert np.isfinite(result.change["motion_x"]).mean() < 0.01
+        assert not (result.change["status"] == "changed").any()
+
+
+def test_a_scan_that_ends_short_is_no_slide(tmp_path):
+    stillpoint("simulate", "box_beam", "--seed", 3, "--set", "points=10000", "-o", tmp_path)
+    result = compare(tmp_path, tmp_path / "reference.ply", tmp_path / "current.ply")
+    assert not result.regions["slid"].any()
 
 
 def test_a_twin_elsewhere_is_no_counterpart(tmp_path):

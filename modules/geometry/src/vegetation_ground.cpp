@@ -53,6 +53,7 @@ class Ground {
   /// Where taller plants stand, lower ones do too, and make the ground's own sheet thick on their side. Each round
   /// takes off what lies before the fit, which then sinks towards the rearmost points.
   void peel(float noise) {
+    keep_in_play_around_covered();
     for (int round = 0; round < kGroundRounds && index(); ++round) {
       const std::vector<Index> covered =
           indices_where(members_.size(), [&](Index k) { return is_covered(members_[k]); });
@@ -100,13 +101,25 @@ class Ground {
     return towards_plants_[i].cast<float>().norm() > kLeastCover * kParts * kDefaultNeighbours;
   }
 
+  /// The fits of covered ground need only the leaves around it.
+  void keep_in_play_around_covered() {
+    const std::vector<Index> covered = indices_where(members_.size(), [&](Index k) { return is_covered(members_[k]); });
+    std::vector<std::uint8_t> is_near(batch_count(members_.size()), 0);
+    search_batches(tree_, gather(tree_.points(), LeafProbes(covered).points), Neighbourhood::nearest(kPatchPoints),
+                   [&](const NeighbourBatch& batch) {
+                     for (const Link& link : batch.links)
+                       std::atomic_ref(is_near[link.leaf]).store(1, std::memory_order_relaxed);
+                   });
+    parallel_for(members_.size(), [&](std::size_t k) { in_play_[members_[k]] &= is_near[k / kLeafSize]; });
+  }
+
   /// Builds the tree of the ground that is known by now, and says whether that is enough to go by.
   bool index() {
-    members_ =
+    std::vector<Index> known =
         indices_where(points_.size(), [&](Index i) { return standings_[i] == Standing::kGround && in_play_[i] != 0; });
-    if (members_.size() < kLeastSheetPoints) return false;
-    tree_ = KdTree(gather(points_, members_));
-    members_ = gather<Index>(members_, tree_.input_index());
+    if (known.size() < kLeastSheetPoints) return false;
+    tree_ = KdTree(gather(points_, known));
+    members_ = gather<Index>(known, tree_.input_index());
     return true;
   }
 

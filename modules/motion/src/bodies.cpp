@@ -2,6 +2,7 @@
 
 #include "stillpoint/core/disjoint_sets.hpp"
 #include "stillpoint/stage/constants.hpp"
+#include "stillpoint/stage/status.hpp"
 
 namespace stillpoint {
 namespace {
@@ -36,15 +37,16 @@ struct Seeds {
   void add(const CellMotion& cell) {
     // A bulge fits no linear motion. What it leaves over does not average out, and on a slope it passes for sliding.
     const float level = kSeedRatio * cell.lod95 * std::sqrt(cell.estimate.lack_of_fit);
-    if (cell.gain <= kClearGain || cell.shift().norm() <= kSeedRatio * cell.lod95) return;
+    if (!(cell.gain > kClearGain) || cell.shift().norm() <= kSeedRatio * cell.lod95) return;
     ++all;
     vague += cell.lod95 > kVagueLevel * cell.spacing ? 1 : 0;
     sliding += cell.sliding > std::max(level, kSlidingShare * cell.shift().norm()) ? 1 : 0;
   }
   [[nodiscard]] CellFate fate() const {
-    // Relief that slides rises here and sinks there. Smooth hills that only sag fit a slide too, but vaguely.
-    const bool only_sagged = std::min(risen, sunk) < kOtherWay * (risen + sunk) && 2 * vague > all;
-    if (all < kFewestSeeds || only_sagged) return CellFate::kNotKnown;
+    // Relief that slides rises here and sinks there. Smooth hills that sag fit a slide too, and so does surface that
+    // the current scan ends short of, but only vaguely.
+    const bool is_borne_out = std::min(risen, sunk) > kOtherWay * (risen + sunk) || 2 * vague <= all;
+    if (all < kFewestSeeds || !is_borne_out) return CellFate::kNotKnown;
     return sliding >= kFewestSeeds && sliding >= kSlidingSeeds * all ? CellFate::kSlid : CellFate::kLifted;
   }
 };
@@ -63,12 +65,12 @@ std::vector<CellFate> judge_cells(const Columns& measured, const Cells& cells, s
   }
   std::vector<Seeds> seeds(cells.size());
   const std::span<const float> displacement = measured.get(keys::kDisplacement);
-  const std::span<const float> lod95 = measured.get(keys::kLod95);
+  const std::span<const std::uint8_t> status = measured.get(keys::kStatus);
   for (const Index cell : moved) {
     Seeds& body = seeds[bodies.root(cell)];
     body.add(found[cell]);
-    body.risen += cells.share(cell, [&](Index i) { return displacement[i] > lod95[i]; });
-    body.sunk += cells.share(cell, [&](Index i) { return -displacement[i] > lod95[i]; });
+    body.risen += cells.share(cell, [&](Index i) { return status[i] == kChanged && displacement[i] > 0; });
+    body.sunk += cells.share(cell, [&](Index i) { return status[i] == kChanged && displacement[i] < 0; });
   }
   std::vector<CellFate> of_bodies(cells.size(), CellFate::kNotKnown);
   for (const Index cell : moved) of_bodies[cell] = seeds[bodies.root(cell)].fate();

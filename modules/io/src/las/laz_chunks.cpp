@@ -50,15 +50,57 @@ std::string with_padded_layers(const LasRecord& record, std::string_view chunk, 
   return padded;
 }
 
-}  // namespace
-
-std::string compress_chunk(const LasRecord& record, Records records) {
+std::string compress(int format, std::size_t extra_bytes, Records records) {
   std::string chunk;
-  const auto codec =
-      lazperf::build_las_compressor(appending(chunk), record.format, record.size - record.standard_size());
+  const auto codec = lazperf::build_las_compressor(appending(chunk), format, extra_bytes);
   for (std::size_t i = 0; i < records.count; ++i) codec->compress(records[i]);
   codec->done();
   return chunk;
+}
+
+/// The places of the extra bytes that are not the same in all records.
+std::vector<std::size_t> varying_bytes(const LasRecord& record, Records records) {
+  std::vector<char> differences(record.size, 0);
+  for (std::size_t i = 1; i < records.count; ++i) {
+    const char* const first = records[0];
+    const char* const other = records[i];
+    char* const seen = differences.data();
+    for (std::size_t at = 0, size = differences.size(); at < size; ++at)
+      seen[at] = static_cast<char>(seen[at] | (first[at] ^ other[at]));
+  }
+  std::vector<std::size_t> varying;
+  for (std::size_t at = record.standard_size(); at < record.size; ++at) {
+    if (differences[at] != 0) varying.push_back(at);
+  }
+  return varying;
+}
+
+}  // namespace
+
+// From format 6 on, each extra byte is a layer of its own, which is empty if the byte never changes. laz-perf codes
+// such a layer before it drops it. So it gets only the others, and the empty ones are put into the chunk's list of
+// sizes here.
+std::string compress_chunk(const LasRecord& record, Records records) {
+  const std::size_t standard = record.standard_size();
+  if (!record.extended()) return compress(record.format, record.size - standard, records);
+  const std::vector<std::size_t> varying = varying_bytes(record, records);
+  const std::size_t size = standard + varying.size();
+  std::string packed(records.count * size, '\0');
+  for (std::size_t i = 0; i < records.count; ++i) {
+    const char* const from = records[i];
+    std::ranges::transform(varying, std::copy_n(from, standard, &packed[i * size]),
+                           [from](std::size_t at) { return from[at]; });
+  }
+  const std::string few = compress(record.format, varying.size(), {packed.data(), size, records.count});
+
+  // The first record, the count, the sizes of the standard layers and of the extra ones, and the layers.
+  const std::size_t of_standard = 4 + 4 * (record.layers() - (record.size - standard));
+  std::string chunk = std::string(records[0], record.size) + few.substr(size, of_standard);
+  const std::size_t sizes_at = chunk.size();
+  chunk.resize(sizes_at + 4 * (record.size - standard), '\0');
+  for (std::size_t k = 0; k < varying.size(); ++k)
+    few.copy(&chunk[sizes_at + 4 * (varying[k] - standard)], 4, size + of_standard + 4 * k);
+  return chunk.append(few, size + of_standard + 4 * varying.size());
 }
 
 std::optional<std::string> decompress_chunk(const LasRecord& record, std::string_view chunk, std::size_t count) try {
