@@ -18,6 +18,8 @@ BUILD = Path(__file__).resolve().parent.parent / "build"
 M3C2_RADIUS = 2.5
 M3C2_DEPTH = 2.5
 GATE = 10
+# Beyond this, survey coordinates are shifted towards the origin, as the peers need.
+FAR = 1000
 
 
 class Peers:
@@ -30,6 +32,12 @@ class Peers:
             np.ascontiguousarray(laspy.read(file).xyz) if file.suffix == ".laz" else read_ply(file)
             for file in self.files
         ]
+        self.step = 1e-5
+        if reference.suffix == ".laz":
+            with laspy.open(reference) as opened:
+                self.step, origin = opened.header.scales[0], opened.header.mins
+            if np.abs(origin).max() > FAR:
+                self.scans = [scan - origin for scan in self.scans]
         self.found: dict[str, Any] = {}
 
     def restart(self) -> None:
@@ -106,8 +114,8 @@ class Peers:
         )
         self.found["pose"] = found.affine_transformation.ravel().tolist()
 
-    def m3c2(self, py4dgeo: Any, pose: Array) -> tuple[Array, Array]:
-        radius, depth = M3C2_RADIUS * self.spacing, M3C2_DEPTH * self.spacing
+    def m3c2(self, py4dgeo: Any, pose: Array, spacings_deep: float = M3C2_DEPTH) -> tuple[Array, Array]:
+        radius, depth = M3C2_RADIUS * self.spacing, spacings_deep * self.spacing
         self.scans[1] = self.scans[1] @ pose[:3, :3].T + pose[:3, 3]
         epochs = tuple(py4dgeo.Epoch(scan) for scan in self.scans)
         cores = self.scans[0] + 1e-9  # It miscounts a core point that is itself a point of the scan.
@@ -124,21 +132,21 @@ class Peers:
         distances, _ = self.m3c2(py4dgeo, np.eye(4))
         self.found["distances"] = distances[:: len(distances) // 1000].tolist()
 
-    def chain(self, registration: str, voxel: float) -> None:
+    def chain(self, registration: str, voxel: float, depth: float = M3C2_DEPTH) -> None:
         """A registration and then M3C2. From LAZ, it is timed with its reading and writing."""
         reading = time.perf_counter() - self.start if self.files[0].suffix == ".laz" else 0
         py4dgeo = self.py4dgeo()
         getattr(self, registration)(voxel)
-        distances, lod = self.m3c2(py4dgeo, np.reshape(self.found["pose"], (4, 4)))
+        distances, lod = self.m3c2(py4dgeo, np.reshape(self.found["pose"], (4, 4)), depth)
         self.start -= reading
         if reading:
-            write_laz(self.files[0].with_name("peer.laz"), self.scans[0], distance=distances, lod95=lod)
+            write_laz(self.files[0].with_name("peer.laz"), self.scans[0], self.step, distance=distances, lod95=lod)
 
     def small_gicp_chain(self, voxel: float) -> None:
         self.chain("small_gicp_icp", voxel)
 
-    def open3d_chain(self, voxel: float) -> None:
-        self.chain("open3d_icp", voxel)
+    def open3d_chain(self, voxel: float, depth: float = M3C2_DEPTH) -> None:
+        self.chain("open3d_icp", voxel, depth)
 
     def scikit_learn(self) -> None:
         from sklearn.neural_network import MLPClassifier

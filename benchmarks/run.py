@@ -10,6 +10,7 @@ import numpy as np
 from large import time_large
 from long_series import time_series
 from peers import GATE, M3C2_DEPTH, M3C2_RADIUS
+from real_pairs import time_real_pairs
 from scenes import GENERATED, REAL, make_pair
 from timing import TOOLS, Bench, Timing
 
@@ -124,7 +125,11 @@ def main() -> None:
     parser.add_argument(
         "--tiles", metavar="MEMORY", help="instead, time a pair in tiles beside a smaller one in memory"
     )
+    parser.add_argument("--real", nargs="*", metavar="PAIR", help="instead, time `compare` on real scans")
     arguments = parser.parse_args()
+    if arguments.real is not None:
+        time_real_pairs(arguments.real, arguments.threads, arguments.repeats, arguments.alone)
+        return
     if arguments.tiles:
         with tempfile.TemporaryDirectory() as folder:
             time_large(int(arguments.points[0]), arguments.tiles, arguments.threads, Path(folder))

@@ -112,9 +112,9 @@ def write_scan(path: Path, points: Array) -> None:
     write_laz(path.with_suffix(".laz"), points)
 
 
-def write_laz(path: Path, points: Array, **columns: Array) -> None:
+def write_laz(path: Path, points: Array, step: float = 1e-5, **columns: Array) -> None:
     header = laspy.LasHeader(point_format=6)
-    header.scales = np.full(3, 1e-5)
+    header.scales, header.offsets = np.full(3, step), points[0].round()
     header.add_extra_dims([laspy.ExtraBytesParams(name, "f4") for name in columns])
     las = laspy.LasData(header)
     las.xyz = points

@@ -201,7 +201,9 @@ def painted_floor(folder, shift, attributes=("Intensity",), repainted=False):
         x, y, _ = (points - epoch * shift * (from_middle(points - shift) < 1)[:, None]).T
         pattern = relief(x, y, seed=epoch * repainted)
         brightness = (8 + pattern / pattern.std() + 0.2 * rng.normal(size=len(x))) * (1500 + 500 * epoch * points[:, 0])
-        scans.append(write_las(folder / f"{epoch}.las", noisy(rng, points), **dict.fromkeys(attributes, brightness.round())))
+        scans.append(
+            write_las(folder / f"{epoch}.las", noisy(rng, points), **dict.fromkeys(attributes, brightness.round()))
+        )
     return scans
 
 
