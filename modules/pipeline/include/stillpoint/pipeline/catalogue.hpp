@@ -14,6 +14,8 @@ class Catalogue {
  public:
   Catalogue();
 
+  /// For a stage that the calling program defines. Throws InputError if the name is taken.
+  void add(StageTable::Entry entry) { table_.add(std::move(entry)); }
   /// Checks the plugin's manifest and adds its stages. Throws InputError, naming the file. Loading twice does nothing.
   void load_plugin(const std::filesystem::path& file);
   /// Loads all installed plugins that can be loaded, and returns what is wrong with the others.
