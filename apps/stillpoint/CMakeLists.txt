@@ -1,10 +1,15 @@
+# From options to a pipeline. The Python package links it too.
+add_library(stillpoint_options STATIC chosen_pipeline.cpp pipeline_options.cpp vectors.cpp)
+target_include_directories(stillpoint_options PUBLIC . ..)
+target_link_libraries(stillpoint_options PUBLIC stillpoint::pipeline PRIVATE stillpoint::areas CLI11::CLI11 hwy::hwy)
+set_target_properties(stillpoint_options PROPERTIES POSITION_INDEPENDENT_CODE ON)
+
 add_executable(stillpoint
-  allocation.cpp chosen_pipeline.cpp compare.cpp completion.cpp demo.cpp evaluate.cpp info.cpp main.cpp
-  progress_bar.cpp series.cpp simulate.cpp stages.cpp train.cpp vectors.cpp view.cpp)
-target_include_directories(stillpoint PRIVATE ..)
+  allocation.cpp compare.cpp completion.cpp demo.cpp evaluate.cpp info.cpp main.cpp
+  progress_bar.cpp series.cpp simulate.cpp stages.cpp train.cpp view.cpp)
 target_link_libraries(stillpoint PRIVATE
-  stillpoint::areas stillpoint::evaluation stillpoint::io stillpoint::series stillpoint::training CLI11::CLI11
-  Boost::headers hwy::hwy indicators::indicators nlohmann_json::nlohmann_json)
+  stillpoint_options stillpoint::evaluation stillpoint::io stillpoint::series stillpoint::training CLI11::CLI11
+  Boost::headers indicators::indicators nlohmann_json::nlohmann_json)
 # It is of little use without what it loads at run time.
 add_dependencies(stillpoint stillpoint_plugins stillpoint-view)
 install(TARGETS stillpoint)

@@ -8,6 +8,7 @@
 
 #include "completion.hpp"
 #include "experiment_commands.hpp"
+#include "pipeline_options.hpp"
 #include "series_commands.hpp"
 #include "stillpoint/core/error.hpp"
 #include "stillpoint/core/installation.hpp"
@@ -22,82 +23,6 @@ void add_examples(CLI::App& command, const std::vector<std::string>& examples, c
   std::string text = "Examples:\n";
   for (const std::string& example : examples) text += fmt::format("  stillpoint {}\n", example);
   command.footer(text + then);
-}
-
-/// An option that sets one key of the pipeline.
-void add_assignment(CLI::App& command, PipelineArguments& how, const std::string& option, const std::string& key,
-                    const char* type, const char* help) {
-  const auto assign = [=, &how](const std::string& value) {
-    how.assignments.emplace_back(option + " " + value, key + value);
-  };
-  command.add_option_function<std::string>(option, assign, help)->type_name(type)->trigger_on_parse();
-}
-
-void add_reading(CLI::App& command, PipelineArguments& how) {
-  add_assignment(command, how, "--camera", "camera=", "FX,FY,CX,CY", "For depth images: the intrinsics, in pixels");
-  add_assignment(command, how, "--depth-unit", "depth_unit=", "LENGTH",
-                 "For depth images: one step of depth; 1mm by default");
-  add_assignment(command, how, "--no-data", "no_data=", "HEIGHT", "A height that stands for no data, or none");
-  add_assignment(command, how, "--band", "band=", "NUMBER", "For rasters: the band that has the heights");
-  add_assignment(command, how, "--deleted", "deleted=", "mask|measure",
-                 "For withheld points, noise classes and strays");
-}
-
-void add_memory(CLI::App& command, PipelineArguments& how) {
-  add_assignment(command, how, "--memory", "memory=", "LIMIT",
-                 "Such as 4GB; three quarters of the machine's by default. Past it, the work is done in tiles.");
-}
-
-void add_plugins(CLI::App& command, std::vector<Path>& plugins, const char* help) {
-  command.add_option("--plugin", plugins, help)->type_name("FILE")->allow_extra_args(false);
-}
-
-void add_pipeline_options(CLI::App& command, PipelineArguments& how, bool align_only) {
-  command.add_option("-c,--config", how.pipeline, "A YAML pipeline, or the name of a shipped one")
-      ->type_name("PIPELINE")
-      ->capture_default_str();
-  add_plugins(command, how.plugins, "Load this plugin, so that the pipeline can name its stages; may be repeated");
-  add_assignment(command, how, "--set", "", "STAGE.KEY=VALUE", "Change one parameter of the pipeline; may be repeated");
-  add_assignment(command, how, "--unit", "unit=", "UNIT",
-                 "The unit of the coordinates (m, mm, ft, ...); overrules the files");
-  add_assignment(command, how, "--crs", "crs=", "CODE",
-                 "The system of the scans, such as EPSG:25832; overrules the files");
-  add_assignment(command, how, "--up", "up=", "z|y", "The axis that points up; y for phones and game engines");
-  add_assignment(command, how, "--title", "title=", "TEXT",
-                 "For the head of the report: site, dates, client, surveyor");
-  add_assignment(command, how, "--scanner", "scanner=", "X,Y,Z",
-                 "Where the scanner stood: displacement towards it is positive");
-  add_reading(command, how);
-  add_assignment(command, how, "--mesh", "mesh=", "surface|vertices", "What a mesh stands for; its surface by default");
-  command
-      .add_option("--stable", how.stable_areas,
-                  "Align only on this: a vector file, X0,Y0,X1,Y1, X0,Y0,Z0,X1,Y1,Z1 or class:2,6")
-      ->type_name("AREA")
-      ->allow_extra_args(false);
-  command.add_option("--exclude", how.excluded_areas, "Neither align on this nor measure it")
-      ->type_name("AREA")
-      ->allow_extra_args(false);
-  command.add_flag_callback(
-      "--measure-plants", [&how] { how.assignments.emplace_back("--measure-plants", "vegetation.measure=true"); },
-      "Treat plants like any other surface; by default they are left out");
-  command.add_flag_callback(
-      "--moving-platform", [&how] { how.assignments.emplace_back("--moving-platform", "stable_icp.warped=true"); },
-      "The scans are single sweeps from a vehicle, which its motion warps; this hides movement as small as the warp");
-  add_assignment(command, how, "--correct", "stable_icp.correct=", "scale,dome,strips",
-                 "Fit these faults of the current scan on stable ground, and undo them");
-  if (!align_only) {
-    add_assignment(command, how, "--tolerance", "tolerance=", "LENGTH",
-                   "The smallest displacement that matters: 0.002 or 2mm");
-    command.add_flag("--no-align", how.no_align, "The scans are already in one frame: compare them as they lie");
-    command.add_option("--export", how.exports, "Also write these; may be repeated")
-        ->type_name("geotiff,outlines,vectors,aligned")
-        ->delimiter(',')
-        ->allow_extra_args(false);
-    command
-        .add_option("--section", how.sections, "Also write a section: X0,Y0,X1,Y1, X0,Y0,Z0,X1,Y1,Z1 or a vector file")
-        ->type_name("LINE")
-        ->allow_extra_args(false);
-  }
 }
 
 class CommandLine {
@@ -169,10 +94,7 @@ class CommandLine {
         ->type_name("");
     command.add_option("CURRENT", arguments->current, "The later scan")->required()->type_name("");
     command.add_option("-o,--output", arguments->folder, "The folder to write into")->required()->type_name("DIR");
-    add_assignment(command, arguments->how, "--format", "format=", "laz|las|ply|pcd|csv",
-                   "The format of the point cloud that is written");
-    add_pipeline_options(command, arguments->how, align_only);
-    add_memory(command, arguments->how);
+    add_comparison_options(command, arguments->how, align_only);
     if (!align_only)
       command.add_flag("--prepare", arguments->prepare_only, "Only cut the tiles, and print how many there are");
     add_threads(command);
