@@ -13,9 +13,10 @@ namespace {
 using Mark = Chart::Mark;
 using Series = Chart::Series;
 
-constexpr double kLeft = 76;
-constexpr double kRightMargin = 24;
-constexpr double kRow = 20;
+constexpr double kMargin = 4;
+constexpr double kRightMargin = 14;
+constexpr double kRow = 18;
+constexpr double kTickFont = 12;
 
 // These repeat with other periods than the colours, so that no two marked lines look the same, in grey either.
 constexpr std::array kDashes{"none", "7 3", "2 3", "9 3 2 3"};
@@ -26,7 +27,7 @@ constexpr std::array kMarkers{"m-4 0a4 4 0 1 0 8 0a4 4 0 1 0-8 0", "m-3.5-3.5h7v
 class AxisScale {
  public:
   AxisScale(const Chart::Axis& axis, std::vector<double> values, double from, double to, double margin)
-      : from_(from), to_(to), ticks_(axis.ticks) {
+      : from_(from), to_(to), ticks_(axis.ticks), has_round_ticks_(axis.ticks.empty()) {
     std::erase_if(values, [](double value) { return !std::isfinite(value); });
     if (axis.may_be_logarithmic && !values.empty()) {
       const auto [low, high] = std::ranges::minmax(values);
@@ -40,7 +41,16 @@ class AxisScale {
     const double room = high > low ? margin * (high - low) : 1;
     low_ = low == 0 ? 0 : low - room;
     high_ = high + room;
-    if (ticks_.empty()) ticks_ = round_ticks(low_, high_, std::abs(to - from) / (from < to ? 70 : 26));
+    choose_ticks();
+  }
+
+  /// Takes in as much more, to both sides, as gives it that scale.
+  void widen_to(double pixels_per_unit) {
+    if (logarithmic_) return;
+    const double more = (std::abs(to_ - from_) / pixels_per_unit - (high_ - low_)) / 2;
+    low_ -= more;
+    high_ += more;
+    choose_ticks();
   }
 
   /// What lies below the axis is drawn on it.
@@ -51,6 +61,10 @@ class AxisScale {
   [[nodiscard]] const std::vector<Tick>& ticks() const { return ticks_; }
 
  private:
+  void choose_ticks() {
+    if (has_round_ticks_) ticks_ = round_ticks(low_, high_, std::abs(to_ - from_) / (from_ < to_ ? 50 : 24));
+  }
+
   void span_decades(double low, double high) {
     logarithmic_ = true;
     low_ = std::floor(std::log10(low));
@@ -63,6 +77,7 @@ class AxisScale {
   double from_;
   double to_;
   std::vector<Tick> ticks_;
+  bool has_round_ticks_;
   bool logarithmic_ = false;
   double low_ = 0;
   double high_ = 1;
@@ -112,63 +127,103 @@ std::string draw(const Series& series, std::size_t number, const std::vector<Run
       kDashes[series.mark == Mark::kMarkedLine ? number % kDashes.size() : 0], markers);
 }
 
-/// In rows from `top` on, which it moves below the last.
-std::string draw_legend(const Chart& chart, double& top) {
-  constexpr double kSample = 30;
+/// In rows from `top` on, which it moves to the last.
+std::string draw_legend(const Chart& chart, double width, double& top) {
+  constexpr double kSample = 24;
   std::string legend;
-  double left = kLeft;
+  double left = kMargin;
   for (std::size_t i = 0; i < chart.series.size(); ++i) {
     const Series& series = chart.series[i];
     if (series.name.empty()) continue;
-    const double width = kSample + 24 + text_width(series.name);
-    if (legend.empty() || left + width > chart.width) top += kRow, left = kLeft;
+    const double needed = kSample + 12 + text_width(series.name);
+    if (legend.empty() || left + needed > width) top += kRow, left = kMargin;
     const double middle = top - 4;
     const double half = series.mark == Mark::kBand ? 5 : 0;
     Run sample;
-    for (const double share : {0.0, 0.5, 1.0}) sample.push_back({left + share * kSample, middle - half, middle + half});
-    legend += draw(series, i, {sample}) + svg_text(left + kSample + 8, top, series.name, "start");
-    left += width;
+    const int steps = series.mark == Mark::kDots ? 8 : 2;
+    for (int k = 0; k <= steps; ++k) sample.push_back({left + 2 + k * kSample / steps, middle - half, middle + half});
+    legend += draw(series, i, {sample});
+    legend += svg_lines(left + kSample + 12, width, top -= kRow, series.name);
+    left += needed + 12;
   }
   return legend;
 }
 
-/// From `top` on, which it moves below the chart.
-std::string draw_chart(const Chart& chart, double& top) {
-  const auto& [title, x, y, series, width, height, states_exaggeration] = chart;
-  top += title.empty() ? 0 : 22;
-  std::string body = svg_text(kLeft, top, title, "start", "font-size='14' font-weight='bold'");
-  body += draw_legend(chart, top);
-  top += 12;
-  const double bottom = top + height;
-  const double right = width - kRightMargin;
-
+/// The scales across and up, for a chart whose axes enclose that box.
+std::array<AxisScale, 2> scales_of(const Chart& chart, double left, double right, double top) {
   std::vector<double> all_x;
   std::vector<double> all_y;
-  for (const Series& one : series) {
+  for (const Series& one : chart.series) {
     all_x.insert(all_x.end(), one.x.begin(), one.x.end());
     all_y.insert(all_y.end(), one.y.begin(), one.y.end());
     all_y.insert(all_y.end(), one.base.begin(), one.base.end());
   }
-  const AxisScale across(x, std::move(all_x), kLeft, right, 0);
-  const AxisScale up(y, std::move(all_y), bottom, top, 0.05);
-  for (const Tick& tick : up.ticks()) {
-    body += fmt::format("<path d='M{} {:.1f}H{}' stroke='#ddd'/>\n", kLeft, up(tick.value), right);
-    body += svg_text(kLeft - 6, up(tick.value) + 4, tick.label, "end", "font-size='12'");
-  }
+  std::array scales{AxisScale(chart.x, std::move(all_x), left, right, chart.true_to_shape ? 0.05 : 0),
+                    AxisScale(chart.y, std::move(all_y), top + chart.height, top, 0.05)};
+  const double common = std::min(scales[0].pixels_per_unit(), scales[1].pixels_per_unit());
+  for (int axis = 0; chart.true_to_shape && axis < 2; ++axis) scales[axis].widen_to(common);
+  return scales;
+}
+
+/// A label that would touch the one before it, or the picture's edge, is left out.
+std::string draw_ticks_across(const AxisScale& across, double bottom, double width) {
+  std::string svg;
+  double free_from = 0;
   for (const Tick& tick : across.ticks()) {
-    body += fmt::format("<path d='M{:.1f} {}v4' stroke='#444'/>\n", across(tick.value), bottom);
-    body += svg_text(across(tick.value), bottom + 18, tick.label, "middle", "font-size='12'");
+    const double x = across(tick.value);
+    const double half = text_width(tick.label, kTickFont) / 2;
+    svg += fmt::format("<path d='M{:.1f} {}v4' stroke='#444'/>\n", x, bottom);
+    if (x - half < free_from || x + half > width) continue;
+    svg += svg_text(x, bottom + 18, tick.label, "middle", "font-size='12'");
+    free_from = x + half + 8;
   }
-  body += fmt::format("<path d='M{} {}V{}H{}' fill='none' stroke='#444'/>\n", kLeft, top, bottom, right);
-  body += svg_text((kLeft + right) / 2, bottom + 38, x.label, "middle");
-  body += svg_text(-(top + bottom) / 2, 16, y.label, "middle", "transform='rotate(-90)'");
-  if (states_exaggeration) {
-    const std::string ratio = readable_number(up.pixels_per_unit() / across.pixels_per_unit());
-    body += svg_text(right, bottom + 38, fmt::format("heights scaled {} ×", ratio), "end", "fill='#555'");
+  return svg;
+}
+
+/// From `top` on, which it moves below the chart.
+std::string draw_chart(const Chart& chart, double left, double width, double& top) {
+  std::string body = svg_lines(kMargin, width, top, chart.title, true);
+  body += draw_legend(chart, width, top);
+  // Upright along its axis, a long label would be cut off or run into the next chart.
+  body += svg_lines(kMargin, width, top, chart.y.label);
+  top += 13;
+  const double bottom = top + chart.height;
+  const double right = width - kRightMargin;
+  const auto [across, up] = scales_of(chart, left, right, top);
+  double last_label = HUGE_VAL;
+  for (const Tick& tick : up.ticks()) {
+    const double y = up(tick.value);
+    body += fmt::format("<path d='M{:.1f} {:.1f}H{}' stroke='#ddd'/>\n", left, y, right);
+    if (std::abs(last_label - y) < kRow) continue;
+    body += svg_text(left - 6, std::min(y + 4, bottom + 1), tick.label, "end", "font-size='12'");
+    last_label = y;
   }
-  for (std::size_t i = 0; i < series.size(); ++i) body += draw(series[i], i, unbroken_runs(series[i], across, up));
-  top = bottom + 48;
+  body += draw_ticks_across(across, bottom, width);
+  body += fmt::format("<path d='M{:.1f} {}V{}H{}' fill='none' stroke='#444'/>\n", left, top, bottom, right);
+  for (std::size_t i = 0; i < chart.series.size(); ++i)
+    body += draw(chart.series[i], i, unbroken_runs(chart.series[i], across, up));
+
+  std::string label = chart.x.label;
+  if (chart.states_exaggeration)
+    label += fmt::format("; heights scaled {} ×", readable_number(up.pixels_per_unit() / across.pixels_per_unit()));
+  top = bottom + 19;
+  body += svg_lines(std::max(kMargin, std::min(left + right, width) / 2 - text_width(label) / 2), width, top, label);
+  top += 10;
   return body;
+}
+
+std::string draw_stack(std::span<const Chart> charts, double width) {
+  // One margin for all, so that their axes line up.
+  double left = 30;
+  for (const Chart& chart : charts) {
+    const std::array scales = scales_of(chart, left, width - kRightMargin, 0);
+    for (const Tick& tick : scales[1].ticks()) left = std::max(left, text_width(tick.label, kTickFont) + 14);
+  }
+  std::string body;
+  double height = 0;
+  for (const Chart& chart : charts) body += draw_chart(chart, left, width, height);
+  const Chart& first = charts.front();
+  return svg_document(width, height, first.title.empty() ? first.y.label : first.title, body);
 }
 
 }  // namespace
@@ -176,15 +231,11 @@ std::string draw_chart(const Chart& chart, double& top) {
 std::string Chart::svg() const { return stacked_svg({this, 1}); }
 
 std::string stacked_svg(std::span<const Chart> charts) {
-  std::string body;
-  double width = 0;
-  double height = 0;
-  for (const Chart& chart : charts) {
-    body += draw_chart(chart, height);
-    width = std::max({width, chart.width, kLeft + 1.15 * text_width(chart.title)});
-  }
-  const Chart& first = charts.front();
-  return svg_document(width, height, first.title.empty() ? first.y.label : first.title, body);
+  return draw_stack(charts, std::ranges::max_element(charts, {}, &Chart::width)->width);
+}
+
+std::string charts_for_page(std::span<const Chart> charts) {
+  return for_page([&](double width) { return draw_stack(charts, width); });
 }
 
 }  // namespace stillpoint

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ranges>
 
 #include <fmt/format.h>
 
@@ -32,7 +33,42 @@ std::string svg_text(double x, double y, std::string_view text, const char* anch
                      escaped(text));
 }
 
-double text_width(std::string_view text) { return 7.2 * static_cast<double>(text.size()); }
+double text_width(std::string_view text, double font_size) {
+  double ems = 0;
+  for (const char letter : text) {
+    const auto byte = static_cast<unsigned char>(letter);
+    const auto is_among = [&](std::string_view letters) { return letters.find(letter) != std::string_view::npos; };
+    if (byte >= 0x80) {
+      ems += byte < 0xc0 ? 0 : (byte < 0xe0 ? 0.7 : 1);  // Only the first byte of a letter counts.
+    } else if (is_among("fijlrtI .,:;!'()-/")) {
+      ems += 0.37;
+    } else {
+      ems += is_among("mwMW%@+") ? 0.97 : (letter >= 'A' && letter <= 'Z' ? 0.75 : 0.64);
+    }
+  }
+  return ems * font_size;
+}
+
+std::string svg_lines(double left, double right, double& top, std::string_view text, bool bold) {
+  std::vector<std::string> lines;
+  for (const auto letters : std::views::split(text, ' ')) {
+    const std::string word(letters.begin(), letters.end());
+    if (lines.empty() || left + text_width(lines.back() + " " + word, bold ? 15 : 13) > right) {
+      lines.push_back(word);
+    } else {
+      lines.back() += " " + word;
+    }
+  }
+  std::string svg;
+  for (const std::string& line : lines)
+    svg += svg_text(left, top += 18, line, "start", bold ? "font-weight='bold'" : "");
+  return svg;
+}
+
+std::string for_page(const std::function<std::string(double width)>& draw) {
+  return fmt::format("<div class='wide'>{}</div><div class='narrow'>{}</div>\n", draw(kWideFigure),
+                     draw(kNarrowFigure));
+}
 
 double round_step(double at_least) {
   const double power = std::pow(10, std::floor(std::log10(at_least)));

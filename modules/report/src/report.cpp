@@ -8,6 +8,7 @@
 #include "stillpoint/core/statistics.hpp"
 #include "stillpoint/geometry/vegetation.hpp"
 #include "stillpoint/report/page.hpp"
+#include "stillpoint/report/part.hpp"
 #include "stillpoint/stage/status.hpp"
 #include "words.hpp"
 
@@ -98,6 +99,26 @@ Json figures_of_pose(Survey& survey, const MapSheet& sheet, double noise) {
           {"residuals", residual_histogram(gaps, survey, "Gap on stable ground")}};
 }
 
+/// Their text goes among the words, and their figures' markup, which they refer to by its number, among the figures.
+void add_parts(const ReportSource& source, Json& words, Json& figures) {
+  words["parts"] = figures["of_parts"] = Json::array();
+  for (const ReportPart& part : report_parts(source)) {
+    Json blocks = Json::array();
+    for (const auto& block : part.blocks) {
+      if (const auto* table = std::get_if<ReportPart::Table>(&block)) {
+        blocks.push_back({{"kind", "table"}, {"heads", table->heads}, {"rows", table->rows}});
+      } else if (const auto* figure = std::get_if<ReportPart::Figure>(&block)) {
+        blocks.push_back({{"kind", "figure"}, {"number", figures["of_parts"].size()}, {"text", figure->caption}});
+        figures["of_parts"].push_back(figure->markup);
+      } else {
+        blocks.push_back({{"kind", "paragraph"}, {"text", std::get<std::string>(block)}});
+      }
+    }
+    words["parts"].push_back({{"id", part.id}, {"title", part.title}, {"blocks", blocks}});
+    for (const std::string& finding : part.findings) words["moved"].push_back(finding);
+  }
+}
+
 }  // namespace
 
 std::string report_html(Survey& survey, const ReportFacts& facts) {
@@ -108,6 +129,7 @@ std::string report_html(Survey& survey, const ReportFacts& facts) {
   Json figures = words["measured"] ? figures_of_change(survey, sheet)
                                    : figures_of_pose(survey, sheet, facts.record["registration"]["point_noise"]);
   figures["stable"] = sheet.svg(stable_layer(survey.reference.columns), "stable", {}, true);
+  add_parts({survey, facts.record}, words, figures);
   words["title"] = facts.record.value("title", "none");
   return render_page("comparison.html", std::move(words), std::move(figures));
 }

@@ -45,11 +45,15 @@ struct Chart {
   double height = 260;
   /// Whether y is a length like x, so that the chart should say how much it is stretched.
   bool states_exaggeration = false;
+  /// Both axes have one scale, so that a circle is round. One of them then takes in more than its values.
+  bool true_to_shape = false;
 
   [[nodiscard]] std::string svg() const;
 };
 
 /// One document with the charts below each other.
 std::string stacked_svg(std::span<const Chart> charts);
+/// The same for a page's <figure>, which decides on the width.
+std::string charts_for_page(std::span<const Chart> charts);
 
 }  // namespace stillpoint

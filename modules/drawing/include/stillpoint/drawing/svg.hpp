@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -17,8 +18,19 @@ std::string svg_document(double width, double height, std::string_view title, st
 /// `anchor` is "start", "middle" or "end".
 std::string svg_text(double x, double y, std::string_view text, const char* anchor, std::string_view attributes = "");
 
-/// About how wide `svg_text` draws it.
-double text_width(std::string_view text);
+/// How wide `svg_text` draws it in the widest of the usual fonts.
+double text_width(std::string_view text, double font_size = 13);
+
+/// The text in lines from `left` to at most `right`, below `top`, which it moves to the last baseline.
+std::string svg_lines(double left, double right, double& top, std::string_view text, bool bold = false);
+
+/// The widths for which a page's figures are drawn: that of a desk or a sheet of paper, and that of a phone. Text
+/// cannot be read in a figure that is merely shrunk.
+inline constexpr double kWideFigure = 760;
+inline constexpr double kNarrowFigure = 350;
+
+/// What `draw` gives for either width. The pages' style shows the one that suits the <figure> around them.
+std::string for_page(const std::function<std::string(double width)>& draw);
 
 /// The least of 1, 2 and 5 times a power of ten that is not below the number, which must be positive.
 double round_step(double at_least);
