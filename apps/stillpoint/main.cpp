@@ -13,6 +13,7 @@
 #include "stillpoint/core/error.hpp"
 #include "stillpoint/core/installation.hpp"
 #include "stillpoint/core/parallel.hpp"
+#include "stillpoint/job/review_job.hpp"
 
 namespace stillpoint::cli {
 namespace {
@@ -40,6 +41,7 @@ class CommandLine {
     add_comparison("align", "Align two scans, and write the moved one", true);
     add_tile();
     add_series();
+    add_report();
     add_view();
     add_info();
     add_stages();
@@ -176,6 +178,36 @@ class CommandLine {
     }
     for (CLI::App* command : {&add, &status})
       command->add_flag("--json", arguments->as_json, "Print the status as JSON");
+  }
+
+  void add_report() {
+    const auto job = std::make_shared<ReviewJob>();
+    CLI::App& command = add("report", "Make a result's report anew, as you have reviewed it", [=] {
+      fmt::print("{}", run_review(*job));
+      return kResult;
+    });
+    command.add_option("DIR", job->folder, "A folder that `compare` or `align` wrote")->required()->type_name("");
+    command.add_option("-o,--output", job->page, "The page to write; DIR/report.html by default")
+        ->type_name("FILE.html");
+    command.add_option("--strike", job->struck, "Strike these regions out; the report lists them. May be repeated.")
+        ->type_name("N,N=REASON")
+        ->allow_extra_args(false);
+    command.add_option("--name", job->names, "Give a region a name; may be repeated")
+        ->type_name("N=NAME")
+        ->allow_extra_args(false);
+    command.add_option("--view", job->view, "See the first map from above, below, south, north-east, ... or a bearing")
+        ->type_name("SIDE");
+    command.add_option("--range", job->range, "The end of the colour scale: 0.02 or 20mm")->type_name("LENGTH");
+    command.add_option("--from", job->from, "When the reference was scanned; else its name says, or else the file")
+        ->type_name("DATE");
+    command.add_option("--to", job->to, "The same for the current scan")->type_name("DATE");
+    command.add_option("--title", job->title, "For the head of the report: site, client, job number")
+        ->type_name("TEXT");
+    command.add_option("--author", job->author, "Who answers for the report")->type_name("TEXT");
+    command.add_option("--logo", job->logo, "A PNG or JPEG picture for its head")->type_name("FILE");
+    add_threads(command);
+    add_examples(command, {"report result --strike '2=parked lorry' --name '1=North slip'",
+                           "report result --from 2024-03-01 --to 2024-06-03 --view south --range 20mm"});
   }
 
   /// The viewer reads its own options, --help among them.

@@ -112,9 +112,7 @@ def test_a_van_before_a_wall_is_an_object_and_no_movement(tmp_path, kind):
     regions = result.regions
     assert set(regions["kind"][regions["area"] > 0.2]) == {kind}
     assert "an object" in result.printed
-    assert re.search(
-        r"Region 1 covers [\d.]+ m² and is (hidden by )?an object", (result.folder / "report.html").read_text()
-    )
+    assert re.search(r"Region 1 is (hidden by )?an object", (result.folder / "report.html").read_text())
     assert json.loads((result.folder / "regions.geojson").read_text())["features"][0]["properties"]["kind"] == kind
 
 

@@ -87,7 +87,7 @@ def test_a_slide_is_one_region_whose_headline_is_its_motion(slide):
     assert regions["motion_bearing"][0] == pytest.approx(143.1, abs=1)
     assert np.isnan(regions["turn_lod95"][0]), "It did not move as a rigid block."
     headline = r"5\d\.\d mm towards 14\d° \(south-east\)"
-    assert re.search(f"Region 1 .* moved {headline}", result.printed)
+    assert re.search(f"Region 1 slid, on average, {headline}", result.printed)
     assert re.search(headline, (result.folder / "report.html").read_text())
 
 

@@ -241,7 +241,12 @@ def test_an_untrusted_pose_ends_the_run_before_any_tile(tmp_path):
     dense = [np.repeat(scan, 8, 0) + 1e-5 * rng.normal(size=(8 * len(scan), 3)) for scan in two_blocks()]
     scans = [write_ply(tmp_path / f"{k}.ply", points + (50 * k, 0, 0)) for k, points in enumerate(dense)]
     result = run(tmp_path / "out", scans, *LITTLE, "--no-align", status=3)
-    assert sorted(path.name for path in result.folder.iterdir()) == ["pipeline.yaml", "report.html", "run.json"]
+    assert sorted(path.name for path in result.folder.iterdir()) == [
+        "fit.columns",
+        "pipeline.yaml",
+        "report.html",
+        "run.json",
+    ]
 
 
 @pytest.mark.parametrize(

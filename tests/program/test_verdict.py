@@ -42,7 +42,12 @@ def test_where_everything_moves_there_is_no_result(tmp_path):
     result = compare(tmp_path, scan(rng), scan(rng, lambda x, y: 0.02 * np.sin(7 * x) * np.cos(6 * y + x)), status=3)
     assert result.record["verdict"] == "refused"
     assert "--stable" in result.record["reasons"][0]
-    assert sorted(path.name for path in result.folder.iterdir()) == ["pipeline.yaml", "report.html", "run.json"]
+    assert sorted(path.name for path in result.folder.iterdir()) == [
+        "fit.columns",
+        "pipeline.yaml",
+        "report.html",
+        "run.json",
+    ]
 
 
 @pytest.mark.parametrize("share", [0.3, 0.5, 0.7])

@@ -22,6 +22,11 @@ std::string Picture::data_url() const {
   return "data:image/png;base64," + base64({png.data(), size});
 }
 
+std::string picture_type(std::string_view bytes) {
+  if (bytes.starts_with("\x89PNG\r\n\x1a\n")) return "image/png";
+  return bytes.starts_with("\xff\xd8\xff") ? "image/jpeg" : "";
+}
+
 std::string base64(std::span<const std::byte> bytes) {
   std::string text((bytes.size() + 2) / 3 * 4, '\0');  // OpenSSL's final zero lands on the string's own.
   EVP_EncodeBlock(reinterpret_cast<unsigned char*>(text.data()), reinterpret_cast<const unsigned char*>(bytes.data()),

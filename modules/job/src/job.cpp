@@ -6,6 +6,7 @@
 #include "stillpoint/core/error.hpp"
 #include "stillpoint/io/write.hpp"
 #include "stillpoint/pipeline/pipeline_yaml.hpp"
+#include "stillpoint/report/fit.hpp"
 
 namespace stillpoint {
 namespace {
@@ -14,7 +15,7 @@ namespace fs = std::filesystem;
 
 /// Not pipeline.yaml, which is no result: it may be the very file that the next run is given.
 std::vector<std::string> result_names(const Pipeline& pipeline) {
-  std::vector<std::string> names{"run.json", "report.html", "transform.txt", "regions.csv"};
+  std::vector<std::string> names{"run.json", "report.html", "transform.txt", "regions.csv", kFitFile};
   for (const std::string& format : writable_formats()) names.push_back("change." + format);
   for (const ExportStage* stage : pipeline.exports()) {
     for (const std::string& name : stage->files()) {

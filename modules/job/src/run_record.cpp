@@ -7,7 +7,12 @@
 #include "stillpoint/core/statistics.hpp"
 #include "stillpoint/core/text.hpp"
 #include "stillpoint/io/crs.hpp"
+#include "stillpoint/job/scan_dates.hpp"
+#include "stillpoint/job/stored_result.hpp"
+#include "stillpoint/job/times.hpp"
 #include "stillpoint/registration/normal_equations.hpp"
+#include "stillpoint/report/fit.hpp"
+#include "stillpoint/stage/result_tables.hpp"
 #include "stillpoint/stage/status.hpp"
 
 namespace stillpoint {
@@ -121,6 +126,12 @@ Json RunRecord::json() const {
       {"seed", survey.seed},
       {"tolerance", survey.tolerance}};
   if (!survey.frame.axes.isIdentity(0)) record["axes"] = to_json(survey.frame.axes);
+  if (survey.frame.zero_level != 0) record["zero_level"] = survey.frame.zero_level;
+  const PerScan<std::optional<double>> times =
+      times_of_scans({reference.path, current.path}, {reference.scan->time, current.scan->time});
+  for (int scan = 0; scan < 2; ++scan) {
+    if (times[scan]) record["inputs"][scan == 0 ? "reference" : "current"]["time"] = iso_time(*times[scan]);
+  }
   if (!units.remarks.empty()) record["remarks"] = units.remarks;
   if (const Conversion& conversion = units.of_current; !conversion.from.empty()) {
     record["inputs"]["current"]["converted"] = {{"from", conversion.from},
@@ -151,8 +162,25 @@ Json RunRecord::json() const {
     entry.update(to_json(step.findings));
     record["stages"].push_back(entry);
   }
+  record.update(remarks());
+  if (fit.rows() > 0) record["fit_points"] = fit.rows();
   record["outputs"] = outputs;
   return record;
+}
+
+std::string RunRecord::report(Survey& of_run) {
+  Survey of_fit;
+  const bool is_measured = statuses != decltype(statuses){};
+  if (!is_measured) {
+    fit = sample_of_fit(of_run);
+    of_fit = survey_of_fit(fit, of_run.frame);
+    of_fit.products.edit<ResultTables>() = of_run.products.get<ResultTables>();
+  }
+  // Through its text, so that it is just what a later review reads.
+  const nlohmann::json record = parse_record(json_text());
+  Report made = make_report({is_measured ? of_run : of_fit, record, review_with_dates({}, record)});
+  regions_told = std::move(made.regions);
+  return std::move(made.html);
 }
 
 std::string RunRecord::json_text() const {

@@ -3,11 +3,13 @@
 #include "stillpoint/change/regions.hpp"
 #include "stillpoint/core/error.hpp"
 #include "stillpoint/core/stopwatch.hpp"
+#include "stillpoint/io/column_file.hpp"
 #include "stillpoint/io/matrix.hpp"
 #include "stillpoint/io/write.hpp"
 #include "stillpoint/job/in_memory.hpp"
 #include "stillpoint/job/times.hpp"
 #include "stillpoint/pipeline/pipeline_yaml.hpp"
+#include "stillpoint/report/fit.hpp"
 #include "stillpoint/stage/places.hpp"
 
 namespace stillpoint {
@@ -59,7 +61,8 @@ std::string RunningJob::cloud_name() const {
 void RunningJob::write_report(Survey& survey, RunRecord& record) const {
   progress("report", 9, 10);
   Stopwatch watch;
-  folder.stage_text("report.html", report_html(survey, record.facts()));
+  folder.stage_text("report.html", record.report(survey));
+  if (record.fit.rows() > 0) write_columns(record.fit, folder.stage(kFitFile));
   record.outcome.steps.push_back({"report", watch.lap()});
 }
 

@@ -3,6 +3,7 @@
 #include <fstream>
 
 #include "stillpoint/core/error.hpp"
+#include "stillpoint/io/outputs.hpp"
 #include "stillpoint/io/paths.hpp"
 #include "stillpoint/io/read.hpp"
 #include "stillpoint/io/write.hpp"
@@ -51,13 +52,21 @@ Warp warp_from(const nlohmann::json& stored) {
 
 }  // namespace
 
-StoredResult::StoredResult(const fs::path& folder) {
+nlohmann::json parse_record(const std::string& text) {
+  return nlohmann::json::parse(text, [](int /*depth*/, nlohmann::json::parse_event_t event, nlohmann::json& value) {
+    if (event == nlohmann::json::parse_event_t::value && value.is_null()) value = kUnknown;
+    return true;
+  });
+}
+
+StoredResult::StoredResult(const fs::path& folder) : folder_(folder) {
   const fs::path file = folder / "run.json";
   if (!fs::is_regular_file(file)) {
     throw InputError("{}: it has no run.json. Name a folder that `compare` or `align` wrote.", folder.string());
   }
   try {
-    const nlohmann::json record = nlohmann::json::parse(std::ifstream(file));
+    std::ifstream stream(file);
+    record = parse_record({std::istreambuf_iterator(stream), {}});
     if (record.at("format_version") > RunRecord::kFormatVersion)
       throw InputError("a newer version of Stillpoint wrote it");
     verdict = record.at("verdict");
@@ -67,6 +76,7 @@ StoredResult::StoredResult(const fs::path& folder) {
     frame = {Eigen::Vector3d(origin.data()), 1, length_of_unit(record, "unit")};
     frame.height_scale = length_of_unit(record, "height_unit") / frame.metres_per_unit;
     if (record.contains("axes")) frame.axes = matrix_from<3>(record["axes"]);
+    frame.zero_level = record.value("zero_level", 0.0);
     const nlohmann::json& registration = record.at("registration");
     pose = nearest_rigid(frame.motion_to_local(matrix_from<4>(registration.at("current_to_reference"))));
     if (registration.contains("warp")) warp_ = warp_from(registration["warp"]);
@@ -101,7 +111,11 @@ StoredResult::StoredResult(const fs::path& folder) {
 std::optional<Scan> StoredResult::change_map() const {
   if (change_map_.empty()) return std::nullopt;
   Scan scan = read_scan(change_map_, ReadOptions().verbatim());
-  Columns& columns = scan.attributes;
+  restore(scan.attributes);
+  return scan;
+}
+
+void StoredResult::restore(Columns& columns) const {
   for (const char* name : {keys::kDisplacement.name, keys::kLod95.name, keys::kStatus.name}) {
     if (!columns.contains(name)) throw InputError("{}: it has no column '{}'", change_map_.string(), name);
   }
@@ -111,7 +125,19 @@ std::optional<Scan> StoredResult::change_map() const {
   restore_type(columns, keys::kRegion);
   for (const ColumnKey<float> key : keys::kMotion) restore_type(columns, key);
   restore_type(columns, keys::kMotionLod95);
-  return scan;
+  restore_type(columns, keys::kStable);
+  for (const char* name : {"NormalX", "NormalY", "NormalZ", "normal_displacement"})
+    restore_type(columns, ColumnKey<float>{name});
+}
+
+std::vector<std::string> StoredResult::edited_files() const {
+  std::vector<std::string> names;
+  for (const auto& [name, hash] : outputs_in(folder_).hashes) {
+    const fs::path file = folder_ / name;
+    const bool is_read = file == change_map_ || file.extension() == ".csv";
+    if (is_read && !hash.empty() && fs::is_regular_file(file) && sha256(file) != hash) names.push_back(name);
+  }
+  return names;
 }
 
 Scan StoredResult::current() const {

@@ -8,7 +8,7 @@
 #include "stillpoint/core/text.hpp"
 #include "stillpoint/io/classes.hpp"
 #include "stillpoint/job/run_record.hpp"
-#include "stillpoint/job/times.hpp"
+#include "stillpoint/job/scan_dates.hpp"
 #include "stillpoint/report/caveats.hpp"
 #include "stillpoint/stage/places.hpp"
 #include "stillpoint/stage/status.hpp"
@@ -22,22 +22,7 @@ std::string readable(const RunRecord& run, double length) {
   return readable_length(length * run.survey.frame.metres_per_unit);
 }
 
-void tell_of_dates(const RunRecord& run, Lines& lines) {
-  const std::string reference = run.reference.path.stem().string();
-  const std::string current = run.current.path.stem().string();
-  // As in a series, the names overrule the clocks.
-  const bool by_names = has_later_date(reference, current);
-  const bool by_clocks = run.current.scan->time && run.reference.scan->time > run.current.scan->time &&
-                         !has_later_date(current, reference);
-  if (!by_names && !by_clocks) return;
-  lines.push_back(fmt::format(
-      "The scans seem to be in the wrong order: by {}, the reference {} is the later one. If so, every sign is "
-      "reversed.",
-      by_names ? "the dates in their names" : "the times in the files", run.reference.path.filename().string()));
-}
-
 void tell_of_inputs(const RunRecord& run, Lines& lines) {
-  if (run.job.goal == Pipeline::Goal::kCompare) tell_of_dates(run, lines);
   const auto left_out = [&](const Input& input, const PointUse& use) {
     Lines counts;
     if (input.scan->invalid > 0) counts.push_back(fmt::format("{} invalid", input.scan->invalid));
@@ -83,7 +68,7 @@ void tell_of_pose(const RunRecord& run, Lines& lines) {
     lines.emplace_back("Not aligned: the scans were compared where they lie.");
   } else {
     lines.push_back(fmt::format(
-        "Alignment {}: the scan was moved by {} at its centre and turned by {:.3f} degrees "
+        "Alignment {}: to fit the reference, the current scan was moved by {} and turned by {:.3f} degrees "
         "(at most {} at any point).",
         verdict.word(), readable(run, run.motion.shift.norm()), run.motion.degrees, readable(run, run.motion.largest)));
   }
@@ -97,19 +82,11 @@ void tell_of_pose(const RunRecord& run, Lines& lines) {
   lines.insert(lines.end(), verdict.reasons.begin(), verdict.reasons.end());
 }
 
-const char* kind_in_words(const Columns& regions, std::size_t row) {
-  constexpr std::array<const char*, kKindWords.size()> kPhrases{"moved",
-                                                                "lost",
-                                                                "gained",
-                                                                "an object appeared",
-                                                                "an object was removed",
-                                                                "a hollow or a heap: the side is unknown"};
-  return kPhrases.at(regions.get(kKindColumn)[row]);
-}
-
 void tell_of_idle_exclusion(const RunRecord& run, Lines& lines) {
   const auto step = std::ranges::find(run.job.pipeline.steps, "exclude", &Step::name);
-  if (step == run.job.pipeline.steps.end() || run.statuses[kMasked] > run.reference.scan->deleted) return;
+  const bool is_measured = run.statuses != decltype(run.statuses){};
+  if (!is_measured || step == run.job.pipeline.steps.end() || run.statuses[kMasked] > run.reference.scan->deleted)
+    return;
   const auto* exclusion = dynamic_cast<const ExcludeStage*>(step->stage.get());
   if (exclusion == nullptr || exclusion->options.classes.empty()) {
     lines.emplace_back("No point of the reference was excluded. Check that the area is in its coordinates.");
@@ -129,42 +106,25 @@ void tell_of_change(const RunRecord& run, Lines& lines) {
   const auto percent = [&](std::size_t count) {
     return 100.0 * static_cast<double>(count) / static_cast<double>(rows);
   };
-  const Columns& regions = region_table(run.survey);
-  const std::size_t count = regions.rows();
+  const std::size_t count = region_table(run.survey).rows();
   const std::size_t changed = run.statuses[kChanged];
   const nlohmann::json record = run.json();
   const std::string whole_scene = caveat_on_whole_scene(record);
   const std::string doubt = doubt_on_all_clear(record);
-  if (!whole_scene.empty()) lines.insert(lines.begin(), whole_scene);
+  if (!whole_scene.empty()) lines.push_back(whole_scene);
   lines.push_back(!doubt.empty() ? doubt
                   : changed == 0
                       ? (whole_scene.empty() ? "No change was found." : "Within the scene, no change was found.")
                       : fmt::format("Changed: {} of {} points ({:.1f} %){}.", changed, rows, percent(changed),
                                     count == 0 ? "" : ", in " + counted(count, "region")));
 
-  const double metres = run.survey.frame.metres_per_unit;
-
-  constexpr std::size_t kRegionsTold = 3;
-  for (std::size_t r = 0; r < std::min(count, kRegionsTold); ++r) {
-    const auto value = [&](const char* name) { return regions.find(name)->number(r); };
-    const std::string start = fmt::format("  Region {} at ({}): {} m²", r + 1,
-                                          readable_place(run.survey.frame, {value("x"), value("y"), value("z")}),
-                                          readable_number(value("area") * metres * metres));
-    const std::string sliding = sliding_in_words(regions, r, metres);
-    lines.push_back(!sliding.empty() ? fmt::format("{}, moved {}", start, sliding)
-                                     : fmt::format("{}, mean {}, peak {}, volume {} m³ ({})", start,
-                                                   signed_length(value("mean_displacement") * metres),
-                                                   signed_length(value("peak_displacement") * metres),
-                                                   readable_number(value("volume") * metres * metres * metres),
-                                                   kind_in_words(regions, r)));
-  }
-  if (count > kRegionsTold) lines.push_back(fmt::format("  and {} more in regions.csv", count - kRegionsTold));
-
+  for (const std::string& sentence : run.regions_told) lines.push_back("  " + sentence);
+  if (count > run.regions_told.size())
+    lines.push_back(fmt::format("  and {} more in regions.csv", count - run.regions_told.size()));
   lines.push_back(what_could_be_found(record));
   if (run.survey.tolerance > 0)
     lines.push_back(
         fmt::format("Changes below the tolerance of {} do not count.", readable(run, run.survey.tolerance)));
-  tell_of_idle_exclusion(run, lines);
 
   Lines unmeasured;
   for (const Status status : {kUnobserved, kSparse, kVegetation, kMasked}) {
@@ -200,22 +160,30 @@ std::string listed(const Parameters& parameters) {
   return fmt::to_string(fmt::join(items, "; "));
 }
 
+Lines cautions_on(const RunRecord& run) {
+  Lines lines;
+  if (run.job.goal == Pipeline::Goal::kCompare)
+    lines =
+        remarks_on_order({run.reference.path, run.current.path}, {run.reference.scan->time, run.current.scan->time});
+  tell_of_idle_exclusion(run, lines);
+  return lines;
+}
+
 }  // namespace
 
-ReportFacts RunRecord::facts() const {
-  ReportFacts facts{.record = json(), .settings = {{"settings", listed(Settings(job.pipeline.settings).parameters())}}};
-  tell_of_pose(*this, facts.alignment);
-  if (!outcome.verdict().trusted()) facts.alignment.erase(facts.alignment.begin());  // The headline says that.
-  tell_of_stages(*this, facts.notes);
-  tell_of_inputs(*this, facts.notes);
-  for (const Step& step : job.pipeline.steps) facts.settings.emplace_back(step.name, listed(step.stage->parameters()));
-  return facts;
+nlohmann::ordered_json RunRecord::remarks() const {
+  Lines notes;
+  tell_of_inputs(*this, notes);
+  std::vector<Lines> settings{{"settings", listed(Settings(job.pipeline.settings).parameters())}};
+  for (const Step& step : job.pipeline.steps) settings.push_back({step.name, listed(step.stage->parameters())});
+  return {{"cautions", cautions_on(*this)}, {"notes", notes}, {"settings", settings}};
 }
 
 std::string RunRecord::summary() const {
   Lines lines;
-  tell_of_pose(*this, lines);
   tell_of_change(*this, lines);
+  std::ranges::copy(cautions_on(*this), std::back_inserter(lines));
+  tell_of_pose(*this, lines);
   tell_of_stages(*this, lines);
   tell_of_inputs(*this, lines);
   lines.push_back(fmt::format("Open {}, or look around with: stillpoint view {}", (job.folder / "report.html").string(),

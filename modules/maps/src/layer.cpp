@@ -23,16 +23,16 @@ constexpr int kSteps = 101;
 constexpr int kShades = 12;
 
 constexpr Colour kPale = from_hex(0xe4e4e4);
+constexpr const char* kUnchangedKey = "No change found";
 const Layer::Key kNotMeasured{"Not measured", from_hex(0x808080), true};
 
-/// Finer than 1, 2, 5, so that the colours are used well; and halving it gives a short number too.
+}  // namespace
+
 double round_range(double at_least) {
   if (!(at_least > 0) || !std::isfinite(at_least)) return 1;
   const double unit = round_step(at_least / 10);
   return std::ceil(at_least / unit) * unit;
 }
-
-}  // namespace
 
 ShownUnit ShownUnit::of_data(double metres_per_unit) { return {unit_name(metres_per_unit), 1}; }
 
@@ -72,10 +72,13 @@ std::vector<Colour> Layer::palette() const {
 }
 
 double displacement_range(const Columns& change) {
+  const std::span<const std::uint8_t> status = change.get(keys::kStatus);
+  return displacement_range(change, indices_where(status.size(), [&](Index i) { return status[i] == kChanged; }));
+}
+
+double displacement_range(const Columns& change, std::span<const Index> changed) {
   const std::span<const float> displacement = change.get(keys::kDisplacement);
   const std::span<const float> lod95 = change.get(keys::kLod95);
-  const std::span<const std::uint8_t> status = change.get(keys::kStatus);
-  const std::vector<Index> changed = indices_where(status.size(), [&](Index i) { return status[i] == kChanged; });
   const double large =
       quantile(sample_of(changed.size(), [&](std::size_t k) { return std::abs(displacement[changed[k]]); }), 0.98);
   return round_range(std::fmax(large, 4 * median(sample_of(lod95))));
@@ -84,9 +87,9 @@ double displacement_range(const Columns& change) {
 Layer displacement_layer(const Columns& change, double range, const ShownUnit& unit, Showing showing) {
   Layer layer{
       fmt::format("Displacement ({})", unit.name), Layer::Ramp{-range, range, true, unit.factor}, {kNotMeasured}};
-  if (showing == Showing::kChangedOnly) layer.keys.push_back({"Unchanged", kPale});
+  if (showing == Showing::kChangedOnly) layer.keys.push_back({kUnchangedKey, kPale});
   layer.paint = [values = change.get(keys::kDisplacement), status = change.get(keys::kStatus), showing](Index i) {
-    if (!is_measured(status[i])) return Paint{.key = 0};
+    if (!is_measured(status[i]) || std::isnan(values[i])) return Paint{.key = 0};
     return status[i] == kUnchanged && showing == Showing::kChangedOnly ? Paint{.key = 1} : Paint{values[i]};
   };
   return layer;
@@ -109,7 +112,7 @@ Layer motion_layer(const Columns& change, const ShownUnit& unit) {
   const double high = quantile(sample_of(moved.size(), [&](std::size_t k) { return vectors[moved[k]].norm(); }), 0.98);
   return {fmt::format("Length of the motion ({})", unit.name),
           Layer::Ramp{0, round_range(high * unit.factor) / unit.factor, false, unit.factor},
-          {{"No vector", kNotMeasured.colour, true}, {"Unchanged", kPale}},
+          {{"Motion not known", kNotMeasured.colour, true}, {kUnchangedKey, kPale}},
           [vectors, status](Index i) {
             if (!vectors.is_known(i)) return Paint{.key = 0};
             return status[i] == kChanged ? Paint{vectors[i].norm()} : Paint{.key = 1};
@@ -119,12 +122,12 @@ Layer motion_layer(const Columns& change, const ShownUnit& unit) {
 Layer status_layer(const Columns& change) {
   return {"Status",
           std::nullopt,
-          {{"Unchanged", kPale},
+          {{kUnchangedKey, kPale},
            {"Changed", kVermilion},
-           {"Not measured: unobserved", kNotMeasured.colour, true},
-           {"Not measured: sparse", kPurple, true},
-           {"Not measured: masked", kBlue, true},
-           {"Not measured: vegetation", kGreen, true}},
+           {"Not in the later scan", kNotMeasured.colour, true},
+           {"No clear surface", kPurple, true},
+           {"Left out", kBlue, true},
+           {"Plants", kGreen, true}},
           [status = change.get(keys::kStatus)](Index i) { return Paint{.key = status[i]}; },
           kVegetation};
 }

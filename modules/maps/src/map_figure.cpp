@@ -1,13 +1,16 @@
 #include "stillpoint/maps/map_figure.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <map>
-#include <numeric>
 #include <ranges>
 
 #include <fmt/format.h>
 
+#include "labels.hpp"
 #include "stillpoint/drawing/svg.hpp"
+#include "stillpoint/maps/legend.hpp"
+#include "stillpoint/stage/status.hpp"
 
 namespace stillpoint {
 namespace {
@@ -15,78 +18,99 @@ namespace {
 using Vector = Eigen::Vector2d;
 
 /// Of one strip of the picture: enough for the width of a printed page.
-constexpr double kPixelsAcross = 1300;
-constexpr double kPixelsDown = 850;
+constexpr double kPixelsAcross = 1100;
+constexpr double kPixelsDown = 780;
 constexpr int kMostStrips = 6;
-constexpr std::size_t kRegionsNumbered = 40;
+/// One region is numbered for this many pixels of a figure's width. More would cover the map.
+constexpr double kPixelsPerNumber = 19;
+constexpr double kMargin = 4;
+constexpr double kTickFont = 12;
 
-constexpr const char* kHalo = "font-weight='bold' stroke='#fff' stroke-width='3.5' paint-order='stroke'";
+/// The box around the surface on a map. No region lies outside it, however sparse the scan is there.
+Eigen::AlignedBox2d bounds_of(const Epoch& epoch, const Projection& projection) {
+  constexpr std::size_t kSample = 120'000;
+  Eigen::AlignedBox2d box = map_bounds(gather(epoch.points(), even_sample(epoch.size(), kSample)), projection, 0.25);
+  const std::span<const Index> regions = epoch.columns.get_or_empty(keys::kRegion);
+  // The first point of each run of one region, and one in each leaf.
+  for (const Index i : indices_where(regions.size(), [&](Index j) {
+         return regions[j] != 0 && (j % kLeafSize == 0 || regions[j - 1] != regions[j]);
+       }))
+    box.extend(projection(epoch.points()[i]).head<2>());
+  return box;
+}
 
-/// Where the number of each region goes, in cells: on the region if there is room, and else just above it.
-std::vector<std::pair<Index, Vector>> label_places(const Grid& grid, std::span<const Index> shown,
-                                                   std::span<const Index> regions, double letter) {
-  std::map<Index, std::vector<Vector>> cells_of;
-  for (std::size_t cell = 0; cell < shown.size(); ++cell) {
-    const Index region = shown[cell] == kNoIndex ? 0 : regions[shown[cell]];
-    if (region == 0) continue;
-    const std::size_t row = cell / grid.width;
-    cells_of[region].emplace_back(cell % grid.width, row);
-  }
-  std::vector<std::pair<Index, Vector>> places;
-  for (const auto& [region, cells] : cells_of | std::views::take(kRegionsNumbered)) {
-    const Vector centre = std::accumulate(cells.begin(), cells.end(), Vector(0, 0)) / cells.size();
-    Vector place = std::ranges::min(cells, {}, [&](const Vector& cell) { return (cell - centre).squaredNorm(); });
-    if (static_cast<double>(cells.size()) < 8 * letter * letter) place = cells.front() - Vector(0, 0.7 * letter);
-    // A number that finds no room near its region would mislead more than help.
-    for (const Vector& step : {Vector(0, 0), Vector(0.8, 0.3), Vector(-0.8, 0.3), Vector(0, 1.6)}) {
-      const Vector tried = place + letter * step;
-      const auto crowds = [&](const auto& other) {
-        return ((other.second - tried).array().abs() < letter * Eigen::Array2d(1.45, 1)).all();
-      };
-      if (std::ranges::any_of(places, crowds)) continue;
-      places.emplace_back(region, tried);
-      break;
+/// Where a cell holds several points, about one of them; but all of a leaf that is not the same throughout, so that no
+/// speck of change or of shadow is lost. `spacings` become those of the chosen points.
+std::vector<Index> enough_for(const Grid& grid, const Epoch& epoch, std::span<float> spacings) {
+  const std::span<const std::uint8_t> status = epoch.columns.get_or_empty(keys::kStatus);
+  std::vector<std::uint8_t> masks(spacings.size(), 0);
+  parallel_for(spacings.size(), [&](std::size_t leaf) {
+    if (!status.empty()) {
+      const auto codes =
+          status.subspan(leaf * kLeafSize).first(std::min<std::size_t>(kLeafSize, status.size() - leaf * kLeafSize));
+      if (std::ranges::count(codes, codes.front()) < std::ssize(codes)) return;
     }
-  }
-  return places;
+    const double per_cell = grid.cell * grid.cell / (spacings[leaf] * spacings[leaf]);
+    const unsigned stride = std::bit_floor(static_cast<unsigned>(std::fmin(std::fmax(per_cell, 1), 8)));
+    masks[leaf] = static_cast<std::uint8_t>(stride - 1);
+    spacings[leaf] *= std::sqrt(static_cast<float>(stride));
+  });
+  return indices_where(epoch.size(), [&](Index i) { return (i & masks[i / kLeafSize]) == 0; });
 }
 
-std::string draw_ramp(const Layer& layer, const std::string& id, double left, double top, double width) {
-  const Layer::Ramp& ramp = *layer.ramp;
-  std::string svg = fmt::format("<linearGradient id='{}-ramp'>", id);
-  for (int stop = 0; stop <= 8; ++stop)
-    svg += fmt::format("<stop offset='{}' stop-color='{}'/>", stop / 8.0, hex(ramp.at(stop / 8.0)));
-  svg +=
-      fmt::format("</linearGradient><rect x='{}' y='{}' width='{}' height='14' fill='url(#{}-ramp)' stroke='#444'/>\n",
-                  left, top + 18, width, id);
-  svg += svg_text(left, top + 12, layer.title, "start");
-  for (const double share : {0.0, 0.25, 0.5, 0.75, 1.0}) {
-    const char* beyond = share == 1 ? "≥ " : (share == 0 && ramp.diverging ? "≤ " : "");
-    svg += svg_text(left + share * width, top + 47, beyond + ramp.label(share), "middle", "font-size='12'");
-  }
-  return svg;
+/// Where a region lies on a map, in cells.
+struct Patch {
+  Eigen::AlignedBox2d bounds;
+  Vector sum = Vector::Zero();
+  double cells = 0;
+  /// The cells of its own that are nearest to its centre, and to a place on either side of that.
+  std::array<Vector, 3> spots{};
+  std::array<double, 3> misses{HUGE_VAL, HUGE_VAL, HUGE_VAL};
+};
+
+std::map<Index, Patch> patches_of(const Grid& grid, std::span<const Index> shown, std::span<const Index> regions) {
+  std::map<Index, Patch> patches;
+  if (regions.empty()) return patches;
+  const std::vector<Index> cells =
+      indices_where(shown.size(), [&](Index cell) { return shown[cell] != kNoIndex && regions[shown[cell]] != 0; });
+  const auto for_each = [&](const auto& visit) {
+    auto patch = patches.end();
+    for (const Index cell : cells) {
+      const Index region = regions[shown[cell]];
+      if (patch == patches.end() || patch->first != region) patch = patches.try_emplace(region).first;
+      const Index row = cell / grid.width;
+      visit(patch->second, Vector(cell - row * grid.width + 0.5, row + 0.5));
+    }
+  };
+  for_each([](Patch& patch, const Vector& cell) { patch.bounds.extend(cell), patch.sum += cell, ++patch.cells; });
+  for_each([](Patch& patch, const Vector& cell) {
+    const Vector sizes = patch.bounds.sizes();
+    const Vector aside = sizes.x() > sizes.y() ? Vector(sizes.x() / 6, 0) : Vector(0, sizes.y() / 6);
+    const Vector off_centre = cell - patch.sum / patch.cells;
+    const std::array misses{off_centre.squaredNorm(), (off_centre - aside).squaredNorm(),
+                            (off_centre + aside).squaredNorm()};
+    for (std::size_t k = 0; k < misses.size(); ++k) {
+      if (misses[k] < patch.misses[k]) patch.misses[k] = misses[k], patch.spots[k] = cell;
+    }
+  });
+  return patches;
 }
 
-/// Moves `top` below it.
-std::string draw_legend(const Layer& layer, const std::string& id, double left, double right, double& top) {
-  constexpr double kRampWidth = 240;
-  std::string svg = layer.ramp ? draw_ramp(layer, id, left, top, kRampWidth) : "";
-  double x = layer.ramp ? left + kRampWidth + 36 : left;
-  top += layer.ramp ? 18 : 0;
-  for (const Layer::Key& key : layer.keys) {
-    if (x > left && x + 24 + text_width(key.name) > right) x = left, top += layer.ramp ? 40 : 20;
-    svg += fmt::format("<rect x='{}' y='{}' width='18' height='14' fill='{}' stroke='#444'/>", x, top, hex(key.colour));
-    if (key.hatched)
-      svg += fmt::format("<path d='M{} {}m0 7l7-7m-6 14l14-14m-6 14l9-9' stroke='#555' stroke-width='2'/>", x, top);
-    svg += svg_text(x + 24, top + 12, key.name, "start");
-    x += 40 + text_width(key.name);
-  }
-  top += layer.ramp ? 36 : 22;
-  return svg;
+/// Round numbers of the ruler between two of the map's coordinates. Their values are such coordinates too.
+std::vector<Tick> ticks_of(const Ruler& ruler, double from, double to, double most) {
+  std::vector<Tick> ticks = round_ticks(std::min(ruler(from), ruler(to)), std::max(ruler(from), ruler(to)), most);
+  for (Tick& tick : ticks) tick.value = ruler.on_map(tick.value);
+  return ticks;
+}
+
+double widest(const std::vector<Tick>& ticks) {
+  double width = 0;
+  for (const Tick& tick : ticks) width = std::max(width, text_width(tick.label, kTickFont));
+  return width;
 }
 
 std::string draw_scale_bar(double right, double y, double pixels_per_unit, const std::string& unit) {
-  const double length = round_step(45 / pixels_per_unit);
+  const double length = round_step(32 / pixels_per_unit);
   const double left = right - length * pixels_per_unit;
   return fmt::format("<path class='scale-bar' d='M{:.1f} {}v-5v5H{}v-5' fill='none' stroke='#000' stroke-width='2'/>",
                      left, y, right) +
@@ -111,30 +135,29 @@ std::string draw_arrows(const std::string& path, const char* name) {
 
 }  // namespace
 
-MapSheet::MapSheet(Epoch& epoch, const Frame& frame, std::span<const Point> plants)
-    : epoch_(epoch),
-      metres_per_unit_(frame.metres_per_unit),
-      projection_(Projection::suiting(epoch.points(), epoch.normals, frame, main_change(epoch.columns))),
-      spacings_(leaf_spacings(epoch)) {
-  Eigen::AlignedBox2d box = map_bounds(epoch.points(), projection_, 0.25);
-  // No region may lie off the map, however sparse the scan is there.
-  const auto regions =
-      epoch.columns.contains(keys::kRegion) ? epoch.columns.get(keys::kRegion) : std::span<const Index>();
-  for (Index i = 0; i < regions.size(); i += 3) {
-    if (regions[i] != 0) box.extend(projection_(epoch.points()[i]).head<2>());
-  }
+MapSheet::MapSheet(const Epoch& epoch, std::vector<float> spacings, View view, std::span<const Point> plants,
+                   double detail)
+    : epoch_(epoch), view_(std::move(view)), spacings_(std::move(spacings)) {
+  Eigen::AlignedBox2d box = bounds_of(epoch, projection());
   const Vector margin = Vector::Constant(std::max(0.01 * box.sizes().minCoeff(), 2 * epoch.scale().spacing));
   box = {box.min() - margin, box.max() + margin};
   strips_ = static_cast<int>(std::clamp<double>(std::sqrt(box.sizes().x() / box.sizes().y() / 1.1), 1, kMostStrips));
-  grid_ = Grid::covering(box, std::max({box.sizes().x() / (kPixelsAcross * strips_),
-                                        box.sizes().y() * strips_ / kPixelsDown, epoch.scale().spacing / 4}));
-  shown_ = rasterise(epoch, spacings_, projection_, grid_);
-  has_plants_ = cells_near(plants, epoch.scale().spacing, projection_, grid_);
+  grid_ =
+      Grid::covering(box, std::max({box.sizes().x() / (detail * kPixelsAcross * strips_),
+                                    box.sizes().y() * strips_ / (detail * kPixelsDown), epoch.scale().spacing / 4}));
+  std::vector<float> apart = spacings_;
+  const std::vector<Index> chosen = enough_for(grid_, epoch, apart);
+  shown_ = rasterise(epoch, apart, projection(), grid_, chosen);
+  has_plants_ = cells_near(plants, epoch.scale().spacing, projection(), grid_);
+}
+
+Point MapSheet::facing(Index point) const {
+  if (epoch_.normals.empty() || std::isnan(epoch_.normals[point].x())) return Point::UnitZ();
+  return projection().turned(epoch_.normals[point], epoch_.points()[point]);
 }
 
 float MapSheet::light(Index point) const {
-  if (epoch_.normals.empty() || epoch_.normals[point].hasNaN()) return 0.7F;
-  const Point normal = projection_.turned(epoch_.normals[point], epoch_.points()[point]);
+  const Point normal = facing(point);
   return std::max(0.0F, std::copysign(0.42F, normal.z()) * (normal.y() - normal.x()) + 0.8F * std::abs(normal.z()));
 }
 
@@ -167,7 +190,9 @@ Picture MapSheet::paint(const Layer& layer, std::span<const Index> regions, int 
           // Just outside a region, so that a small one keeps its colour.
           for (const Index next : {point_at(column - 1, row), point_at(column + 1, row), point_at(column, row - 1),
                                    point_at(column, row + 1)}) {
-            if (next != kNoIndex && regions[next] > regions[point] && !hatched) code = Layer::kInk;
+            if (next == kNoIndex || regions[next] <= regions[point] || hatched) continue;
+            // Regions that are seen edge-on lie over each other, and would be all outline.
+            if (regions[point] == 0 || std::abs(facing(point).z()) > 0.5F) code = Layer::kInk;
           }
         }
       },
@@ -175,86 +200,163 @@ Picture MapSheet::paint(const Layer& layer, std::span<const Index> regions, int 
   return picture;
 }
 
-std::string MapSheet::trace(const Arrows& arrows, double zoom) const {
-  std::string path;
-  const int pitch = std::max(1, static_cast<int>(std::lround(Arrows::kPitch / zoom)));
-  for (int row = pitch / 2; row < grid_.height; row += pitch) {
-    for (int column = pitch / 2; column < grid_.width; column += pitch) {
-      const Index point = shown_[static_cast<std::size_t>(row) * grid_.width + column];
-      if (point == kNoIndex) continue;
-      if (const std::optional<Vector> arrow = arrows.of(point, projection_.axes_at(epoch_.points()[point])))
-        path += trace_arrow(zoom * Vector(column + 0.5, row + 0.5), *arrow);
+/// One map at one width. Lengths are in pixels.
+class MapSheet::Drawing {
+ public:
+  Drawing(const MapSheet& sheet, const Overlay& overlay, const std::map<Index, Patch>& patches, double width)
+      : sheet_(sheet), grid_(sheet.grid_), overlay_(overlay), patches_(patches), width_(width) {
+    // The numbers at the left take room from the map, whose size decides how many digits they have.
+    for (int round = 0; round < 2; ++round) {
+      const double tallest = width > kNarrowFigure ? 0.72 * width : 1.3 * width;
+      zoom_ =
+          std::min((width - left_ - kMargin) * sheet.strips_ / grid_.width, tallest / (grid_.height * sheet.strips_));
+      strip_ = zoom_ * Vector(static_cast<double>(grid_.width) / sheet.strips_, grid_.height);
+      if (round == 0) left_ = widest(ticks_up()) + 10;
     }
   }
-  return path;
-}
+
+  /// `picture` is the id of the image.
+  [[nodiscard]] std::string svg(const Layer& layer, const std::string& picture) const {
+    const double metres = sheet_.epoch_.scale().metres_per_unit;
+    const auto axis_label = [&](int axis) {
+      return fmt::format("{} ({})", sheet_.view_.rulers[axis].name, unit_name(metres));
+    };
+    const std::string arrows = trace_arrows();
+    std::string body = svg_text(kMargin, 14, axis_label(1), "start");
+    double top = 26;
+    for (int part = 0; part < sheet_.strips_; ++part, top += strip_.y() + 28)
+      body += draw_strip(part, top, picture, arrows) + draw_ticks(part, top);
+    body += svg_text(left_, top + 8, axis_label(0), "start");
+    body += draw_scale_bar(std::max(left_ + strip_.x(), kNarrowFigure - kMargin), top + 8, zoom_ / grid_.cell,
+                           unit_name(metres));
+    top += 20;
+    body += draw_legend(layer, picture, width_, top);
+    if (!arrows.empty()) {
+      body += draw_arrows(trace_arrow({kMargin, top + 8}, {Arrows::kKeyPixels, 0}), "arrow-key");
+      const ShownUnit shown = ShownUnit::suiting(*overlay_.arrows->key(), metres);
+      body += svg_text(kMargin + Arrows::kKeyPixels + 8, top + 12,
+                       fmt::format("Motion of {:.3g} {} in the plane of the map",
+                                   *overlay_.arrows->key() * shown.factor, shown.name),
+                       "start");
+      top += 20;
+    }
+    return svg_document(width_, top, layer.title, body);
+  }
+
+ private:
+  /// On the whole map, before it is cut into strips.
+  [[nodiscard]] Vector place_of(const Point& point) const {
+    return zoom_ * grid_.place(sheet_.projection()(point).head<2>());
+  }
+
+  [[nodiscard]] std::vector<Tick> ticks_up() const {
+    return ticks_of(sheet_.view_.rulers[1], grid_.corner.y() - grid_.height * grid_.cell, grid_.corner.y(),
+                    strip_.y() / 24);
+  }
+
+  /// The data of an SVG path. Empty if no arrow shows.
+  [[nodiscard]] std::string trace_arrows() const {
+    std::string path;
+    const int pitch = std::max(1, static_cast<int>(std::lround(Arrows::kPitch / zoom_)));
+    for (int row = pitch / 2; overlay_.arrows && row < grid_.height; row += pitch) {
+      for (int column = pitch / 2; column < grid_.width; column += pitch) {
+        const Index point = sheet_.shown_[static_cast<std::size_t>(row) * grid_.width + column];
+        if (point == kNoIndex) continue;
+        if (const std::optional<Vector> arrow =
+                overlay_.arrows->of(point, sheet_.projection().axes_at(sheet_.epoch_.points()[point])))
+          path += trace_arrow(zoom_ * Vector(column + 0.5, row + 0.5), *arrow);
+      }
+    }
+    return path;
+  }
+
+  /// Those that lie in that part of the whole map.
+  [[nodiscard]] std::vector<Label> labels_in(const Eigen::AlignedBox2d& part) const {
+    constexpr double kRoomForNumber = 1000;
+    std::vector<Label> labels;
+    for (const auto& [region, patch] : patches_ | std::views::take(std::lround(width_ / kPixelsPerNumber))) {
+      labels.push_back(
+          {std::to_string(region),
+           overlay_.struck.contains(region) ? "class='region' text-decoration='line-through'" : "class='region'",
+           {zoom_ * patch.spots[0], zoom_ * patch.spots[1], zoom_ * patch.spots[2]},
+           {zoom_ * patch.bounds.min(), zoom_ * patch.bounds.max()},
+           patch.cells * zoom_ * zoom_ > kRoomForNumber});
+    }
+    for (const Overlay::Line& line : overlay_.lines) {
+      const Vector start = place_of(line.start).cwiseMax(0).cwiseMin(zoom_ * Vector(grid_.width - 1, grid_.height - 1));
+      // Before all numbers but those of the sections' own regions.
+      labels.insert(labels.begin() + std::min(std::ssize(labels), std::ssize(overlay_.lines)),
+                    {line.name, "font-style='italic'", {start}, Eigen::AlignedBox2d(start), true});
+    }
+    std::erase_if(labels, [&](const Label& label) { return !part.contains(label.places.front()); });
+    return labels;
+  }
+
+  /// Its frame tells a script which of the grid's cells it shows: the first column, and how many columns and rows.
+  [[nodiscard]] std::string draw_strip(int part, double top, const std::string& picture,
+                                       const std::string& arrows) const {
+    const Vector corner(part * strip_.x(), 0);
+    std::string map = fmt::format("<use href='#{}' transform='scale({:.6f})'/>", picture, zoom_);
+    for (const Overlay::Line& line : overlay_.lines) {
+      const Vector start = place_of(line.start);
+      const Vector end = place_of(line.end);
+      map += fmt::format("<path d='M{:.1f} {:.1f}L{:.1f} {:.1f}' stroke='#000' stroke-dasharray='6 4'/>", start.x(),
+                         start.y(), end.x(), end.y());
+    }
+    if (!arrows.empty()) map += draw_arrows(arrows, "arrows");
+    const Eigen::AlignedBox2d frame(corner, corner + strip_);
+    return fmt::format(
+        "<svg x='{0:.1f}' y='{1:.1f}' width='{2:.1f}' height='{3:.1f}' viewBox='{4:.1f} 0 {2:.1f} {3:.1f}'>{5}</svg>"
+        "<g transform='translate({6:.1f} {1:.1f})'>{7}</g>"
+        "<rect class='frame' x='{0:.1f}' y='{1:.1f}' width='{2:.1f}' height='{3:.1f}' fill='none' stroke='#444' "
+        "data-cells='{8:.1f} {9:.1f} {10}'/>\n",
+        left_, top, strip_.x(), strip_.y(), corner.x(), map, left_ - corner.x(), draw_labels(labels_in(frame), frame),
+        corner.x() / zoom_, strip_.x() / zoom_, grid_.height);
+  }
+
+  [[nodiscard]] std::string draw_ticks(int part, double top) const {
+    const double per_pixel = grid_.cell / zoom_;
+    const double west = grid_.corner.x() + part * strip_.x() * per_pixel;
+    const auto across = [&](double pitch) {
+      return ticks_of(sheet_.view_.rulers[0], west, west + strip_.x() * per_pixel, strip_.x() / pitch);
+    };
+    const double bottom = top + strip_.y();
+    std::string svg;
+    for (const Tick& tick : across(std::max(44.0, widest(across(44)) + 10))) {
+      const double x = left_ + (tick.value - west) / per_pixel;
+      const double half = text_width(tick.label, kTickFont) / 2;
+      svg += fmt::format("<path d='M{:.1f} {:.1f}v4' stroke='#444'/>", x, bottom);
+      if (x > half && x + half < width_)
+        svg += svg_text(x, bottom + 18, tick.label, "middle", "class='across' font-size='12'");
+    }
+    for (const Tick& tick : ticks_up()) {
+      const double y = top + (grid_.corner.y() - tick.value) / per_pixel;
+      svg += fmt::format("<path d='M{:.1f} {:.1f}h-4' stroke='#444'/>", left_, y);
+      svg += svg_text(left_ - 6, std::min(y + 4, bottom + 2), tick.label, "end", "class='up' font-size='12'");
+    }
+    return svg;
+  }
+
+  const MapSheet& sheet_;
+  const Grid& grid_;
+  const Overlay& overlay_;
+  const std::map<Index, Patch>& patches_;
+  double width_;
+  double left_ = 0;
+  /// Pixels per cell.
+  double zoom_ = 1;
+  Vector strip_;
+};
 
 std::string MapSheet::svg(const Layer& layer, const std::string& id, const Overlay& overlay, bool small) const {
-  const double width = small ? 520 : 900;
-  const double strip_cells = static_cast<double>(grid_.width) / strips_;
-  const double left = projection_.kind() == Projection::Kind::kPlan ? 92 : 64;
-  const double zoom = std::min((width - left - 16) / strip_cells, 0.72 * width / (grid_.height * strips_));
-  const Vector strip = zoom * Vector(strip_cells, grid_.height);
-
-  std::string map =
-      fmt::format("<image width='{:.1f}' height='{:.1f}' preserveAspectRatio='none' href='{}'/>\n", zoom * grid_.width,
-                  strip.y(), paint(layer, overlay.regions, small && grid_.width > 700 ? 2 : 1).data_url());
-  for (const Overlay::Line& line : overlay.lines) {
-    const Vector start = zoom * grid_.place(projection_(line.start).head<2>());
-    const Vector end = zoom * grid_.place(projection_(line.end).head<2>());
-    map += fmt::format("<path d='M{:.1f} {:.1f}L{:.1f} {:.1f}' stroke='#000' stroke-dasharray='6 4'/>", start.x(),
-                       start.y(), end.x(), end.y());
-    map += svg_text(std::clamp(start.x() - 7, 7.0, zoom * grid_.width - 7),
-                    std::clamp(start.y() + 4, 13.0, std::max(13.0, strip.y() - 3)), line.name, "middle",
-                    fmt::format("font-style='italic' {}", kHalo));
-  }
-  const std::string arrows = overlay.arrows ? trace(*overlay.arrows, zoom) : "";
-  if (!arrows.empty()) map += draw_arrows(arrows, "arrows");
-  if (!overlay.regions.empty()) {
-    for (const auto& [region, place] : label_places(grid_, shown_, overlay.regions, 14 / zoom)) {
-      map += svg_text(std::max(zoom * place.x(), 9.0), std::max(zoom * place.y() + 5, 13.0), std::to_string(region),
-                      "middle", fmt::format("class='region' font-size='15' {}", kHalo));
-    }
-  }
-
-  std::string body = fmt::format("<defs><g id='{}'>{}</g></defs>\n", id, map);
-  double top = 8;
-  for (int part = 0; part < strips_; ++part, top += strip.y() + 26) {
-    body += fmt::format(
-        "<svg x='{0}' y='{1:.1f}' width='{2:.1f}' height='{3:.1f}' viewBox='{4:.1f} 0 {2:.1f} {3:.1f}'><use "
-        "href='#{5}'/></svg>"
-        "<rect class='frame' x='{0}' y='{1:.1f}' width='{2:.1f}' height='{3:.1f}' fill='none' stroke='#444'/>\n",
-        left, top, strip.x(), strip.y(), part * strip.x(), id);
-    const double west = grid_.corner.x() + part * strip_cells * grid_.cell;
-    for (const Tick& tick : round_ticks(west, west + strip_cells * grid_.cell, strip.x() / 80)) {
-      const double x = left + (tick.value - west) / grid_.cell * zoom;
-      body += fmt::format("<path d='M{:.1f} {:.1f}v4' stroke='#444'/>", x, top + strip.y());
-      body += svg_text(x, top + strip.y() + 17, tick.label, "middle", "font-size='12'");
-    }
-    for (const Tick& tick :
-         round_ticks(grid_.corner.y() - grid_.height * grid_.cell, grid_.corner.y(), strip.y() / 40)) {
-      const double y = top + (grid_.corner.y() - tick.value) / grid_.cell * zoom;
-      body += fmt::format("<path d='M{} {:.1f}h-4' stroke='#444'/>", left, y);
-      body += svg_text(left - 6, y + 4, tick.label, "end", "font-size='12'");
-    }
-  }
-  const std::string unit = unit_name(metres_per_unit_);
-  const auto axis_label = [&](int axis) { return fmt::format("{} ({})", projection_.axis_name(axis), unit); };
-  body += svg_text(-std::max((top - 18) / 2, 48.0), 14, axis_label(1), "middle", "transform='rotate(-90)'");
-  body += svg_text(left, top + 10, axis_label(0), "start");
-  body += draw_scale_bar(left + std::max(strip.x(), 330.0), top + 10, zoom / grid_.cell, unit);
-  top += 24;
-  body += draw_legend(layer, id, left, width, top);
-  if (!arrows.empty()) {
-    body += draw_arrows(trace_arrow({left, top + 8}, {Arrows::kKeyPixels, 0}), "arrow-key");
-    const ShownUnit shown = ShownUnit::suiting(*overlay.arrows->key(), metres_per_unit_);
-    body += svg_text(
-        left + Arrows::kKeyPixels + 8, top + 12,
-        fmt::format("Motion of {:.3g} {} in the plane of the map", *overlay.arrows->key() * shown.factor, shown.name),
-        "start");
-    top += 20;
-  }
-  return svg_document(width, top, layer.title, body);
+  const std::string picture = id + "-picture";
+  const std::map<Index, Patch> patches = patches_of(grid_, shown_, overlay.regions);
+  const auto draw = [&](double width) { return Drawing(*this, overlay, patches, width).svg(layer, picture); };
+  return fmt::format(
+      "<svg class='shared' aria-hidden='true'><defs><image id='{}' width='{}' height='{}' preserveAspectRatio='none' "
+      "href='{}'/></defs></svg>\n{}",
+      picture, grid_.width, grid_.height, paint(layer, overlay.regions, small && grid_.width > 700 ? 2 : 1).data_url(),
+      small ? fmt::format("<div class='narrow'>{}</div>\n", draw(kNarrowFigure)) : for_page(draw));
 }
 
 }  // namespace stillpoint

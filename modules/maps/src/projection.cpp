@@ -127,12 +127,14 @@ std::string Projection::description() const {
   }
   const Point view = -axes_.row(2);
   if (view.z() > kGround) return "Seen from below, with north (+y) down.";
-  if (kind_ == Kind::kElevation) return fmt::format("Seen face-on, looking {}.", bearing(view));
+  if (kind_ == Kind::kElevation) return fmt::format("Seen from the side, looking {}.", bearing(view));
   return fmt::format("Seen face-on, looking {} and {:.0f}° {}.", bearing(view),
                      std::asin(std::abs(view.z())) / kRadiansPerDegree, view.z() < 0 ? "down" : "up");
 }
 
 bool Projection::is_upright_tube() const { return tube_ && tube_->is_upright(); }
+
+bool Projection::is_seen_from_inside() const { return tube_ && tube_->seen_from_inside(); }
 
 const char* Projection::axis_name(int axis) const {
   if (kind_ == Kind::kPlan) return axis == 0 ? "x" : "y";

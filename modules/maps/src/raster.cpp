@@ -118,7 +118,7 @@ std::vector<Index> rasterise(const Epoch& epoch, std::span<const float> spacings
     const bool stray = has(i, kSparse) || std::isnan(facing);
     return Splat{Eigen::Vector3d(place.x(), place.y(), on_map.z() / grid.cell).cast<float>(),
                  (stray ? 0.5F : kReach) * spacings[i / kLeafSize] / static_cast<float>(grid.cell),
-                 stray ? 1U : (facing < -0.2F ? 2U : 3U), i};
+                 stray ? 1U : (facing < -0.2F && !projection.shows_backs() ? 2U : 3U), i};
   };
 
   // Each task draws a band of rows, and passes over the runs of points that do not reach it.

@@ -31,10 +31,11 @@ bool is_within_reach(const Epoch& reference, std::span<const Point> probes) {
   return static_cast<double>(missing) < (1 - kLeastOverlap) * static_cast<double>(nearest.size());
 }
 
-void mark(const RigidBodyFinder& finder, const RigidBody& body, Epoch& reference, ColumnKey<std::uint8_t> key) {
+void mark(const RigidBodyFinder& finder, const RigidBody& body, Epoch& reference, ColumnKey<std::uint8_t> key,
+          MatchClass marked = kStable) {
   const std::vector<MatchClass> classes = finder.classes_on_reference(body);
   const std::span<std::uint8_t> flags = reference.columns.add(key, classes.size());
-  parallel_for(classes.size(), [&](std::size_t i) { flags[i] = classes[i] == kStable ? 1 : 0; });
+  parallel_for(classes.size(), [&](std::size_t i) { flags[i] = classes[i] == marked ? 1 : 0; });
 }
 
 }  // namespace
@@ -72,6 +73,7 @@ PoseEvidence gather_evidence(Survey& survey) {
   if (const auto& second = evidence.rival ? evidence.rival : evidence.fits_as_given)
     mark(finder, *second, reference, keys::kSecondBody);
   mark(finder, body, reference, keys::kStable);
+  if (evidence.is_fitted() && !body.is_substantial()) mark(finder, body, reference, keys::kMisfit, kDeformed);
   finder.forget();
   return evidence;
 }

@@ -67,13 +67,15 @@ std::vector<Index> measured_stable_ground(const Epoch& reference, bool held_out)
   });
 }
 
-bool RigidBody::is_substantial() const {
+double RigidBody::least_share() const {
   // A few patches agree with some pose by chance, whatever share of a small scan they are. So does a good part of any
   // surface, under a wide allowance for errors.
   const bool few = share * static_cast<double>(classes.size()) < kFewestStableProbes;
   const bool is_sharp = has_peak() && (has_given_allowance || correlated <= sharp_allowance());
-  return stable_share() >= (is_sharp && !few ? kLeastStable : kLeastStableIfDoubtful) && free.count() <= 3;
+  return is_sharp && !few ? kLeastStable : kLeastStableIfDoubtful;
 }
+
+bool RigidBody::is_substantial() const { return stable_share() >= least_share() && free.count() <= 3; }
 
 double RigidBody::judged_share() const {
   const auto judged = std::ssize(classes) - std::ranges::count(classes, kUnreliable);

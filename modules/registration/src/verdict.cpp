@@ -15,9 +15,6 @@ using namespace method::verdict;
 
 using Kind = Verdict::Kind;
 
-constexpr const char* kNameAnArea =
-    "Name ground that stood still with --stable AREA, or use --no-align if the scans are already in one frame.";
-
 std::vector<double> numbers(const auto& matrix) {
   const auto flat = matrix.template reshaped<Eigen::RowMajor>().eval();
   return {flat.begin(), flat.end()};
@@ -38,9 +35,10 @@ class Judge {
       refuse("The scans show no common surface, since " + evidence_.lack_of_current_surface);
     } else if (!evidence_.overlaps) {
       refuse(
-          fmt::format("The scans do not overlap. Check that they show the same place, in the same unit; if they start "
-                      "far apart, {}.",
-                      evidence_.solution ? "give the pipeline a `pose` to start from" : "leave out --no-align"));
+          fmt::format("The scans do not overlap. Check that they show the same place, in the same unit. If they start "
+                      "far apart, they need {}.",
+                      evidence_.solution ? "a rough alignment to start from (the stage `pose`)"
+                                         : "to be aligned (leave out --no-align)"));
     } else if (evidence_.is_fitted()) {
       judge_fit();
     } else {
@@ -69,6 +67,43 @@ class Judge {
   /// Of what was judged for the first body.
   [[nodiscard]] double percent(const RigidBody& body) const { return 100 * body.share / body_.judged_share(); }
 
+  /// Options stand in brackets, which a report leaves out. Whoever has named firm ground is not told to do so.
+  [[nodiscard]] std::string advice() const {
+    return fmt::format("{}. Scans that are already in one frame can be compared as they lie (--no-align).",
+                       evidence_.anchored ? "That ground is not enough as it is: leave out the parts that the report's "
+                                            "map shows not to fit, and add firm ones around the site"
+                                          : "Name ground that is known to have stood still (--stable AREA)");
+  }
+
+  /// Why a body is not substantial, and what would have been enough.
+  [[nodiscard]] std::string on_too_little() {
+    const double least = body_.least_share();
+    if (body_.stable_share() >= least) {
+      return fmt::format("The ground that stood still has too little shape to fix an alignment: it cannot show {}. {}",
+                         fmt::join(body_.free.names(), ", "), advice());
+    }
+    verdict_.figures.record("least_stable_share", least);
+    // The map of stable ground keeps the rims that the share leaves out, if little else would be left.
+    const double fitting = 100 * static_cast<double>(std::ranges::count(body_.classes, kStable)) /
+                           (body_.judged_share() * static_cast<double>(body_.classes.size()));
+    const char* whole = evidence_.anchored ? "the ground that was named or last found stable" : "the common surface";
+    const bool is_close = percent(body_) < 9.95 || percent(body_) > 100 * least - 1;
+    const std::string clear = fmt::format("{:.{}f} %", percent(body_), is_close ? 1 : 0);
+    const std::string found =
+        fitting >= percent(body_) + 1
+            ? fmt::format("{:.0f} % of {} fits one alignment, but only {} lies clear of all change", fitting, whole,
+                          clear)
+            : fmt::format("only {} of {} fits any one alignment", clear, whole);
+    return fmt::format("Too little stood still: {}. {:.0f} % would have been enough{}. {}{}", found, 100 * least,
+                       least > kLeastStable
+                           ? fmt::format(", or {:.0f} % if that were ample ground with a sharp fit", 100 * kLeastStable)
+                           : "",
+                       advice(),
+                       body_.correlated > body_.noise && !body_.has_given_allowance
+                           ? " Single sweeps from a vehicle need an allowance for its motion (--moving-platform)."
+                           : "");
+  }
+
   void remark_on_offset(const RigidBody& nearby) {
     const double misfit = nearby.misfit_under(Pose::Identity());
     if (!nearby.solution.converged || nearby.stable_share() <= 0.5 || misfit <= nearby.deviation()) return;
@@ -83,40 +118,36 @@ class Judge {
       verdict_.figures.record("suspected_warp", warp->names);
       return refuse(
           fmt::format("The current scan seems to have {}: {:.0f} % of the surface fits with that, and not without. If "
-                      "the survey is at fault, give --correct {}. A real movement of that shape looks the same. {}",
-                      warp->sizes, 100 * warp->share, warp->names, kNameAnArea),
+                      "the survey is at fault, that can be corrected (--correct {}). A real movement of that shape "
+                      "looks the same. {}",
+                      warp->sizes, 100 * warp->share, warp->names, advice()),
           Kind::kAmbiguous);
     }
     if (std::ranges::count(body_.classes, kStable) < kFewestStablePoints) {
       return refuse(
-          fmt::format("Too little stood still: under {} points fit any one rigid pose, which so few do by chance. {}",
-                      kFewestStablePoints, kNameAnArea));
+          fmt::format("Too little stood still: under {} points fit any one alignment, which so few do by chance. {}",
+                      kFewestStablePoints, advice()));
     }
     if (body_.noise > kMostNoise * body_.basis.radius) {
-      return refuse(fmt::format(
-          "The scans show no common surface: their points scatter by {}, as in fog or rain, and that fits any pose.",
-          readable(body_.noise)));
+      return refuse(
+          fmt::format("The scans show no common surface: their points scatter by {}, as in fog or rain, and that fits "
+                      "any alignment.",
+                      readable(body_.noise)));
     }
-    if (!body_.is_substantial()) {
-      return refuse(fmt::format(
-          "Too little stood still: only {:.0f} % of {} fits any one rigid pose and lies clear of all change. {}{}",
-          percent(body_), evidence_.anchored ? "the ground that was named or last found stable" : "the common surface",
-          kNameAnArea,
-          body_.correlated > body_.noise ? " For single sweeps from a vehicle, give --moving-platform." : ""));
-    }
+    if (!body_.is_substantial()) return refuse(on_too_little());
     if (!evidence_.solution->converged) {
       const std::string& why = evidence_.solution->termination;
       return refuse(
           why.empty()
               ? "The registration stage does not say that it converged."
-              : fmt::format("The registration did not converge: {}. Raise that limit with --set, or start closer.",
-                            why));
+              : fmt::format("The registration did not converge: {}. Raise that limit (--set), or start closer.", why));
     }
     if (const std::optional<Eigen::Vector3d>& direction = evidence_.contested_direction) {
-      return refuse(fmt::format("The pose along ({:.2f}) rests on a few faces, and most of those moved against the "
-                                "others: which of them stood still cannot be told. {}",
-                                fmt::join(numbers(*direction), ", "), kNameAnArea),
-                    Kind::kAmbiguous);
+      return refuse(
+          fmt::format("The alignment along ({:.2f}) rests on a few faces, and most of those moved against the "
+                      "others: which of them stood still cannot be told. {}",
+                      fmt::join(numbers(*direction), ", "), advice()),
+          Kind::kAmbiguous);
     }
     if (evidence_.rival) weigh_rival(*evidence_.rival);
     if (evidence_.fits_as_given && verdict_.trusted() &&
@@ -126,7 +157,7 @@ class Judge {
       refuse(fmt::format(
                  "{:.1f} % of the surface, around {}, fits where the files put it, while the largest rigid part is {} "
                  "off there. Either could be the one that stood still. {}",
-                 percent(part), place(part), readable(body_.misfit_under(part.solution.motion)), kNameAnArea),
+                 percent(part), place(part), readable(body_.misfit_under(part.solution.motion)), advice()),
              Kind::kAmbiguous);
     }
     // Over the whole overlap: a tilt hardly shows on a small stable area.
@@ -134,17 +165,18 @@ class Judge {
     if (verdict_.trusted() && evidence_.fits_better_elsewhere) {
       refuse(
           "The surface repeats, and more of the scans would fit if one were shifted by a step of that pattern. Give "
-          "the pipeline a `pose` to start from, or crop both scans to the same outline.",
+          "a rough alignment to start from (the stage `pose`), or crop both scans to the same outline.",
           Kind::kAmbiguous);
     }
     if (verdict_.trusted() && misfit > kSamePose * body_.deviation()) {
-      refuse(
-          fmt::format("The pose lies {} off the ground that stood still, where the noise is {}: what moved has dragged "
-                      "it. Use the default pipeline, which aligns on stable ground alone.",
-                      readable(misfit), readable(body_.deviation())));
+      refuse(fmt::format(
+          "The alignment lies {} off the ground that stood still, where the noise is {}: what moved has dragged "
+          "it. Use the default pipeline, which aligns on stable ground alone.",
+          readable(misfit), readable(body_.deviation())));
     } else if (verdict_.trusted() && misfit > body_.deviation()) {
       verdict_.reasons.push_back(
-          fmt::format("The pose lies {} off the ground that stood still. That widens lod95, which may then hide a "
+          fmt::format("The alignment lies {} off the ground that stood still. That widens the level of detection, "
+                      "which may then hide a "
                       "change of several times that size. The default pipeline aligns on stable ground alone.",
                       readable(misfit)));
     }
@@ -163,7 +195,7 @@ class Judge {
     const bool rival_by_size =
         rival.share > kRivalSize * body_.share && first_from_start > kMuchCloser * second_from_start;
     if (rival_by_size || second_from_start < kMuchCloser * first_from_start) {
-      refuse(fmt::format("{} Either could be the one that stood still. {}", parts, kNameAnArea), Kind::kAmbiguous);
+      refuse(fmt::format("{} Either could be the one that stood still. {}", parts, advice()), Kind::kAmbiguous);
     } else {
       verdict_.reasons.push_back(parts + " The first was taken to have stood still; --stable AREA overrules that.");
     }

@@ -5,7 +5,7 @@
 #include <fmt/format.h>
 
 #include "stillpoint/core/length.hpp"
-#include "stillpoint/core/text.hpp"
+#include "stillpoint/report/amounts.hpp"
 
 namespace stillpoint {
 namespace {
@@ -40,6 +40,10 @@ double length_of_unit(const Json& record, const char* key) {
   return is_length_unit(unit) ? metres_in(unit) : Length::parse(unit).value();
 }
 
+bool is_rejected(const Json& record) {
+  return record.at("verdict") == "refused" || record.at("verdict") == "ambiguous";
+}
+
 std::string what_could_be_found(const Json& record) {
   const double metres = length_of_unit(record);
   const Json& counts = record.at("status");
@@ -50,20 +54,23 @@ std::string what_could_be_found(const Json& record) {
   if (found.is_null()) {
     if (!record.contains("median_lod95")) return "";
     return fmt::format(
-        "This pipeline does not measure what it would have found. It measured {:.0f} % of the site, where a change of "
-        "under "
-        "about {} cannot be told from noise.",
+        "It is not known how small a change would have been found. On the {:.0f} % of the site that was measured, one "
+        "of "
+        "under about {} cannot be told from noise.",
         measured, readable_length(metres * record["median_lod95"].get<double>()));
   }
   if (!found.contains("small"))
     return "The measured surface is so broken that hardly any change would have been found.";
-  const auto patch = [&](const Json& size) {
-    return fmt::format("{} over {} m²", readable_length(metres * size.at("displacement").get<double>()),
-                       readable_number(metres * metres * size.at("area").get<double>()));
+  const auto height = [&](const char* size) {
+    return readable_length(metres * found[size].at("displacement").get<double>());
   };
-  return fmt::format("On {:.0f} % of the site, this run would have found a change of {}, or of {}.",
-                     measured * found.at("share_of_measured").get<double>(), patch(found["small"]),
-                     patch(found["large"]));
+  const auto patch = [&](const char* size) {
+    return fmt::format("{} over {}", height(size),
+                       area_in_words(metres * metres * found[size].at("area").get<double>()));
+  };
+  return fmt::format("On {:.0f} % of the site, this run would have found a change of {}{}. Less may have gone unseen.",
+                     measured * found.at("share_of_measured").get<double>(), patch("small"),
+                     height("large") == height("small") ? "" : ", or of " + patch("large"));
 }
 
 std::string shift_of_whole_scene(const Json& record) {

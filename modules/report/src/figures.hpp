@@ -3,19 +3,26 @@
 #include <span>
 #include <vector>
 
-#include "stillpoint/maps/map_figure.hpp"
+#include "changes.hpp"
 #include "stillpoint/maps/section.hpp"
 
 namespace stillpoint {
 
-/// How the values between `-range` and `range` are spread, on stable ground or else off it.
-Chart histogram(std::span<const float> values, std::span<const std::uint8_t> stable, bool on_stable_ground,
-                double range, const ShownUnit& unit, const std::string& quantity);
+/// How the reference's displacements between `-range` and `range` are spread, on stable ground or else off it.
+Chart histogram(const Epoch& reference, bool on_stable_ground, double range, const std::string& quantity);
 
-/// Through the heart of a region and along its longer side on the map, at right angles to the surface.
-Cut cut_through(const Epoch& reference, Index region, const MapSheet& sheet);
+/// That of the stable ground, over five of its deviations, for a page. Empty if none of it was measured.
+std::string residual_histogram(const Epoch& reference, const std::string& quantity);
 
-/// Along the normal, from each reference point to the nearest current one. NaN where that lies off to the side.
-std::vector<float> remaining_gaps(const Survey& survey, std::span<const float> spacings);
+/// Through the heart of a region and along its length, at right angles to the surface.
+struct RegionSection {
+  /// `range` is that of the map's colours.
+  RegionSection(const Survey& survey, const Change& change, const MapSheet& sheet, double range);
+
+  Point start;
+  Point end;
+  /// The surface before and after, and the displacement.
+  std::array<Chart, 2> charts;
+};
 
 }  // namespace stillpoint

@@ -1,5 +1,6 @@
 #include "stillpoint/report/page.hpp"
 
+#include <boost/algorithm/string/replace.hpp>
 #include <inja/inja.hpp>
 
 #include "stillpoint/core/installation.hpp"
@@ -9,7 +10,7 @@ namespace stillpoint {
 namespace {
 
 void escape_all(nlohmann::json& value) {
-  if (value.is_string()) value = escaped(value.get<std::string>());
+  if (value.is_string()) value = boost::replace_all_copy(escaped(value.get<std::string>()), " %", "\u00a0%");
   if (!value.is_structured()) return;
   for (nlohmann::json& item : value) escape_all(item);
 }

@@ -1,12 +1,16 @@
 #include "stillpoint/report/report.hpp"
 
+#include <ranges>
+
 #include <fmt/format.h>
 
 #include "figures.hpp"
 #include "space_view.hpp"
-#include "stillpoint/change/regions.hpp"
 #include "stillpoint/core/statistics.hpp"
 #include "stillpoint/geometry/vegetation.hpp"
+#include "stillpoint/maps/legend.hpp"
+#include "stillpoint/registration/verdict.hpp"
+#include "stillpoint/report/caveats.hpp"
 #include "stillpoint/report/page.hpp"
 #include "stillpoint/report/part.hpp"
 #include "stillpoint/stage/status.hpp"
@@ -18,120 +22,249 @@ namespace {
 using Json = nlohmann::json;
 
 constexpr std::size_t kSections = 3;
+/// That of a screen and not of print, at half the cost.
+constexpr double kDetailOfFurtherViews = 0.72;
 
-/// The residuals on stable ground, over five of their deviations.
-std::string residual_histogram(std::span<const float> residuals, const Survey& survey, const std::string& quantity) {
-  const std::span<const std::uint8_t> stable = survey.reference.columns.get(keys::kStable);
-  const RobustSpread spread =
-      robust_spread(sample_of(stable.size(), [&](std::size_t i) { return stable[i] != 0 ? residuals[i] : kUnknown; }));
-  if (std::isnan(spread.sigma)) return "";
-  const double metres = survey.frame.metres_per_unit;
-  const double range = std::max<double>(std::abs(spread.median) + 5 * spread.sigma, survey.reference.resolution());
-  Chart chart = histogram(residuals, stable, true, range, ShownUnit::suiting(range, metres), quantity);
-  chart.series.front().name = fmt::format("Median {}, deviation {}", readable_length(spread.median * metres),
-                                          readable_length(spread.sigma * metres));
-  return chart.svg();
-}
+/// Puts the page together: its words, which the template gets escaped, and its figures, which are markup.
+class Page {
+ public:
+  explicit Page(const ReportSource& source)
+      : source_(source),
+        survey_(source.survey),
+        reference_(survey_.reference),
+        metres_(survey_.frame.metres_per_unit) {}
 
-Json figures_of_change(Survey& survey, const MapSheet& sheet) {
-  const Epoch& reference = survey.reference;
-  const Columns& change = reference.columns;
-  const double metres = survey.frame.metres_per_unit;
-  const double range = displacement_range(change);
-  const ShownUnit unit = ShownUnit::suiting(range, metres);
-  const Layer moved = displacement_layer(change, range, unit, Showing::kChangedOnly);
-  const std::span<const float> displacement = change.get(keys::kDisplacement);
+  Report make() {
+    const std::vector<ReportPart> parts = report_parts(source_);
+    std::vector<std::string> findings;
+    for (const ReportPart& part : parts) findings.insert(findings.end(), part.findings.begin(), part.findings.end());
+    if (reference_.size() > 0) lay_out();
+    words_ = report_words(source_, changes_, findings);
+    add_parts(parts);
+    words_["drawn"] = !sheets_.empty();
+    if (!sheets_.empty()) draw();
+    const std::string& logo = source_.review.logo;
+    figures_["logo"] =
+        logo.empty() ? ""
+                     : fmt::format("data:{};base64,{}", picture_type(logo), base64(std::as_bytes(std::span(logo))));
 
-  MapSheet::Overlay overlay;
-  if (change.contains(keys::kRegion)) overlay.regions = change.get(keys::kRegion);
-  overlay.arrows.emplace(change);
-  Json figures{{"sections", Json::array()}, {"motion", ""}};
-  // Along the normals, a slide is a mottle of rises and falls that says little. It gets a map of its own.
-  if (overlay.arrows->key() && std::ranges::count(region_table(survey).get_or_empty(kSlidColumn), 1) > 0) {
-    figures["motion"] =
-        sheet.svg(motion_layer(change, ShownUnit::suiting(*overlay.arrows->key(), metres)), "motion", overlay);
-  }
-  for (Index region = 1; region <= std::min(kSections, region_table(survey).rows()); ++region) {
-    Cut cut = cut_through(reference, region, sheet);
-    if (const Section whole(survey, {&cut, 1}); whole.reference.size() > 1) {  // It ends where the scan does.
-      cut.start += whole.reference.front().chainage * cut.along;
-      cut.length = whole.reference.back().chainage - whole.reference.front().chainage + reference.resolution();
-    }
-    const Section section(survey, {&cut, 1});
-    const std::string name(1, static_cast<char>('A' + region - 1));
-    overlay.lines.push_back({name, cut.start.cast<float>(), (cut.start + cut.length * cut.along).cast<float>()});
-    std::array charts{section.shape(unit_name(metres), "Off the line"),
-                      section.displacement(change, unit_name(metres), unit)};
-    charts[0].title = fmt::format("Section {}, through region {}", name, region);
-    for (Chart& chart : charts) chart.width = 900, chart.height = 130;
-    figures["sections"].push_back(stacked_svg(charts));
+    Report report{.headline = words_["headline"], .regions = words_.value("told", std::vector<std::string>())};
+    report.html = render_page("comparison.html", std::move(words_), std::move(figures_));
+    return report;
   }
 
-  std::string map;
-  parallel_both([&] { map = sheet.svg(moved, "change", overlay); },
-                [&] {
-                  figures["detection"] =
-                      sheet.svg(detection_layer(change, ShownUnit::suiting(0, metres)), "detection", {}, true);
-                  figures["status"] = sheet.svg(status_layer(change), "status", {}, true);
-                  figures["space"] = space_view_of(reference, sheet, moved);
-                });
-  figures["map"] = std::move(map);
-  figures["histogram"] = histogram(displacement, change.get(keys::kStable), false, range, unit, "Displacement").svg();
-  figures["residuals"] = residual_histogram(displacement, survey, "Displacement of stable ground");
-  return figures;
-}
+ private:
+  [[nodiscard]] bool is_measured() const { return source_.record.contains("status"); }
+  [[nodiscard]] std::span<const Index> regions() const { return reference_.columns.get_or_empty(keys::kRegion); }
 
-/// Where nothing was measured, the gaps that the pose leaves show how well it fits, or why it does not.
-Json figures_of_pose(Survey& survey, const MapSheet& sheet, double noise) {
-  const std::vector<float> gaps = remaining_gaps(survey, sheet.spacings());
-  Columns left;
-  left.set({keys::kDisplacement, gaps});
-  left.add(keys::kLod95, gaps.size(), static_cast<float>(noise));
-  std::ranges::transform(gaps, add_status(left, gaps.size()).begin(),
-                         [](float gap) { return std::isnan(gap) ? kUnobserved : kChanged; });
-  const double range = displacement_range(left);
-  const ShownUnit unit = ShownUnit::suiting(range, survey.frame.metres_per_unit);
-  Layer layer = displacement_layer(left, range, unit, Showing::kAllMeasured);
-  layer.title = fmt::format("Gap between the scans ({})", unit.name);
-  layer.keys.front().name = "No current scan nearby";
-  return {{"map", sheet.svg(layer, "gap")},
-          {"space", space_view_of(survey.reference, sheet, survey.current)},
-          {"residuals", residual_histogram(gaps, survey, "Gap on stable ground")}};
-}
+  /// A region that was struck out has no say in the views, the colour scale or the arrows.
+  void mask_struck_regions() {
+    if (source_.review.struck.empty()) return;
+    const std::span<std::uint8_t> status = reference_.columns.edit(keys::kStatus);
+    const std::span<const Index> numbers = regions();
+    parallel_for(numbers.size(), [&](std::size_t i) {
+      if (source_.review.is_struck(numbers[i])) status[i] = kMasked;
+    });
+  }
 
-/// Their text goes among the words, and their figures' markup, which they refer to by its number, among the figures.
-void add_parts(const ReportSource& source, Json& words, Json& figures) {
-  words["parts"] = figures["of_parts"] = Json::array();
-  for (const ReportPart& part : report_parts(source)) {
-    Json blocks = Json::array();
-    for (const auto& block : part.blocks) {
-      if (const auto* table = std::get_if<ReportPart::Table>(&block)) {
-        blocks.push_back({{"kind", "table"}, {"heads", table->heads}, {"rows", table->rows}});
-      } else if (const auto* figure = std::get_if<ReportPart::Figure>(&block)) {
-        blocks.push_back({{"kind", "figure"}, {"number", figures["of_parts"].size()}, {"text", figure->caption}});
-        figures["of_parts"].push_back(figure->markup);
+  void lay_out() {
+    mask_struck_regions();
+    const std::vector<float> spacings = leaf_spacings(reference_);
+    const std::string& side = source_.review.view;
+    const std::optional<Point> from = side.empty() ? std::nullopt : std::optional(direction_named(side));
+    for (View& view : views_of(reference_, spacings, survey_.frame, from)) {
+      if (sheets_.empty()) {
+        sheets_.emplace_back(reference_, spacings, std::move(view), survey_.products.get<Plants>().points);
       } else {
-        blocks.push_back({{"kind", "paragraph"}, {"text", std::get<std::string>(block)}});
+        sheets_.emplace_back(reference_, spacings, std::move(view), std::span<const Point>(), kDetailOfFurtherViews);
       }
     }
-    words["parts"].push_back({{"id", part.id}, {"title", part.title}, {"blocks", blocks}});
-    for (const std::string& finding : part.findings) words["moved"].push_back(finding);
+    changes_ = changes_of(source_, sheets_);
+    for (const Change& change : changes_) {
+      if (!source_.review.is_struck(change.number) && listed_.size() < kRegionsListed) listed_.push_back(&change);
+    }
   }
-}
+
+  /// Their figures' markup goes among the others, where their text refers to it by its number.
+  void add_parts(std::span<const ReportPart> parts) {
+    words_["parts"] = figures_["of_parts"] = Json::array();
+    for (const ReportPart& part : parts) {
+      Json blocks = Json::array();
+      for (const auto& block : part.blocks) {
+        if (const auto* table = std::get_if<ReportPart::Table>(&block)) {
+          blocks.push_back({{"kind", "table"}, {"heads", table->heads}, {"rows", table->rows}});
+        } else if (const auto* figure = std::get_if<ReportPart::Figure>(&block)) {
+          blocks.push_back({{"kind", "figure"}, {"number", figures_["of_parts"].size()}, {"text", figure->caption}});
+          figures_["of_parts"].push_back(figure->markup);
+        } else {
+          blocks.push_back({{"kind", "paragraph"}, {"text", std::get<std::string>(block)}});
+        }
+      }
+      words_["parts"].push_back({{"id", part.id}, {"title", part.title}, {"blocks", blocks}});
+    }
+  }
+
+  /// Adds a key for the regions that were struck out, if there are any.
+  [[nodiscard]] Layer showing_struck(Layer layer) const {
+    if (source_.review.struck.empty()) return layer;
+    layer.keys.push_back({"Struck out in review", kOrange, true});
+    layer.paint = [paint = layer.paint, key = static_cast<int>(layer.keys.size()) - 1, numbers = regions(),
+                   this](Index i) {
+      return numbers[i] != 0 && source_.review.is_struck(numbers[i]) ? Layer::Paint{.key = key} : paint(i);
+    };
+    return layer;
+  }
+
+  [[nodiscard]] double colour_range() const {
+    if (source_.review.range) return *source_.review.range;
+    if (is_measured()) {
+      // A parked lorry would leave all that moved white.
+      std::vector<Index> moved;
+      for (const Change* change : listed_) {
+        if (!change->is_object()) moved.insert(moved.end(), change->points.begin(), change->points.end());
+      }
+      return moved.empty() ? displacement_range(reference_.columns) : displacement_range(reference_.columns, moved);
+    }
+    const std::span<const float> gaps = reference_.columns.get(keys::kDisplacement);
+    const double large = quantile(sample_of(gaps.size(), [&](std::size_t i) { return std::abs(gaps[i]); }), 0.98);
+    return round_range(std::fmax(large, 4 * source_.record["registration"].at("point_noise").get<double>()));
+  }
+
+  /// Where nothing was measured, the gaps that the pose leaves show how well it fits, or why it does not.
+  [[nodiscard]] Layer main_layer(double range) const {
+    const ShownUnit unit = ShownUnit::suiting(range, metres_);
+    if (is_measured())
+      return showing_struck(displacement_layer(reference_.columns, range, unit, Showing::kChangedOnly));
+    Layer layer = displacement_layer(reference_.columns, range, unit, Showing::kAllMeasured);
+    layer.title = fmt::format("Gap between the scans ({})", unit.name);
+    layer.keys.front().name = "No current scan nearby";
+    return layer;
+  }
+
+  /// Of a rejected pose, no ground may be called still. If too little fitted, the map shows what that is a share of.
+  Layer ground_layer() {
+    const Columns& columns = reference_.columns;
+    Layer layer = stable_layer(columns);
+    if (!is_rejected(source_.record)) return layer;
+    if (columns.contains(keys::kSecondBody)) {
+      words_["ground"] =
+          "Each part kept its shape, but they moved against each other. The rejected alignment is that of the first.";
+      return layer;
+    }
+    layer.keys[1].name = "Fits the rejected alignment";
+    words_["ground"] = "Green ground need not have stood still.";
+    if (!columns.contains(keys::kMisfit)) return layer;
+    words_["ground"] =
+        "The share that fits is that of green among green and orange. Grey was not judged: it is too rough, in one "
+        "scan only, or outside any ground that was named.";
+    layer.keys[0].name = "Not judged";
+    layer.keys.push_back({"Does not fit", kOrange});
+    layer.paint = [paint = layer.paint, misfit = columns.get(keys::kMisfit)](Index i) {
+      return misfit[i] != 0 ? Layer::Paint{.key = 2} : paint(i);
+    };
+    return layer;
+  }
+
+  /// Whether the map may show the back of a face.
+  [[nodiscard]] bool may_be_mirrored(const MapSheet& sheet) const {
+    if (sheet.projection().kind() != Projection::Kind::kElevation) return false;
+    const std::string rule = SignConvention(source_).rule;
+    if (rule == "scanner" || rule == "inwards" || reference_.normals.empty()) return reference_.normals.empty();
+    // The upper side of a slope is its open one. That of a steep face is not if it overhangs.
+    constexpr double kLeansBack = 0.3;
+    return !(median(sample_of(
+                 reference_.size(), [&](std::size_t i) { return reference_.normals[i].z(); }, 2000)) > kLeansBack);
+  }
+
+  /// Each is drawn on the map that shows its region best.
+  Json draw_sections(double range, std::span<MapSheet::Overlay> overlays) const {
+    Json sections = Json::array();
+    for (const Change* change : listed_ | std::views::take(kSections)) {
+      if (change->points.empty()) continue;
+      const auto best = std::ranges::max_element(sheets_, {}, [&](const MapSheet& sheet) {
+        const bool is_tube = sheet.projection().kind() == Projection::Kind::kUnrolled;
+        return is_tube ? 1 : std::abs(sheet.projection().turned(change->normal, Point::Zero()).z());
+      });
+      RegionSection section(survey_, *change, *best, range);
+      const std::string letter(1, static_cast<char>('A' + sections.size()));
+      overlays[best - sheets_.begin()].lines.push_back({letter, section.start, section.end});
+      section.charts[0].title = fmt::format("Section {}, through region {}", letter, change->number);
+      sections.push_back(charts_for_page(section.charts));
+    }
+    return sections;
+  }
+
+  void draw() {
+    const Columns& columns = reference_.columns;
+    const MapSheet& first = sheets_.front();
+    const double range = colour_range();
+    const Layer layer = main_layer(range);
+    MapSheet::Overlay marks{.regions = regions(), .arrows = Arrows(columns)};
+    for (const Index region : std::views::keys(source_.review.struck)) marks.struck.insert(region);
+    std::vector<MapSheet::Overlay> overlays(sheets_.size(), marks);
+    figures_["sections"] = draw_sections(range, overlays);
+    // Along the normals, a slide is a mottle of rises and falls that says little. It gets a map of its own.
+    const bool slid =
+        marks.arrows->key() && std::ranges::any_of(listed_, [](const Change* change) { return change->slid > 0; });
+    const Readings readings(reference_, slid);
+    const Layer motion =
+        slid ? showing_struck(motion_layer(columns, ShownUnit::suiting(*marks.arrows->key(), metres_))) : layer;
+    const Layer& in_space = slid && listed_.front()->slid > 0 ? motion : layer;
+
+    // Each figure is a task, and has its place before any starts.
+    std::vector<std::pair<Json*, std::function<Json()>>> tasks;
+    const auto add = [&](Json& place, std::function<Json()> work) { tasks.emplace_back(&place, std::move(work)); };
+    Json data{{"measured", is_measured()}, {"struck", marks.struck}, {"maps", Json(sheets_.size(), nullptr)}};
+    figures_["maps"] = Json(sheets_.size(), nullptr);
+    for (std::size_t k = 0; k < sheets_.size(); ++k) {
+      const MapSheet& sheet = sheets_[k];
+      words_["views"].push_back({{"id", k == 0 ? "map" : fmt::format("map-{}", k + 1)},
+                                 {"description", sheet.view().description},
+                                 {"may_be_mirrored", may_be_mirrored(sheet)},
+                                 {"hides", sheet.projection().shows_backs() || sheets_.size() > 1}});
+      add(figures_["maps"][k], [&, k] { return sheets_[k].svg(layer, fmt::format("map-{}", k + 1), overlays[k]); });
+      add(data["maps"][k], [&, k] { return readings.of(sheets_[k]); });
+    }
+    add(data["space"], [&] {
+      return is_measured() ? space_view_of(survey_, first, in_space, readings, listed_)
+                           : space_view_of_both(survey_, first, readings);
+    });
+    const Layer ground = ground_layer();
+    add(figures_["stable"], [&] { return first.svg(ground, "stable", {}, !is_rejected(source_.record)); });
+    add(figures_["residuals"],
+        [&] { return residual_histogram(reference_, is_measured() ? "Displacement" : "Gap between the scans"); });
+    figures_["motion"] = "";
+    if (slid) add(figures_["motion"], [&] { return first.svg(motion, "motion", marks); });
+    if (is_measured()) {
+      add(figures_["detection"],
+          [&] { return first.svg(detection_layer(columns, ShownUnit::suiting(0, metres_)), "detection", {}, true); });
+      add(figures_["status"], [&] { return first.svg(showing_struck(status_layer(columns)), "status", {}, true); });
+      add(figures_["histogram"],
+          [&] { return charts_for_page(std::array{histogram(reference_, false, range, "Displacement")}); });
+      figures_["legend"] = for_page([&](double width) {
+        double height = 4;
+        const std::string legend = draw_legend(in_space, "space", width, height);
+        return svg_document(width, height, in_space.title, legend);
+      });
+    }
+    parallel_for(tasks.size(), [&](std::size_t k) { *tasks[k].first = tasks[k].second(); }, 1);
+    figures_["data"] = data.dump();
+  }
+
+  const ReportSource& source_;
+  Survey& survey_;
+  Epoch& reference_;
+  double metres_;
+  std::vector<MapSheet> sheets_;
+  std::vector<Change> changes_;
+  /// The largest of those that were not struck out.
+  std::vector<const Change*> listed_;
+  Json words_;
+  Json figures_;
+};
 
 }  // namespace
 
-std::string report_html(Survey& survey, const ReportFacts& facts) {
-  const MapSheet sheet(survey.reference, survey.frame, survey.products.get<Plants>().points);
-  Json words = report_words(survey, facts);
-  words["view"] = sheet.projection().description();
-  words["hides"] = sheet.projection().is_closed() && sheet.projection().kind() != Projection::Kind::kUnrolled;
-  Json figures = words["measured"] ? figures_of_change(survey, sheet)
-                                   : figures_of_pose(survey, sheet, facts.record["registration"]["point_noise"]);
-  figures["stable"] = sheet.svg(stable_layer(survey.reference.columns), "stable", {}, true);
-  add_parts({survey, facts.record}, words, figures);
-  words["title"] = facts.record.value("title", "none");
-  return render_page("comparison.html", std::move(words), std::move(figures));
-}
+Report make_report(const ReportSource& source) { return Page(source).make(); }
 
 }  // namespace stillpoint

@@ -1,16 +1,16 @@
 #pragma once
 
-#include <span>
-#include <string>
-
-#include "stillpoint/maps/map_figure.hpp"
+#include "changes.hpp"
+#include "readings.hpp"
 
 namespace stillpoint {
 
-/// The JSON that space_view.js draws: a sample of the reference in the layer's colours, and the first regions' places.
-std::string space_view_of(const Epoch& reference, const MapSheet& sheet, const Layer& layer);
+/// What space_view.js draws: a sample of the reference in the layer's colours with its readings, and the places of
+/// those regions, each of which gets enough of the sample to be looked at closely.
+nlohmann::json space_view_of(const Survey& survey, const MapSheet& sheet, const Layer& layer, const Readings& readings,
+                             std::span<const Change* const> regions);
 
 /// The same for a sample of both scans, each in one colour.
-std::string space_view_of(const Epoch& reference, const MapSheet& sheet, const Epoch& current);
+nlohmann::json space_view_of_both(const Survey& survey, const MapSheet& sheet, const Readings& readings);
 
 }  // namespace stillpoint

@@ -1,14 +1,14 @@
 #include "words.hpp"
 
 #include <filesystem>
+#include <ranges>
 
 #include <fmt/ranges.h>
 
-#include "stillpoint/change/regions.hpp"
-#include "stillpoint/core/statistics.hpp"
+#include "plain_words.hpp"
 #include "stillpoint/core/text.hpp"
+#include "stillpoint/report/amounts.hpp"
 #include "stillpoint/report/caveats.hpp"
-#include "stillpoint/stage/places.hpp"
 #include "stillpoint/stage/status.hpp"
 
 namespace stillpoint {
@@ -17,46 +17,78 @@ namespace {
 using Json = nlohmann::json;
 using Lines = std::vector<std::string>;
 
-constexpr std::size_t kRegionsListed = 100;
+constexpr std::size_t kLargestTold = 3;
+/// Their notes are about the method and the files. Those of any other stage may limit the result, and so go first.
+constexpr std::array kStagesOfTheAnnex{"normals", "significance", "sample", "write", "geotiff", "outlines", "vectors"};
+
+Lines lines_in(const Json& object, const char* key) { return object.value(key, Lines()); }
+
+void append(Lines& lines, const Lines& more) { lines.insert(lines.end(), more.begin(), more.end()); }
+
+std::string capitalised(std::string text) {
+  text.front() = static_cast<char>(std::toupper(text.front()));
+  return text;
+}
 
 class Writer {
  public:
-  Writer(const Survey& survey, const ReportFacts& facts)
-      : survey_(survey), facts_(facts), record_(facts.record), metres_(survey.frame.metres_per_unit) {
+  Writer(const ReportSource& source, std::span<const Change> changes)
+      : source_(source), record_(source.record), review_(source.review), metres_(source.survey.frame.metres_per_unit) {
     for (const Json& count : record_.value("status", Json::object())) points_ += count.get<double>();
+    for (const Change& change : changes) (review_.is_struck(change.number) ? struck_ : kept_).push_back(&change);
   }
 
-  [[nodiscard]] Json all() const {
-    Json words{{"headline", headline()},   {"verdict", record_["verdict"]},
-               {"measured", points_ > 0},  {"alignment", facts_.alignment},
-               {"notes", facts_.notes},    {"settings", facts_.settings},
-               {"statement", statement()}, {"inputs", {input("reference"), input("current")}},
-
-               {"site", site()},           {"unit_assumed", record_["unit_source"] == "assumed"}};
-    if (points_ == 0) return words;
-    words.update({{"moved", what_moved()},
-                  {"unmeasured", what_was_not_measured()},
-                  {"sign", sign()},
-                  {"regions", region_rows()},
-                  {"unlisted", region_table(survey_).rows() - std::min(region_table(survey_).rows(), kRegionsListed)}});
+  Json all(const Lines& findings) {
+    const bool is_measured = points_ > 0;
+    Json words{{"headline", headline()},
+               {"lead", changes_in_brief(kept_)},
+               {"period", period()},
+               {"title", review_.title.empty() ? record_.value("title", "") : review_.title},
+               {"author", review_.author},
+               {"verdict", record_.at("verdict")},
+               {"rejected", is_rejected(record_)},
+               {"measured", is_measured},
+               {"cautions", plain(lines_in(record_, "cautions"))},
+               {"basis", plain(basis())},
+               {"statement", alignment_statement(record_)},
+               {"inputs", {input("reference"), input("current")}},
+               {"notes", plain(notes())},
+               {"settings", record_.value("settings", Json::array())},
+               {"findings", findings}};
+    if (is_measured) {
+      words.update(
+          {{"moved", plain(what_moved())},
+           {"told", regions_told()},
+           {"totals", totals()},
+           {"struck", struck_lines()},
+           {"unseen", plain(what_was_not_seen())},
+           {"sign", sign()},
+           {"regions", region_rows()},
+           {"has_shifts", std::ranges::any_of(listed(), [&](const Change* change) { return !shift(*change).empty(); })},
+           {"unlisted", kept_.size() - listed().size()}});
+    }
+    words["advice"] = advice_;
     return words;
   }
 
  private:
   [[nodiscard]] std::string length(double value) const { return readable_length(value * metres_); }
-  [[nodiscard]] std::string signed_length(double value) const { return stillpoint::signed_length(value * metres_); }
-  [[nodiscard]] std::string area(double value) const { return readable_number(value * metres_ * metres_); }
-  [[nodiscard]] std::string volume(double value) const { return readable_number(value * std::pow(metres_, 3)); }
-  [[nodiscard]] double region(std::size_t row, const char* column) const {
-    const Column* values = region_table(survey_).find(column);
-    return values != nullptr ? values->number(row) : kUnknown;
-  }
   [[nodiscard]] std::size_t count(Status status) const {
     return record_["status"].value(kStatusWords[status], std::size_t{0});
   }
-  [[nodiscard]] std::string share(std::size_t points) const {
-    const double percent = 100 * static_cast<double>(points) / points_;
-    return percent < 0.05 ? "under 0.1 %" : fmt::format("{:.1f} %", percent);
+  [[nodiscard]] std::span<const Change* const> listed() const {
+    return std::span(kept_).first(std::min(kept_.size(), kRegionsListed));
+  }
+
+  /// What that shortens is kept whole for the annex.
+  Lines plain(const Lines& lines) {
+    Lines plain_lines;
+    for (const std::string& line : lines) {
+      std::string text = in_plain_words(line);
+      if (text.size() < line.size()) advice_.push_back(line);
+      if (!text.empty()) plain_lines.push_back(std::move(text));
+    }
+    return plain_lines;
   }
 
   [[nodiscard]] std::string headline() const {
@@ -66,132 +98,129 @@ class Writer {
     const std::string shift = shift_of_whole_scene(record_);
     return shift.empty()
                ? change_in_words()
-               : fmt::format("The whole scene lies {} from where it was. {} within it", shift, change_in_words());
+               : fmt::format("The whole scene lies {} from where it was. Within it: {}", shift, change_in_words());
   }
 
   [[nodiscard]] std::string change_in_words() const {
     if (!doubt_on_all_clear(record_).empty()) return "Movement cannot be ruled out";
     if (count(kChanged) == 0) return "No movement was found";
-    if (region_table(survey_).rows() == 0)
-      return fmt::format("Change was found at {}", counted(count(kChanged), "point"));
-    return fmt::format("Movement was found in {}", counted(region_table(survey_).rows(), "region"));
+    if (kept_.empty() && struck_.empty()) return "Change was found at " + counted(count(kChanged), "point");
+    // What a reviewer has set aside was still found, and the headline must not read as if it never was.
+    if (kept_.empty()) {
+      return fmt::format("Change was found in {}, {} struck out in review", counted(struck_.size(), "region"),
+                         struck_.size() == 1 ? "which was" : "all of which were");
+    }
+    const bool moved = std::ranges::count(kept_, RegionKind::kMoved, &Change::kind) > 0;
+    return fmt::format("{} was found in {}{}", moved ? "Movement" : "Change", counted(kept_.size(), "region"),
+                       struck_.empty() ? "" : fmt::format(", besides {} struck out in review", struck_.size()));
   }
 
-  [[nodiscard]] std::string sign_rule() const {
-    std::string rule;
-    // A stage that measures may overrule the normals.
-    for (const Json& stage : record_["stages"])
-      rule = stage.value("orientation", stage.value("reference_orientation", rule));
-    return rule;
-  }
-
-  /// Of a displacement with that sign.
-  [[nodiscard]] std::string direction(double value) const {
-    const std::string rule = sign_rule();
-    if (rule == "scanner") return value > 0 ? "towards the scanner" : "away from the scanner";
-    if (rule == "upwards") return value > 0 ? "up" : "down";
-    if (rule == "mesh") return value > 0 ? "to the front of the design" : "behind the design";
-    if (rule == "outwards") return value > 0 ? "outwards" : "inwards";
-    return value > 0 ? "towards the viewer of the map" : "away from the viewer of the map";
+  [[nodiscard]] std::string period() const {
+    if (review_.from && review_.to) return period_in_words(*review_.from, *review_.to);
+    if (review_.from) return fmt::format("From {} to a date that is not known", date_in_words(*review_.from));
+    if (review_.to) return fmt::format("From a date that is not known to {}", date_in_words(*review_.to));
+    return "The dates of the scans are not known";
   }
 
   [[nodiscard]] std::string sign() const {
-    return fmt::format("Red (+) is movement {}, and blue (−) is {}.", direction(1), direction(-1));
-  }
-
-  [[nodiscard]] RegionKind kind(std::size_t row) const {
-    return RegionKind{region_table(survey_).get(kKindColumn)[row]};
-  }
-  [[nodiscard]] bool is_object(std::size_t row) const {
-    return kind(row) == RegionKind::kAppeared || kind(row) == RegionKind::kRemoved;
-  }
-
-  [[nodiscard]] std::string tell_of_region(std::size_t row) const {
-    const auto size = [&](const char* column) { return std::abs(region(row, column)); };
-    const std::string start = fmt::format("Region {} covers {} m² and", row + 1, area(size("area")));
-    if (const std::string sliding = sliding_in_words(region_table(survey_), row, metres_); !sliding.empty())
-      return fmt::format("{} moved, on average, {}.", start, sliding);
-    const std::string depths = fmt::format("{} on average and {} at most", length(size("mean_displacement")),
-                                           length(size("peak_displacement")));
-    switch (kind(row)) {
-      case RegionKind::kMoved:
-        return fmt::format("{} moved {}, by {}.", start, direction(region(row, "mean_displacement")), depths);
-      case RegionKind::kLost:
-        return fmt::format("{} lost {} m³, to a depth of {}.", start, volume(size("volume")), depths);
-      case RegionKind::kGained:
-        return fmt::format("{} gained {} m³, to a height of {}.", start, volume(size("volume")), depths);
-      case RegionKind::kAppeared:
-        return fmt::format("{} is hidden by an object that has appeared, up to {} before it.", start,
-                           length(size("peak_displacement")));
-      case RegionKind::kRemoved:
-        return fmt::format("{} is an object that has gone. It stood up to {} before the surface behind it.", start,
-                           length(size("peak_displacement")));
-      default:
-        return fmt::format("{} changed by {}. It cannot be told whether that is a hollow or a heap.", start, depths);
+    const SignConvention sign(source_);
+    if (!sign.along && (sign.rule == "scanner" || sign.rule == "upwards")) {
+      return fmt::format(
+          "Red (+) came forward into the open: ground rose, a face bulged{} or material was added. Blue (−) went back: "
+          "ground sank, a face receded or material went.",
+          sign.rule == "scanner" ? ", an underside sagged" : "");
     }
+    return fmt::format("Red (+) is {}, and blue (−) is {}.", sign.direction(1), sign.direction(-1));
   }
 
-  [[nodiscard]] Lines what_moved() const {
-    const std::size_t regions = region_table(survey_).rows();
-    double total = 0;
-    std::array<double, 2> loss_and_gain{};
-    std::size_t farthest = 0;
-    for (std::size_t row = 0; row < regions; ++row) {
-      total += region(row, "area");
-      if (is_object(row)) continue;
-      loss_and_gain[region(row, "volume") > 0 ? 1 : 0] += std::abs(region(row, "volume"));
-      if (std::abs(region(row, "peak_displacement")) > std::abs(region(farthest, "peak_displacement"))) farthest = row;
-    }
+  [[nodiscard]] static std::string sentence_on(const std::string& name, const Change& change) {
+    return fmt::format("{} {}. It covers {} {}, around ({}).", name, change.deed, area_in_words(change.area),
+                       change.whereabouts, change.centre);
+  }
+
+  /// The largest, the one that went farthest, and all that the reviewer has named.
+  [[nodiscard]] Lines regions_told() const {
+    const auto farthest = std::ranges::max_element(kept_, {}, [](const Change* change) {
+      return change->is_object() ? 0 : std::max(change->slid, std::abs(change->peak));
+    });
     Lines lines;
-    lines = {caveat_on_whole_scene(record_), doubt_on_all_clear(record_)};
-    if (count(kChanged) == 0 && lines.back().empty())
-      lines.back() = "Nothing that was measured moved by a detectable amount.";
-    std::erase(lines, "");
-    if (count(kChanged) > 0) {
-      lines.push_back(fmt::format("Of the scanned points, {} moved{}.", share(count(kChanged)),
-                                  regions == 0 ? "" : fmt::format(": {} m² of surface", area(total))));
-    }
-    for (std::size_t row = 0; row < regions; ++row) {
-      if (row < 3 || row == farthest) lines.push_back(tell_of_region(row));
-    }
-    const bool side_is_known = sign_rule() != "arbitrary";
-    if (regions > 1 && !side_is_known) {
-      lines.push_back(fmt::format("All {} regions together hold {} m³ on the red side and {} m³ on the blue.", regions,
-                                  volume(loss_and_gain[1]), volume(loss_and_gain[0])));
-    } else if (regions > 1) {
-      lines.push_back(fmt::format("All {} regions together gained {} m³ and lost {} m³.", regions,
-                                  volume(loss_and_gain[1]), volume(loss_and_gain[0])));
-    }
-    if (!side_is_known && count(kChanged) > 0) {
-      lines.emplace_back(
-          "The front of this face could not be told from its back, so a bulge cannot be told from a hollow. The "
-          "scanner's position (--scanner) settles that.");
-    }
-    for (const Json& stage : record_["stages"]) {
-      const double false_alarms = stage.value("/self_check/false_alarm_rate"_json_pointer, 0.0);
-      if (false_alarms < 0.01) continue;
-      lines.push_back(
-          fmt::format("Take the smaller changes with care: in a check, {:.0f} % of the ground that seemed to have "
-                      "stood still was called changed too.",
-                      100 * false_alarms));
+    for (const Change* change : kept_) {
+      if (lines.size() < kLargestTold || change == *farthest || review_.names.contains(change->number))
+        lines.push_back(sentence_on(review_.name_of(change->number), *change));
     }
     return lines;
   }
 
-  [[nodiscard]] Lines what_was_not_measured() const {
-    Lines lines;
-    for (const auto& [status, why] :
-         {std::pair(kUnobserved, "not covered by the current scan"),
-          {kSparse, "no clear surface, as at edges, on water and at stray points"},
-          {kVegetation, "plants, which were left out; ground that shows between them was measured"},
-          {kMasked, "left out on purpose"}}) {
-      if (count(status) == 0) continue;
-      lines.push_back(fmt::format("{} ({}): {}.", counted(count(status), "point"), share(count(status)), why));
+  [[nodiscard]] Lines totals() const {
+    if (kept_.size() < 2) return {};
+    double area = 0;
+    std::array<double, 2> loss_and_gain{};
+    std::size_t with_volume = 0;
+    for (const Change* change : kept_) {
+      area += change->area;
+      if (!change->has_volume) continue;
+      loss_and_gain[change->volume > 0 ? 1 : 0] += change->volume;
+      ++with_volume;
     }
-    lines.push_back(what_could_be_found(record_));
-    if (survey_.tolerance > 0)
-      lines.push_back(fmt::format("Anything below {} was set not to count.", length(survey_.tolerance)));
+    std::string line = fmt::format("The {} cover {} in all.", counted(kept_.size(), "region"), area_in_words(area));
+    if (with_volume > 1 && SignConvention(source_).side_is_known()) {
+      line += fmt::format(" Counted as volume, {} gained {} and lost {}.",
+                          with_volume == kept_.size() ? "they" : fmt::format("{} of them", with_volume),
+                          volume_in_words(loss_and_gain[1]), volume_in_words(loss_and_gain[0]));
+    }
+    return {line};
+  }
+
+  [[nodiscard]] Lines what_moved() const {
+    Lines lines{caveat_on_whole_scene(record_), doubt_on_all_clear(record_)};
+    if (count(kChanged) == 0 && lines.back().empty())
+      lines.back() = "Nothing that was measured moved by a detectable amount.";
+    if (kept_.empty() && !struck_.empty()) {
+      lines.emplace_back(
+          "No other region was found. Whether the site is at rest depends on the reviewer's reasons below.");
+    } else if (kept_.empty() && count(kChanged) > 0) {
+      lines.push_back(fmt::format("Of the scanned points, {} moved.", share_in_words(count(kChanged) / points_)));
+    }
+    return lines;
+  }
+
+  [[nodiscard]] Json struck_lines() const {
+    Json lines = Json::array();
+    for (const Change* change : struck_) {
+      const std::string& reason = review_.struck.at(change->number);
+      lines.push_back({{"number", change->number},
+                       {"name", review_.name_of(change->number)},
+                       {"reason", reason.empty() ? "no reason was given" : reason},
+                       {"measured", sentence_on("As measured, it", *change)}});
+    }
+    return lines;
+  }
+
+  [[nodiscard]] Lines what_was_not_seen() const {
+    Lines lines{what_could_be_found(record_)};
+    if (const double tolerance = record_.at("tolerance"); tolerance > 0)
+      lines.push_back(fmt::format("Anything below {} was set not to count.", length(tolerance)));
+    Lines gaps;
+    for (const auto& [status, why] : {std::pair(kUnobserved, "not covered by the current scan"),
+                                      {kSparse, "no clear surface, as at edges and on water"},
+                                      {kVegetation, "plants, which were left out"},
+                                      {kMasked, "left out on purpose"}}) {
+      if (count(status) > 0) gaps.push_back(fmt::format("{} ({})", why, share_in_words(count(status) / points_)));
+    }
+    if (!gaps.empty()) {
+      lines.push_back(fmt::format("Nothing is known about {} of the scanned points: {}.",
+                                  share_in_words(1 - (count(kChanged) + count(kUnchanged)) / points_),
+                                  fmt::join(gaps, "; ")));
+    }
+    if (!struck_.empty())
+      lines.emplace_back("Where a region was struck out, the surface is not shown to have stood still.");
+    for (const Json& stage : source_.stages("regions")) append(lines, lines_in(stage, "notes"));
     lines.push_back(on_sliding());
+    if (const Lines reasons = lines_in(record_, "reasons"); record_["verdict"] == "partial" && !reasons.empty())
+      lines.push_back(reasons.back());
+    if (!SignConvention(source_).side_is_known() && count(kChanged) > 0)
+      lines.emplace_back(
+          "The front of this face could not be told from its back, so a bulge cannot be told from a hollow.");
     return lines;
   }
 
@@ -207,80 +236,100 @@ class Writer {
     return "Displacement is measured at right angles to the surface, so sliding along it may not show.";
   }
 
+  /// What the result rests on, or why there is none.
+  [[nodiscard]] Lines basis() const {
+    Lines reasons = lines_in(record_, "reasons");
+    if (is_rejected(record_)) return reasons;
+    // That on the free directions, which is told among what could not have been seen.
+    if (record_["verdict"] == "partial" && points_ > 0 && !reasons.empty()) reasons.pop_back();
+    const Json& pose = record_["registration"];
+    Lines lines{
+        pose.at("aligned")
+            ? fmt::format(
+                  "The scans were laid over each other on ground that kept its shape and is taken to have "
+                  "stood still: {} of the {}. All movement is relative to that ground, which the last map shows.",
+                  share_in_words(pose.at("stable_share")), pose.at("stable_share_of").get<std::string>())
+            : "The scans were compared in their files' own coordinates, so any error of those reads as movement."};
+    append(lines, reasons);
+    for (const Json& stage : record_["stages"]) {
+      if (stage.at("name") != "regions" && !is_of_annex(stage)) append(lines, lines_in(stage, "notes"));
+      const double false_alarms = stage.value("/self_check/false_alarm_rate"_json_pointer, 0.0);
+      if (!(false_alarms >= 0.01)) continue;
+      lines.push_back(
+          fmt::format("Take the smaller changes with care: in a check, {:.0f} % of the ground that seemed to have "
+                      "stood still was called changed too.",
+                      100 * false_alarms));
+    }
+    if (record_.at("unit_source") == "assumed")
+      lines.emplace_back("The files name no unit, and were taken to be in metres.");
+    return lines;
+  }
+
+  [[nodiscard]] static bool is_of_annex(const Json& stage) {
+    return std::ranges::count(kStagesOfTheAnnex, stage.at("name").get<std::string>()) > 0;
+  }
+
+  [[nodiscard]] Lines notes() const {
+    const std::string crs = record_.at("crs_name");
+    Lines lines{fmt::format("Coordinates are in {}, in {}.", record_["unit"].get<std::string>(),
+                            crs.empty() ? "no named system" : crs)};
+    for (const Json& stage : record_["stages"]) {
+      // Without a displacement, the side of the normals is of no interest.
+      if (is_of_annex(stage) && (points_ > 0 || stage["name"] != "normals")) append(lines, lines_in(stage, "notes"));
+    }
+    append(lines, lines_in(record_, "notes"));
+    return lines;
+  }
+
+  /// Empty if it has no vector.
+  [[nodiscard]] std::string shift(const Change& change) const {
+    const Vectors vectors(region_table(source_.survey));
+    const std::size_t row = change.number - 1;
+    return vectors.is_known(row) ? length_in_words(metres_ * vectors[row].norm(), metres_ * vectors.lod95(row)) : "";
+  }
+
   [[nodiscard]] Json region_rows() const {
     Json rows = Json::array();
-    const int decimals =
-        std::clamp(1 - static_cast<int>(std::floor(std::log10(survey_.reference.scale().spacing) + 1)), 0, 6);
-    for (std::size_t row = 0; row < std::min(region_table(survey_).rows(), kRegionsListed); ++row) {
-      const auto value = [&](const char* column) { return region(row, column); };
-      const Eigen::Vector3d motion(value("motion_x"), value("motion_y"), value("motion_z"));
-      rows.push_back(
-          {std::to_string(row + 1), readable_place(survey_.frame, {value("x"), value("y"), value("z")}, decimals),
-           area(value("area")), signed_length(value("mean_displacement")), signed_length(value("peak_displacement")),
-           fmt::format("{} ± {}", volume(value("volume")), volume(value("volume_uncertainty"))),
-           motion.hasNaN() ? "–" : fmt::format("{} ± {}", length(motion.norm()), length(value("motion_lod95"))),
-           kKindWords.at(static_cast<std::size_t>(kind(row)))});
+    for (const Change* change : listed()) {
+      const double uncertainty = region_table(source_.survey).find("volume_uncertainty")->number(change->number - 1);
+      const auto name = review_.names.find(change->number);
+      rows.push_back({{"number", change->number},
+                      {"name", name == review_.names.end() ? "" : name->second},
+                      {"what", capitalised(change->verb + change->heading)},
+                      {"peak", signed_length(change->peak)},
+                      {"mean", signed_length(change->mean)},
+                      {"shift", shift(*change)},
+                      {"area", area_in_words(change->area)},
+                      {"volume", volume_in_words(change->volume, uncertainty * std::pow(metres_, 3))},
+                      {"centre", change->centre}});
     }
-    return rows;
-  }
-
-  /// The root of the trace of the turn's or the shift's part, at 95 %.
-  [[nodiscard]] double pose_uncertainty(int first) const {
-    return kSigmasAt95 * std::sqrt(survey_.alignment().uncertainty.covariance.diagonal().segment<3>(first).sum());
-  }
-
-  [[nodiscard]] Json statement() const {
-    const Json& pose = record_["registration"];
-    const auto percent = [&](const char* key) { return fmt::format("{:.0f} %", 100 * pose[key].get<double>()); };
-    Json rows = Json::array();
-    const auto add = [&](const char* name, const std::string& value) { rows.push_back(Json::array({name, value})); };
-    add("Verdict", pose["aligned"] || record_["verdict"] != "accepted" ? record_["verdict"].get<std::string>()
-                                                                       : "not aligned: compared where they lie");
-    add("Share of the current scan that lies on the reference", percent("overlap"));
-    add(pose["stable_share_of"] == "common surface" ? "Share of that which fits one rigid pose"
-                                                    : "Share of the named stable area that fits one rigid pose",
-        percent("stable_share"));
-    if (pose["point_noise"] > 0) {
-      add("Noise between the scans (standard deviation)", length(pose["point_noise"]));
-      add("Error that does not average out", length(pose["correlated_error"]));
-    }
-    if (!pose["aligned"]) return rows;
-    const std::vector<double> shift = pose["shift_at_centre_mm"];
-    add("Shift at the centre (x, y, z)", fmt::format("{:+.1f} mm", fmt::join(shift, ", ")));
-    add("Turn", fmt::format("{:.4f}°", pose["rotation_degrees"].get<double>()));
-    if (!pose.contains("covariance")) return rows;
-    add("Uncertainty of the shift and the turn (95 %)",
-        fmt::format("{}, {:.4f}°", length(pose_uncertainty(3)), pose_uncertainty(0) / kRadiansPerDegree));
-    const Lines free = pose["free_directions"];
-    add("Directions that the surface cannot fix", free.empty() ? "none" : fmt::to_string(fmt::join(free, "; ")));
     return rows;
   }
 
   [[nodiscard]] Json input(const char* role) const {
     const Json& scan = record_["inputs"][role];
-    return {{"role", role},
-            {"name", std::filesystem::path(scan["path"].get<std::string>()).filename().string()},
-            {"points", counted(scan["points"], "point")},
-            {"spacing", length(scan["spacing"])},
-            {"sha256", scan["sha256"]}};
+    return {{"role", capitalised(role)},
+            {"name", std::filesystem::path(scan.at("path").get<std::string>()).filename().string()},
+            {"points", counted(scan.at("points"), "point")},
+            {"spacing", length(scan.at("spacing"))},
+            {"sha256", scan.at("sha256")}};
   }
 
-  [[nodiscard]] std::string site() const {
-    const std::string crs = record_["crs_name"];
-    return fmt::format("Coordinates are in {}{}.", record_["unit"].get<std::string>(),
-                       crs.empty() ? ", in no named system" : ", in " + crs);
-  }
-
-  const Survey& survey_;
-  const ReportFacts& facts_;
+  const ReportSource& source_;
   const Json& record_;
+  const Review& review_;
   double metres_;
   /// Of the change map; 0 if there is none.
   double points_ = 0;
+  std::vector<const Change*> kept_;
+  std::vector<const Change*> struck_;
+  Lines advice_;
 };
 
 }  // namespace
 
-Json report_words(const Survey& survey, const ReportFacts& facts) { return Writer(survey, facts).all(); }
+Json report_words(const ReportSource& source, std::span<const Change> changes, const Lines& findings) {
+  return Writer(source, changes).all(findings);
+}
 
 }  // namespace stillpoint

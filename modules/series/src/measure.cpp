@@ -84,7 +84,7 @@ void measure_epoch(Site& site, const Input& scan, EpochRecord& epoch, const Prog
   epoch.stable_share = std::get<double>(verdict.figures.at("stable_share"));
   if (verdict.trusted()) record.count_statuses();
   write_text(folder / "run.json", record.json_text());
-  if (!verdict.trusted()) return write_text(folder / "report.html", report_html(survey, record.facts()));
+  if (!verdict.trusted()) return write_text(folder / "report.html", record.report(survey));
 
   take_figures(record, epoch);
   write_matrix(survey.alignment().transform(), folder / kTransformFile);

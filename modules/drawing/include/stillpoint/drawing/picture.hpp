@@ -20,6 +20,9 @@ struct Picture {
   [[nodiscard]] std::string data_url() const;
 };
 
+/// "image/png" or "image/jpeg", by a file's first bytes. Empty for any other.
+std::string picture_type(std::string_view bytes);
+
 std::string base64(std::span<const std::byte> bytes);
 
 }  // namespace stillpoint

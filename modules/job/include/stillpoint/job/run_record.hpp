@@ -45,6 +45,10 @@ struct RunRecord {
   PerScan<PointUse> uses{PointUse{survey.reference.duplicates(), survey.reference.size()},
                          PointUse{survey.current.duplicates(), survey.current.size()}};
 
+  /// What `report` leaves: the sample of a run without a change map, and the sentences on the regions.
+  Columns fit;
+  std::vector<std::string> regions_told;
+
   /// Those of the survey, for `require_measurement` too.
   void count_statuses();
   /// Throws InputError if next to nothing was measured.
@@ -53,7 +57,10 @@ struct RunRecord {
   [[nodiscard]] nlohmann::ordered_json json() const;
   /// Of run.json.
   [[nodiscard]] std::string json_text() const;
-  [[nodiscard]] ReportFacts facts() const;
+  /// For the record: what may make the whole result wrong, what else there is to say of the inputs, and the settings.
+  [[nodiscard]] nlohmann::ordered_json remarks() const;
+  /// The text of report.html. If nothing was measured, it is drawn from `fit`, which this fills.
+  std::string report(Survey& of_run);
   [[nodiscard]] std::string summary() const;
 };
 

@@ -63,8 +63,13 @@ struct Layer {
   [[nodiscard]] std::vector<Colour> palette() const;
 };
 
+/// For the end of a colour scale. It is finer than 1, 2, 5, so that the colours are used well, and its half is a short
+/// number too.
+double round_range(double at_least);
 /// A round size that nearly all changes stay below; a few levels of detection if nothing changed.
 double displacement_range(const Columns& change);
+/// The same, where only these points count as changed.
+double displacement_range(const Columns& change, std::span<const Index> changed);
 
 enum class Showing { kAllMeasured, kChangedOnly };
 

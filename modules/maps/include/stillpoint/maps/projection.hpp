@@ -31,6 +31,9 @@ class Projection {
   static Projection suiting(std::span<const Point> points, std::span<const Point> normals, const Frame& frame,
                             Index focus = kNoIndex);
 
+  /// From that direction, or from straight above or the side if it is nearly so. `places` are a sample of the surface.
+  static Projection facing(Point front, std::span<const Point> places, const Frame& frame);
+
   /// As rows: right, up and that direction, for someone who looks from there and stands upright.
   static Eigen::Matrix3f looking_from(const Point& direction);
 
@@ -50,6 +53,11 @@ class Projection {
   /// Whether one part of the surface may lie behind another.
   [[nodiscard]] bool is_closed() const { return closed_; }
   [[nodiscard]] bool is_upright_tube() const;
+  /// Whether it is a tube whose normals point inwards.
+  [[nodiscard]] bool is_seen_from_inside() const;
+  /// Whether a surface that faces away hides what lies behind it, as a bridge's soffit must in plan.
+  [[nodiscard]] bool shows_backs() const { return shows_backs_; }
+  void show_backs() { shows_backs_ = true; }
 
   /// For a caption: "Seen from above, with y (north) up."
   [[nodiscard]] std::string description() const;
@@ -57,7 +65,6 @@ class Projection {
   [[nodiscard]] const char* axis_name(int axis) const;
 
  private:
-  static Projection facing(Point front, std::span<const Point> places, const Frame& frame);
   /// Written out: Eigen's product goes through memory, and this is done for every point several times.
   [[nodiscard]] Point times_axes(const Point& p) const {
     const auto row = [&](int k) { return axes_(k, 0) * p.x() + axes_(k, 1) * p.y() + axes_(k, 2) * p.z(); };
@@ -70,6 +77,7 @@ class Projection {
   Eigen::Matrix3f axes_ = Eigen::Matrix3f::Identity();
   Eigen::Matrix3f camera_ = Eigen::Matrix3f::Identity();
   bool closed_ = false;
+  bool shows_backs_ = false;
   Eigen::Vector3d offset_ = Eigen::Vector3d::Zero();
   std::shared_ptr<const Tube> tube_;
 };

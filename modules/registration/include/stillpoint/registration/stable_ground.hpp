@@ -85,6 +85,8 @@ struct RigidBody {
   [[nodiscard]] bool has_peak() const { return correlated < 0.95 * most_correlated; }
   /// With more of a correlated error, ground agrees by chance, or as a compromise between two bodies.
   [[nodiscard]] double sharp_allowance() const { return std::min(correlated, noise / 2); }
+  /// The stable share that is more than chance.
+  [[nodiscard]] double least_share() const;
   /// Whether it is too large to agree with some pose by chance.
   [[nodiscard]] bool is_substantial() const;
   /// How far another motion than the solution's puts this body off its surface: the root mean square along the normals.

@@ -4,6 +4,11 @@
 
 namespace stillpoint {
 
+namespace keys {
+/// Only if too little stood still for a result: 1 on the ground that was judged, and does not fit the pose.
+inline constexpr ColumnKey<std::uint8_t> kMisfit{"misfit"};
+}  // namespace keys
+
 /// What the scans show about the pose at which the registration stages left them.
 struct PoseEvidence {
   /// The last of those stages'.

@@ -12,6 +12,9 @@ namespace stillpoint {
 /// In metres. This is the inverse of unit_name.
 double length_of_unit(const nlohmann::json& record, const char* key = "unit");
 
+/// Whether the pose was refused or ambiguous.
+bool is_rejected(const nlohmann::json& record);
+
 /// The smallest change that the run would have found, and on how much of the site.
 std::string what_could_be_found(const nlohmann::json& record);
 

@@ -3,24 +3,20 @@
 #include <string>
 #include <vector>
 
-#include <nlohmann/json.hpp>
-
-#include "stillpoint/stage/survey.hpp"
+#include "stillpoint/report/source.hpp"
 
 namespace stillpoint {
 
-/// What a report tells beyond what the survey holds.
-struct ReportFacts {
-  /// As in run.json.
-  nlohmann::json record;
-  /// Sentences: on the verdict, and on anything else that the reader should know.
-  std::vector<std::string> alignment;
-  std::vector<std::string> notes;
-  /// For the run, and then for each stage: its name and its parameters.
-  std::vector<std::pair<std::string, std::string>> settings;
+struct Report {
+  /// The text of report.html. It holds no folder's name, and no time but those of the scans.
+  std::string html;
+  /// What it opens with, for a summary to repeat: its headline, and sentences on the regions that matter most.
+  std::string headline;
+  std::vector<std::string> regions;
 };
 
-/// The text of report.html, for a survey whose pose has been judged. It holds no time and no folder's name.
-std::string report_html(Survey& survey, const ReportFacts& facts);
+/// If the run measured nothing, the survey is that of `survey_of_fit`, or empty. The points of regions that the review
+/// has struck out become `masked` in it.
+Report make_report(const ReportSource& source);
 
 }  // namespace stillpoint

@@ -23,7 +23,7 @@ struct Review {
   /// The bytes of a PNG or JPEG file, or empty.
   std::string logo;
 
-  /// From where the main map is seen: "plan", "below", a point of the compass, or a bearing. Empty for what suits.
+  /// From where the main map is seen, as `direction_named` takes it. Empty for what suits.
   std::string view;
   /// The end of the colour scale, in the data's unit.
   std::optional<double> range;
