@@ -34,7 +34,9 @@ def tool(name, *arguments, given=None):
 def lacking(what):
     """Skips a test that needs a program from outside the environment. CI has them all, so there it fails."""
     end = pytest.fail if os.environ.get("STILLPOINT_TEST_ALL") else pytest.skip
-    end(f"{what}. On Debian: apt install xvfb xdotool libgl1-mesa-dri libglx-mesa0 chromium chromium-driver")
+    end(
+        f"{what}. On Debian: apt install xvfb xdotool libgl1-mesa-dri libglx-mesa0 chromium chromium-driver firefox-esr"
+    )
 
 
 def installed(name):

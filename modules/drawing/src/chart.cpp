@@ -184,11 +184,16 @@ std::string draw_ticks_across(const AxisScale& across, double bottom, double wid
 std::string draw_chart(const Chart& chart, double left, double width, double& top) {
   std::string body = svg_lines(kMargin, width, top, chart.title, true);
   body += draw_legend(chart, width, top);
+  const double right = width - kRightMargin;
+  std::string heading = chart.y.label;
+  if (chart.states_exaggeration) {
+    const auto [across, up] = scales_of(chart, left, right, top);
+    heading += fmt::format(", scaled {} ×", readable_number(up.pixels_per_unit() / across.pixels_per_unit()));
+  }
   // Upright along its axis, a long label would be cut off or run into the next chart.
-  body += svg_lines(kMargin, width, top, chart.y.label);
+  body += svg_lines(kMargin, width, top, heading);
   top += 13;
   const double bottom = top + chart.height;
-  const double right = width - kRightMargin;
   const auto [across, up] = scales_of(chart, left, right, top);
   double last_label = HUGE_VAL;
   for (const Tick& tick : up.ticks()) {
@@ -203,9 +208,7 @@ std::string draw_chart(const Chart& chart, double left, double width, double& to
   for (std::size_t i = 0; i < chart.series.size(); ++i)
     body += draw(chart.series[i], i, unbroken_runs(chart.series[i], across, up));
 
-  std::string label = chart.x.label;
-  if (chart.states_exaggeration)
-    label += fmt::format("; heights scaled {} ×", readable_number(up.pixels_per_unit() / across.pixels_per_unit()));
+  const std::string& label = chart.x.label;
   top = bottom + 19;
   body += svg_lines(std::max(kMargin, std::min(left + right, width) / 2 - text_width(label) / 2), width, top, label);
   top += 10;

@@ -10,6 +10,7 @@
 #include "stillpoint/core/text.hpp"
 #include "stillpoint/drawing/picture.hpp"
 #include "stillpoint/job/result_folder.hpp"
+#include "stillpoint/job/run_record.hpp"
 #include "stillpoint/job/scan_dates.hpp"
 #include "stillpoint/job/stored_result.hpp"
 #include "stillpoint/job/times.hpp"
@@ -76,9 +77,10 @@ Review review_of(const ReviewJob& job, const StoredResult& result) {
   return review;
 }
 
-/// With what a reader must know of the result's files themselves.
-nlohmann::json record_with_cautions(const StoredResult& result) {
+/// With what an earlier version left out, and what a reader must know of the result's files themselves.
+nlohmann::json completed_record(const StoredResult& result, const Survey& survey) {
   nlohmann::json record = result.record;
+  if (!record.contains("median_lod95")) record["median_lod95"] = median_level_of_detection(survey);
   if (!record.contains("cautions"))
     record["cautions"] =
         record.contains("status") ? remarks_on_order(files_in_record(record), {}) : std::vector<std::string>();
@@ -99,7 +101,7 @@ std::string run_review(const ReviewJob& job) {
     Survey survey = result.survey();
     review.struck = by_region(job.struck, "--strike", region_table(survey).rows(), false);
     review.names = by_region(job.names, "--name", region_table(survey).rows(), true);
-    const ReportSource source{survey, record_with_cautions(result), std::move(review), job.folder};
+    const ReportSource source{survey, completed_record(result, survey), std::move(review), job.folder};
     const Report report = make_report(source);
 
     ResultFolder folder(page.has_parent_path() ? page.parent_path() : ".", {}, {});

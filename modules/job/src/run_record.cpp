@@ -88,6 +88,10 @@ SiteMotion::SiteMotion(const Survey& survey) : degrees(rotation_degrees(survey.c
       50000));
 }
 
+double median_level_of_detection(const Survey& survey) {
+  return median(sample_of(survey.reference.columns.get_or_empty(keys::kLod95)));
+}
+
 void RunRecord::count_statuses() {
   Columns of_points;
   of_points.set(*survey.reference.columns.find(keys::kStatus));
@@ -154,8 +158,7 @@ Json RunRecord::json() const {
   record["registration"].update(to_json(outcome.verdict().figures));
   if (statuses != decltype(statuses){}) {
     for (std::size_t code = 0; code < statuses.size(); ++code) record["status"][kStatusWords[code]] = statuses[code];
-    if (const auto lod95 = survey.reference.columns.get_or_empty(keys::kLod95); !lod95.empty())
-      record["median_lod95"] = median(sample_of(lod95));
+    if (!std::isnan(median_lod95)) record["median_lod95"] = median_lod95;
   }
   for (const StepRecord& step : outcome.steps) {
     Json entry{{"name", step.name}, {"seconds", step.seconds}};

@@ -112,9 +112,11 @@ Layer motion_layer(const Columns& change, const ShownUnit& unit) {
   const double high = quantile(sample_of(moved.size(), [&](std::size_t k) { return vectors[moved[k]].norm(); }), 0.98);
   return {fmt::format("Length of the motion ({})", unit.name),
           Layer::Ramp{0, round_range(high * unit.factor) / unit.factor, false, unit.factor},
-          {{"Motion not known", kNotMeasured.colour, true}, {kUnchangedKey, kPale}},
+          {{"Motion not known", kNotMeasured.colour, true},
+           {kUnchangedKey, kPale},
+           {"Changed, but motion not known", kVermilion, true}},
           [vectors, status](Index i) {
-            if (!vectors.is_known(i)) return Paint{.key = 0};
+            if (!vectors.is_known(i)) return Paint{.key = status[i] == kChanged ? 2 : 0};
             return status[i] == kChanged ? Paint{vectors[i].norm()} : Paint{.key = 1};
           }};
 }
@@ -124,7 +126,7 @@ Layer status_layer(const Columns& change) {
           std::nullopt,
           {{kUnchangedKey, kPale},
            {"Changed", kVermilion},
-           {"Not in the later scan", kNotMeasured.colour, true},
+           {"Not in the current scan", kNotMeasured.colour, true},
            {"No clear surface", kPurple, true},
            {"Left out", kBlue, true},
            {"Plants", kGreen, true}},

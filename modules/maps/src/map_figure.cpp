@@ -170,7 +170,7 @@ Picture MapSheet::paint(const Layer& layer, std::span<const Index> regions, int 
            stride;
   };
   const auto point_at = [&](int column, int row) { return shown_[cell_at(column, row)]; };
-  const int stripe = std::max(2, picture.width / strips_ / 250);
+  const int stripe = std::max(2, picture.width / strips_ / (stride > 1 ? 130 : 200));
   parallel_for(
       picture.height,
       [&](int row) {

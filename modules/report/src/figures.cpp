@@ -180,6 +180,9 @@ RegionSection::RegionSection(const Survey& survey, const Change& change, const M
   for (std::size_t k = 0; k < band.y.size(); ++k) {
     if (band.y[k] > most) band.base[k] = -(band.y[k] = most);
   }
+  constexpr double kVisibleShare = 0.04;
+  const auto [lowest, highest] = std::ranges::minmax(section.reference, {}, &SectionPoint::height);
+  if (std::abs(change.peak) / metres < kVisibleShare * (highest.height - lowest.height)) charts.erase(charts.begin());
 }
 
 }  // namespace stillpoint

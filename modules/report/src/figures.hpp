@@ -21,8 +21,8 @@ struct RegionSection {
 
   Point start;
   Point end;
-  /// The surface before and after, and the displacement.
-  std::array<Chart, 2> charts;
+  /// The surface before and after if they can be told apart, and the displacement.
+  std::vector<Chart> charts;
 };
 
 }  // namespace stillpoint

@@ -49,7 +49,7 @@ nlohmann::json alignment_statement(const nlohmann::json& record) {
   };
   add("Uncertainty of the shift and the turn (95 %)",
       fmt::format("{}, {:.4f}°", readable_length(metres * uncertainty(3)), uncertainty(0) / kRadiansPerDegree));
-  const std::vector<std::string> free = pose.at("free_directions");
+  const std::vector<std::string> free = pose.value("free_directions_in_tunnel", pose.at("free_directions"));
   add("Motions that the surface cannot show", free.empty() ? "none" : fmt::to_string(fmt::join(free, "; ")));
   return rows;
 }

@@ -56,16 +56,14 @@ class Writer {
                {"settings", record_.value("settings", Json::array())},
                {"findings", findings}};
     if (is_measured) {
-      words.update(
-          {{"moved", plain(what_moved())},
-           {"told", regions_told()},
-           {"totals", totals()},
-           {"struck", struck_lines()},
-           {"unseen", plain(what_was_not_seen())},
-           {"sign", sign()},
-           {"regions", region_rows()},
-           {"has_shifts", std::ranges::any_of(listed(), [&](const Change* change) { return !shift(*change).empty(); })},
-           {"unlisted", kept_.size() - listed().size()}});
+      words.update({{"moved", plain(what_moved())},
+                    {"told", regions_told()},
+                    {"totals", totals()},
+                    {"struck", struck_lines()},
+                    {"unseen", plain(what_was_not_seen())},
+                    {"sign", sign()},
+                    {"regions", region_rows()},
+                    {"unlisted", kept_.size() - listed().size()}});
     }
     words["advice"] = advice_;
     return words;
@@ -236,20 +234,29 @@ class Writer {
     return "Displacement is measured at right angles to the surface, so sliding along it may not show.";
   }
 
+  [[nodiscard]] std::string on_alignment() const {
+    const Json& pose = record_["registration"];
+    if (!pose.at("aligned"))
+      return "The scans were compared in their files' own coordinates, so any error of those reads as movement.";
+    // Only a pose that was fitted has an uncertainty.
+    if (!pose.contains("covariance"))
+      return "The scans were laid over each other as the surveyor prescribed, so any error of that reads as movement.";
+    if (!source_.stages("control_points").empty())
+      return "The scans were laid over each other at control points that are taken to have stood still. All movement "
+             "is relative to those.";
+    return fmt::format(
+        "The scans were laid over each other on ground that kept its shape and is taken to have "
+        "stood still: {} of the {}. All movement is relative to that ground, which the last map shows.",
+        share_in_words(pose.at("stable_share")), pose.at("stable_share_of").get<std::string>());
+  }
+
   /// What the result rests on, or why there is none.
   [[nodiscard]] Lines basis() const {
     Lines reasons = lines_in(record_, "reasons");
     if (is_rejected(record_)) return reasons;
     // That on the free directions, which is told among what could not have been seen.
     if (record_["verdict"] == "partial" && points_ > 0 && !reasons.empty()) reasons.pop_back();
-    const Json& pose = record_["registration"];
-    Lines lines{
-        pose.at("aligned")
-            ? fmt::format(
-                  "The scans were laid over each other on ground that kept its shape and is taken to have "
-                  "stood still: {} of the {}. All movement is relative to that ground, which the last map shows.",
-                  share_in_words(pose.at("stable_share")), pose.at("stable_share_of").get<std::string>())
-            : "The scans were compared in their files' own coordinates, so any error of those reads as movement."};
+    Lines lines{on_alignment()};
     append(lines, reasons);
     for (const Json& stage : record_["stages"]) {
       if (stage.at("name") != "regions" && !is_of_annex(stage)) append(lines, lines_in(stage, "notes"));
@@ -281,11 +288,16 @@ class Writer {
     return lines;
   }
 
-  /// Empty if it has no vector.
-  [[nodiscard]] std::string shift(const Change& change) const {
+  /// With its vector, if it has one. A block that kept its shape and shifted far looks like a scar or a deposit.
+  [[nodiscard]] std::string what_happened(const Change& change) const {
     const Vectors vectors(region_table(source_.survey));
     const std::size_t row = change.number - 1;
-    return vectors.is_known(row) ? length_in_words(metres_ * vectors[row].norm(), metres_ * vectors.lod95(row)) : "";
+    std::string what = capitalised(change.verb + change.heading);
+    if (!vectors.is_known(row)) return what;
+    const std::string length = length_in_words(metres_ * vectors[row].norm(), metres_ * vectors.lod95(row));
+    if (change.slid > 0) return fmt::format("Slid {}{}", length, change.heading);
+    return fmt::format("{}{} by {}", what, change.kind == RegionKind::kMoved ? "; shifted in 3D" : ", or shifted",
+                       length);
   }
 
   [[nodiscard]] Json region_rows() const {
@@ -295,10 +307,9 @@ class Writer {
       const auto name = review_.names.find(change->number);
       rows.push_back({{"number", change->number},
                       {"name", name == review_.names.end() ? "" : name->second},
-                      {"what", capitalised(change->verb + change->heading)},
+                      {"what", what_happened(*change)},
                       {"peak", signed_length(change->peak)},
                       {"mean", signed_length(change->mean)},
-                      {"shift", shift(*change)},
                       {"area", area_in_words(change->area)},
                       {"volume", volume_in_words(change->volume, uncertainty * std::pow(metres_, 3))},
                       {"centre", change->centre}});

@@ -24,6 +24,9 @@ struct SiteMotion {
   explicit SiteMotion(const Survey& survey);
 };
 
+/// Over the measured points of the reference, or NaN.
+double median_level_of_detection(const Survey& survey);
+
 /// Everything about one job that its record and its summary tell.
 struct RunRecord {
   /// Of run.json and the result files that it lists.
@@ -44,6 +47,9 @@ struct RunRecord {
   /// These are the survey's, unless that holds only a sample.
   PerScan<PointUse> uses{PointUse{survey.reference.duplicates(), survey.reference.size()},
                          PointUse{survey.current.duplicates(), survey.current.size()}};
+
+  /// Taken at once, since writing the change map uses up the survey's columns. NaN if nothing was measured.
+  double median_lod95 = median_level_of_detection(survey);
 
   /// What `report` leaves: the sample of a run without a change map, and the sentences on the regions.
   Columns fit;
