@@ -265,7 +265,7 @@ def test_a_wall_is_shown_from_the_scanner(browser, tmp_path, side, across):
     assert place_within(bulge, scanned(picture)) == pytest.approx((across, 0.75), abs=0.03)
     place = ticks(page, "map", "across")(UTM[0] + 3), ticks(page, "map", "up")(UTM[2] + 1.5)
     assert place == pytest.approx(off_middle(bulge), abs=10)
-    assert f"moved {'outwards' if side < 0 else 'back'} towards the south" in page.find("#moved").text
+    assert f"{'bulged' if side < 0 else 'moved back'} towards the south" in page.find("#moved").text
     assert "from behind" not in page.find("#map").text
     assert "sliding along x" in page.find("#statement").text
 
@@ -288,10 +288,20 @@ def test_a_wall_behind_much_ground_is_seen_square_on(browser, tmp_path):
     assert place == pytest.approx(off_middle(red(page.map())), abs=10)
 
 
+@pytest.mark.parametrize(("lean", "shift", "verb"), [(10 * MM, 0, "leaned out"), (0, 10 * MM, "moved out")])
+def test_a_wall_leans_or_moves_as_a_whole(tmp_path, lean, shift, verb):
+    reference, _ = wall_pair()
+    current = reference - np.outer(shift + lean * (reference[:, 2] - UTM[2]), (0, 1, 0))
+    result = compare(tmp_path, reference[:8000], current[-8000:], "--no-align", "--scanner", ",".join(map(str, UTM + (2, -5, 1))))
+    assert f"Region 1 {verb} towards the south" in result.printed
+
+
 def test_a_wall_whose_side_is_unknown_says_so(browser, tmp_path):
     page = Page(browser, compare(tmp_path, *wall_pair()))
     assert "may be seen from behind" in page.find("#map figcaption").text
     assert "Region 1 moved towards the south" in page.find("#moved").text
+    assert "blue (−) is towards the south" in page.find("#map figcaption").text
+    assert blue(page.map()).any()
 
 
 def test_a_bridge_sags_in_plan_and_from_the_side(browser, tmp_path):

@@ -6,6 +6,8 @@ const shorts = new Int16Array(bytes.buffer); // Per dot: x, y, z, and a byte eac
 const count = bytes.length / 8;
 const dotReadings = readingsOf(space.readings);
 const spacings = Array.from({ length: 256 }, (_, size) => 2 ** (size / 8));
+// A dot where the scan is sparse stands for much, but must not become a blot.
+const widest = 3 * spacings[Uint8Array.from({ length: count }, (_, dot) => bytes[8 * dot + 7]).sort()[count >> 1]];
 const figure = document.getElementById("space");
 const canvas = figure.querySelector("canvas");
 const context = canvas.getContext("2d");
@@ -79,7 +81,7 @@ function drawDots() {
     if (cutAway && cutAway[dot]) continue;
     const x = shorts[4 * dot], y = shorts[4 * dot + 1], z = shorts[4 * dot + 2];
     const across = left + rx * x + ry * y, down = top + dx * x + dy * y + dz * z, near = tx * x + ty * y + tz * z;
-    const reach = Math.min(Math.max(1.25 * spacings[bytes[8 * dot + 7]] * zoom, 0.8), 30 * sharpness);
+    const reach = Math.min(Math.max(1.25 * Math.min(spacings[bytes[8 * dot + 7]], widest) * zoom, 0.8), 30 * sharpness);
     const first = Math.max(Math.round(across - reach), 0), end = Math.min(Math.round(across + reach), width);
     const bottom = Math.min(Math.round(down + reach), height);
     // As a dome, so that each pixel shows the dot that is nearest to it and no coarse dot hides fine ones.

@@ -18,8 +18,10 @@ using Kind = Projection::Kind;
 constexpr float kOneWay = 0.7F;
 /// The sine of 45°, from which a movement is called vertical.
 constexpr float kVertical = 0.707F;
-/// The upper side of a face is surely its open one if its normal rises by this much.
-constexpr float kLeansBack = 0.3F;
+/// A face that moved as a whole has a peak of about its mean, and a lean or a bulge one of twice that or more.
+constexpr double kUneven = 1.5;
+/// The correlation of displacement and height is near 1 for a lean, and near 0 for a bulge.
+constexpr double kGrowsWithHeight = 0.8;
 
 /// Gives a change its words.
 class Teller {
@@ -29,7 +31,7 @@ class Teller {
     const auto is_tube = [](const MapSheet& sheet) { return sheet.projection().kind() == Kind::kUnrolled; };
     if (const auto tube = std::ranges::find_if(sheets, is_tube); tube != sheets.end()) tube_ = &*tube;
     const double spacing = source.record.at("inputs").at("reference").at("spacing");
-    decimals_ = decimals_of_step(10 * spacing);
+    decimals_ = std::max(1, decimals_of_step(10 * spacing));
   }
 
   void tell(Change& change) const {
@@ -75,7 +77,7 @@ class Teller {
                    fmt::format("is an object that has gone, and stood up to {} before the surface behind it", peak));
       case RegionKind::kNotTold:
         return say("changed shape",
-                   fmt::format("changed by up to {}, into a hollow or a heap: which of them cannot be told", peak));
+                   fmt::format("is a hollow or a heap of {}, up to {} deep or high: which of them cannot be told", volume, peak));
     }
   }
 
@@ -104,12 +106,27 @@ class Teller {
       change.has_volume = !is_underside;
     } else if (is_one_way) {
       const bool has_front = !is_along && (sign_.rule == "scanner" || change.normal.z() > kLeansBack);
-      change.verb = !has_front ? "moved" : (change.mean > 0 ? "moved outwards" : "moved back");
+      change.verb = !has_front ? "moved" : (change.mean > 0 ? way_out(change) : "moved back");
       change.heading = fmt::format(" towards the {}", compass_point(bearing_of(way.cast<double>())));
     } else {
       change.verb = "moved";
       change.heading = sign_.side_is_known() ? " " + sign_.direction(change.mean) : "";
     }
+  }
+
+  /// How a steep face came forward.
+  [[nodiscard]] const char* way_out(const Change& change) const {
+    const Epoch& reference = survey_.reference;
+    const std::span<const float> displacement = reference.columns.get(keys::kDisplacement);
+    Eigen::Matrix3d moments = Eigen::Matrix3d::Zero();
+    for (const Index i : gather<Index>(change.points, even_sample(change.points.size(), 2000))) {
+      const Eigen::Vector3d values(reference.points()[i].z(), displacement[i], 1);
+      if (!values.hasNaN()) moments += values * values.transpose();
+    }
+    const Eigen::Matrix3d scatter = moments - moments.col(2) * moments.row(2) / moments(2, 2);
+    const bool is_even = change.peak < kUneven * change.mean;
+    if (is_even) return "moved out";
+    return scatter(0, 1) > kGrowsWithHeight * std::sqrt(scatter(0, 0) * scatter(1, 1)) ? "leaned out" : "bulged";
   }
 
   [[nodiscard]] std::string whereabouts(const Change& change, const Point& centre) const {
@@ -180,6 +197,11 @@ SignConvention::SignConvention(const ReportSource& source) {
   // A stage that measures may overrule the normals.
   for (const nlohmann::json& stage : source.record.at("stages"))
     rule = stage.value("orientation", stage.value("reference_orientation", rule));
+  const std::vector<Point>& normals = source.survey.reference.normals;
+  const std::vector<Index> sample = even_sample(normals.size(), 1000);
+  for (const Index i : sample) {
+    if (!normals[i].hasNaN()) facing += normals[i] / sample.size();
+  }
   for (const nlohmann::json& stage : source.stages("along")) {
     const std::array<double, 3> in_files = stage.at("direction");
     along =
@@ -194,7 +216,7 @@ std::string SignConvention::direction(double displacement) const {
   if (rule == "upwards") return is_positive ? "to the upper side of the surface" : "to the lower side of the surface";
   if (rule == "mesh") return is_positive ? "in front of the design" : "behind the design";
   if (rule == "outwards" || rule == "inwards") return is_positive == (rule == "outwards") ? "outwards" : "inwards";
-  return is_positive ? "to the side that is taken for the front" : "to the side that is taken for the back";
+  return fmt::format("towards the {}", compass_point(bearing_of((is_positive ? 1 : -1) * facing.cast<double>())));
 }
 
 std::vector<Change> changes_of(const ReportSource& source, std::span<const MapSheet> sheets) {

@@ -12,6 +12,9 @@ namespace stillpoint {
 /// No table lists more regions than this.
 inline constexpr std::size_t kRegionsListed = 100;
 
+/// The upper side of a face is surely its open one if its normal rises by this much. A steeper one may overhang.
+inline constexpr float kLeansBack = 0.3F;
+
 /// What a positive displacement means in a result.
 struct SignConvention {
   explicit SignConvention(const ReportSource& source);
@@ -20,6 +23,8 @@ struct SignConvention {
   std::string rule;
   /// In the frame, if displacements are along one direction and not along the normals.
   std::optional<Point> along;
+  /// The mean of the reference's normals.
+  Point facing = Point::Zero();
 
   [[nodiscard]] bool side_is_known() const { return rule != "arbitrary"; }
   /// "towards the scanner"

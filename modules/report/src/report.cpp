@@ -167,13 +167,11 @@ class Page {
 
   /// Whether the map may show the back of a face.
   [[nodiscard]] bool may_be_mirrored(const MapSheet& sheet) const {
-    if (sheet.projection().kind() != Projection::Kind::kElevation) return false;
-    const std::string rule = SignConvention(source_).rule;
-    if (rule == "scanner" || rule == "inwards" || reference_.normals.empty()) return reference_.normals.empty();
-    // The upper side of a slope is its open one. That of a steep face is not if it overhangs.
-    constexpr double kLeansBack = 0.3;
-    return !(median(sample_of(
-                 reference_.size(), [&](std::size_t i) { return reference_.normals[i].z(); }, 2000)) > kLeansBack);
+    // A reviewer who chooses the side knows what they look at.
+    const bool is_chosen = &sheet == sheets_.data() && !source_.review.view.empty();
+    const SignConvention sign(source_);
+    return sheet.projection().kind() == Projection::Kind::kElevation && !is_chosen && sign.rule != "scanner" &&
+           sign.rule != "inwards" && sign.facing.z() < kLeansBack;
   }
 
   /// Each is drawn on the map that shows its region best.

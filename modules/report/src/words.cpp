@@ -41,7 +41,7 @@ class Writer {
   Json all(const Lines& findings) {
     const bool is_measured = points_ > 0;
     Json words{{"headline", headline()},
-               {"lead", changes_in_brief(kept_)},
+               {"lead", is_measured && count(kChanged) == 0 ? what_could_be_found(record_) : changes_in_brief(kept_)},
                {"period", period()},
                {"title", review_.title.empty() ? record_.value("title", "") : review_.title},
                {"author", review_.author},
