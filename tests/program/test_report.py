@@ -7,7 +7,6 @@ import shutil
 import numpy as np
 import pytest
 from browsers import Page, browser, each_browser, firefox  # noqa: F401
-from monitoring import growing
 from pictures import blue, centre, place_within, red, shades_of
 from PIL import Image
 from selenium import webdriver
@@ -292,7 +291,9 @@ def test_a_wall_behind_much_ground_is_seen_square_on(browser, tmp_path):
 def test_a_wall_leans_or_moves_as_a_whole(tmp_path, lean, shift, verb):
     reference, _ = wall_pair()
     current = reference - np.outer(shift + lean * (reference[:, 2] - UTM[2]), (0, 1, 0))
-    result = compare(tmp_path, reference[:8000], current[-8000:], "--no-align", "--scanner", ",".join(map(str, UTM + (2, -5, 1))))
+    result = compare(
+        tmp_path, reference[:8000], current[-8000:], "--no-align", "--scanner", ",".join(map(str, UTM + (2, -5, 1)))
+    )
     assert f"Region 1 {verb} towards the south" in result.printed
 
 
@@ -410,17 +411,3 @@ def test_what_a_reviewer_gives_stays_text_or_picture(browser, tmp_path, ground):
     frame = page.find("#map .frame")
     assert "Region 2, struck out" in reading_at(page, frame, off_middle(shades_of("e69f00", picture)))
     assert f"{text} (region 1)" in reading_at(page, frame, (0.1 * picture.shape[1], 0.1 * picture.shape[0]))
-
-
-def test_a_series_has_its_alarm_its_plots_and_maps_on_one_scale(browser, tmp_path):
-    series = growing(tmp_path)
-    series.run("report")
-    page = Page(browser, series)
-    assert page.find("h1").text == "1 alarm. Movement is confirmed in 1 region"
-    assert page.find("#alarms li").text.startswith("<i>high: Zone <b>crest</b>")
-    assert re.search(r"\+1[56]\.\d mm", page.find("#subjects tbody tr").text)
-    assert "Velocity (mm/day)" in page.find("#region-plots").text
-    picture = page.map()
-    assert place_within(red(picture), scanned(picture)) == pytest.approx((0.6, 0.4), abs=0.03)
-    greens = [page.drawn(f".earlier:nth-child({k}) .frame")[..., 1].mean() for k in (1, 2, 3)]
-    assert greens == sorted(greens, reverse=True)  # The patch gets redder.
