@@ -58,6 +58,11 @@ std::vector<Index> enough_for(const Grid& grid, const Epoch& epoch, std::span<fl
   return indices_where(epoch.size(), [&](Index i) { return (i & masks[i / kLeafSize]) == 0; });
 }
 
+/// For a normal in a map's coordinates.
+float light_on(const Point& normal) {
+  return std::max(0.0F, std::copysign(0.42F, normal.z()) * (normal.y() - normal.x()) + 0.8F * std::abs(normal.z()));
+}
+
 /// Where a region lies on a map, in cells.
 struct Patch {
   Eigen::AlignedBox2d bounds;
@@ -156,10 +161,7 @@ Point MapSheet::facing(Index point) const {
   return projection().turned(epoch_.normals[point], epoch_.points()[point]);
 }
 
-float MapSheet::light(Index point) const {
-  const Point normal = facing(point);
-  return std::max(0.0F, std::copysign(0.42F, normal.z()) * (normal.y() - normal.x()) + 0.8F * std::abs(normal.z()));
-}
+float MapSheet::light(Index point) const { return light_on(facing(point)); }
 
 Picture MapSheet::paint(const Layer& layer, std::span<const Index> regions, int stride) const {
   Picture picture{std::max(1, grid_.width / stride), std::max(1, grid_.height / stride), {}, layer.palette()};
@@ -174,6 +176,16 @@ Picture MapSheet::paint(const Layer& layer, std::span<const Index> regions, int 
   parallel_for(
       picture.height,
       [&](int row) {
+        // A tube's axes take long to find, and hardly turn within a few cells of a row.
+        constexpr int kCellsPerAxes = 8;
+        Eigen::Matrix3f axes = Eigen::Matrix3f::Identity();
+        int axes_hold_until = 0;
+        const auto light_at = [&](int column, Index point) {
+          if (epoch_.normals.empty() || std::isnan(epoch_.normals[point].x())) return light(point);
+          if (column >= axes_hold_until)
+            axes = projection().axes_at(epoch_.points()[point]), axes_hold_until = column + kCellsPerAxes;
+          return light_on(axes * epoch_.normals[point]);
+        };
         for (int column = 0; column < picture.width; ++column) {
           const Index point = point_at(column, row);
           std::uint8_t& code = picture.codes[static_cast<std::size_t>(row) * picture.width + column];
@@ -185,7 +197,7 @@ Picture MapSheet::paint(const Layer& layer, std::span<const Index> regions, int 
           }
           const int key = layer.paint(point).key;
           const bool hatched = key >= 0 && layer.keys[key].hatched;
-          code = layer.code(point, key < 0 ? 1 : (hatched ? hatching : light(point)));
+          code = layer.code(point, key < 0 ? 1 : (hatched ? hatching : light_at(column, point)));
           if (regions.empty()) continue;
           // Just outside a region, so that a small one keeps its colour.
           for (const Index next : {point_at(column - 1, row), point_at(column + 1, row), point_at(column, row - 1),

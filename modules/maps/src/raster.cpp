@@ -114,11 +114,12 @@ std::vector<Index> rasterise(const Epoch& epoch, std::span<const float> spacings
     const Index i = chosen.empty() ? static_cast<Index>(k) : chosen[k];
     const Eigen::Vector3d on_map = projection(points[i]);
     const Eigen::Vector2d place = grid.place(on_map.head<2>());
-    const float facing = epoch.normals.empty() ? 1 : projection.turned(epoch.normals[i], points[i]).z();
-    const bool stray = has(i, kSparse) || std::isnan(facing);
+    const bool stray = has(i, kSparse) || (!epoch.normals.empty() && std::isnan(epoch.normals[i].x()));
+    const bool faces_away = !projection.shows_backs() && !epoch.normals.empty() &&
+                            projection.turned(epoch.normals[i], points[i]).z() < -0.2F;
     return Splat{Eigen::Vector3d(place.x(), place.y(), on_map.z() / grid.cell).cast<float>(),
                  (stray ? 0.5F : kReach) * spacings[i / kLeafSize] / static_cast<float>(grid.cell),
-                 stray ? 1U : (facing < -0.2F && !projection.shows_backs() ? 2U : 3U), i};
+                 stray ? 1U : (faces_away ? 2U : 3U), i};
   };
 
   // Each task draws a band of rows, and passes over the runs of points that do not reach it.

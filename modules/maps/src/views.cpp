@@ -219,6 +219,7 @@ std::vector<View> views_of(const Epoch& epoch, std::span<const float> spacings, 
   if (const Projection whole = Projection::suiting(epoch.points(), epoch.normals, frame, main_change(epoch.columns));
       whole.kind() == Kind::kUnrolled) {
     projections.push_back(whole);
+    projections.back().show_backs();  // Its foremost surface faces the viewer anyway, and finding out costs much.
   }
   std::vector<Point> directions = projections.empty() ? site.directions() : std::vector<Point>();
   if (from) {
