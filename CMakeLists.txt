@@ -9,7 +9,7 @@ include(cmake/Targets.cmake)
 
 # A module may use only those before it.
 foreach(module core search io drawing stage geometry areas reliability registration coarse motion change distances maps exports
-               simulation training pcl plugin pipeline tiles report job series evaluation)
+               deliverables simulation training pcl plugin pipeline tiles report job series evaluation)
   add_subdirectory(modules/${module})
 endforeach()
 add_subdirectory(plugins)

@@ -3,6 +3,7 @@ stages:
   - vegetation
   - normals:
       widen_if_thick: true
+  - tunnel
   - coarse
   - stable_icp
   - surface_distance
@@ -12,3 +13,7 @@ stages:
       min_points: 5
       clear_small: false # Significance has already dealt with false alarms.
   - region_motion
+  # These act only on a tunnel or a cliff.
+  - chainage
+  - convergence
+  - rockfall

@@ -21,7 +21,7 @@ function(stillpoint_tests module)
   catch_discover_tests(test_${module} TEST_PREFIX "${module}: " DISCOVERY_MODE PRE_TEST)
 endfunction()
 
-foreach(folder areas coarse distances evaluation fuzz geometry io job plugins runners series simulation)
+foreach(folder areas coarse deliverables distances evaluation fuzz geometry io job plugins runners series simulation)
   add_subdirectory(${folder})
 endforeach()
 

@@ -5,31 +5,105 @@
 #include "stillpoint/areas/area.hpp"
 #include "stillpoint/core/error.hpp"
 #include "stillpoint/core/text.hpp"
+#include "stillpoint/io/point_table.hpp"
 #include "stillpoint/pipeline/pipeline_yaml.hpp"
 
 namespace stillpoint::cli {
 namespace {
 
+/// Returns the new stage's parameters.
+Parameters insert(Pipeline& pipeline, const StageTable::Entry& entry, const std::string& typed, std::size_t position) {
+  const auto place = pipeline.steps.begin() + static_cast<std::ptrdiff_t>(position);
+  return pipeline.steps.insert(place, {entry.name, entry, entry.make(), typed})->stage->parameters();
+}
+
 /// Puts a stage for the area into the pipeline, and returns its parameters.
 Parameters add_area(Pipeline& pipeline, const StageTable::Entry& entry, const char* option, const std::string& area,
                     std::size_t position = 0) {
-  const Step& step = *pipeline.steps.insert(pipeline.steps.begin() + static_cast<std::ptrdiff_t>(position),
-                                            {entry.name, entry, entry.make(), fmt::format("{} {}", option, area)});
-  at_place(step.place, [&] { set_area(step.stage->parameters(), area); });
-  return step.stage->parameters();
+  const std::string typed = fmt::format("{} {}", option, area);
+  Parameters parameters = insert(pipeline, entry, typed, position);
+  at_place(typed, [&] { set_area(parameters, area); });
+  return parameters;
+}
+
+/// Gives a pipeline the stages that an option needs, where it lacks them.
+class OptionStages {
+ public:
+  OptionStages(Pipeline& pipeline, Catalogue& catalogue, const char* option, const std::string& value)
+      : pipeline_(pipeline), catalogue_(catalogue), typed_(fmt::format("{} {}", option, value)) {}
+
+  /// Messages about that stage then name the option.
+  void need(const char* stage, std::size_t position, const char* key = nullptr, const std::string& value = "") const {
+    const auto find = [&] {
+      return std::ranges::find(pipeline_.steps, stage, [](const Step& step) { return step.entry.name; });
+    };
+    if (find() == pipeline_.steps.end()) insert(pipeline_, catalogue_.at(stage), typed_, position);
+    if (key == nullptr) return;
+    find()->place = typed_;
+    at_place(typed_, [&] { find()->stage->parameters().set(key, value); });
+  }
+
+  [[nodiscard]] std::size_t after_normals() const {
+    const auto adds_them = [](const Step& step) { return step.stage->contract().adds_column("normals"); };
+    return std::min(pipeline_.steps_before_verdict(), place_of(adds_them) + 1);
+  }
+  [[nodiscard]] std::size_t before_exports() const {
+    return place_of([](const Step& step) { return step.is(StageKind::kExport); });
+  }
+  [[nodiscard]] std::size_t last() const { return pipeline_.steps.size(); }
+
+ private:
+  [[nodiscard]] std::size_t place_of(bool (*test)(const Step&)) const {
+    return std::ranges::find_if(pipeline_.steps, test) - pipeline_.steps.begin();
+  }
+
+  Pipeline& pipeline_;
+  Catalogue& catalogue_;
+  std::string typed_;
+};
+
+/// For --axis, --chainage, --along and --points.
+void add_deliverables(Pipeline& pipeline, Catalogue& catalogue, const PipelineArguments& arguments) {
+  for (const auto& [option, key, value] :
+       {std::tuple("--chainage", "start", arguments.chainage), std::tuple("--axis", "axis", arguments.axis)}) {
+    if (value.empty()) continue;
+    const OptionStages stages(pipeline, catalogue, option, value);
+    stages.need("tunnel", stages.after_normals(), key, value);
+    stages.need("chainage", stages.before_exports());
+    stages.need("convergence", stages.last());
+  }
+  if (const OptionStages stages(pipeline, catalogue, "--along", arguments.along); !arguments.along.empty())
+    stages.need("along", stages.before_exports(), "direction", arguments.along);
+  if (const OptionStages stages(pipeline, catalogue, "--points", arguments.points); !arguments.points.empty())
+    stages.need("points", stages.last(), "table", arguments.points);
+}
+
+/// For a table among the values of --stable. Returns the others.
+std::vector<std::string> add_control(Pipeline& pipeline, Catalogue& catalogue, std::vector<std::string> areas) {
+  const auto tables = std::ranges::stable_partition(areas, std::not_fn(is_point_table));
+  if (tables.empty()) return areas;
+  if (tables.size() > 1)
+    throw InputError("--stable takes one table of points, so join {} and {}", tables[0], tables[1]);
+  const OptionStages stages(pipeline, catalogue, "--stable", tables[0]);
+  stages.need("stable_points", 0, "table", tables[0]);
+  stages.need("control", pipeline.steps_before_verdict(), "table", tables[0]);
+  stages.need("control_table", stages.last());
+  areas.pop_back();
+  return areas;
 }
 
 /// Puts the stages for --export and --section at the end of the pipeline.
 void add_exports(Pipeline& pipeline, Catalogue& catalogue, const PipelineArguments& arguments) {
   const auto add = [&](const std::string& stage, const std::string& typed) {
-    const StageTable::Entry& entry = catalogue.at(stage);
-    return pipeline.steps.emplace_back(entry.name, entry, entry.make(), typed).stage->parameters();
+    return insert(pipeline, catalogue.at(stage), typed, pipeline.steps.size());
   };
-  const std::vector<std::string> known{"geotiff", "outlines", "vectors", "aligned"};
+  const std::vector<std::string> known{"geotiff", "outlines", "vectors", "aligned", "rockfall"};
   for (const std::string& name : arguments.exports) {
     if (std::ranges::count(known, name) == 0)
       throw InputError("--export: there is no '{}'. {}", name, suggest(name, known));
     const std::string stage = name == "aligned" ? "aligned_scan" : name;
+    if (name == "rockfall")
+      OptionStages(pipeline, catalogue, "--export", name).need("rockfall", pipeline.steps.size(), "when", "always");
     if (std::ranges::count(pipeline.steps, stage, &Step::name) > 0) continue;
     const Parameters parameters = add(stage, "--export " + name);
     if (name == "aligned") parameters.set("file", "aligned." + pipeline.settings.format_name());
@@ -73,10 +147,11 @@ Pipeline load_with_plugins(const PipelineArguments& arguments, Catalogue& catalo
 Pipeline chosen_pipeline(const PipelineArguments& arguments, Catalogue& catalogue) {
   Pipeline pipeline = load_with_plugins(arguments, catalogue);
   assign(pipeline, arguments, false);
+  const std::vector<std::string> stable_areas = add_control(pipeline, catalogue, arguments.stable_areas);
+  add_deliverables(pipeline, catalogue, arguments);
   add_exports(pipeline, catalogue, arguments);
   assign(pipeline, arguments, true);
-  for (const std::string& area : arguments.stable_areas)
-    add_area(pipeline, catalogue.at("stable_area"), "--stable", area);
+  for (const std::string& area : stable_areas) add_area(pipeline, catalogue.at("stable_area"), "--stable", area);
   for (const std::string& area : arguments.excluded_areas) {
     const Parameters parameters = add_area(pipeline, catalogue.at("exclude"), "--exclude", area);
     // A place is in the reference's coordinates, which the current scan has only once it is aligned.

@@ -20,6 +20,11 @@ struct PipelineArguments {
   /// The values of --export and --section.
   std::vector<std::string> exports;
   std::vector<std::string> sections;
+  /// The values of --points, --along, --axis and --chainage, or empty.
+  std::string points;
+  std::string along;
+  std::string axis;
+  std::string chainage;
   /// Each option as it was typed, and the "[STAGE.]KEY=VALUE" that it stands for.
   std::vector<std::pair<std::string, std::string>> assignments;
 

@@ -59,7 +59,8 @@ void add_pipeline_options(CLI::App& command, PipelineArguments& how, bool align_
   add_assignment(command, how, "--mesh", "mesh=", "surface|vertices", "What a mesh stands for; its surface by default");
   command
       .add_option("--stable", how.stable_areas,
-                  "Align only on this: a vector file, X0,Y0,X1,Y1, X0,Y0,Z0,X1,Y1,Z1 or class:2,6")
+                  "Align only on this: a vector file, X0,Y0,X1,Y1, X0,Y0,Z0,X1,Y1,Z1, class:2,6, or a table of "
+                  "control points and sphere targets")
       ->type_name("AREA")
       ->allow_extra_args(false);
   command.add_option("--exclude", how.excluded_areas, "Neither align on this nor measure it")
@@ -78,13 +79,20 @@ void add_pipeline_options(CLI::App& command, PipelineArguments& how, bool align_
                    "The smallest displacement that matters: 0.002 or 2mm");
     command.add_flag("--no-align", how.no_align, "The scans are already in one frame: compare them as they lie");
     command.add_option("--export", how.exports, "Also write these; may be repeated")
-        ->type_name("geotiff,outlines,vectors,aligned")
+        ->type_name("geotiff,outlines,vectors,aligned,rockfall")
         ->delimiter(',')
         ->allow_extra_args(false);
     command
         .add_option("--section", how.sections, "Also write a section: X0,Y0,X1,Y1, X0,Y0,Z0,X1,Y1,Z1 or a vector file")
         ->type_name("LINE")
         ->allow_extra_args(false);
+    command.add_option("--points", how.points, "Check points to measure at: a table of name,x,y,z")->type_name("FILE");
+    command.add_option("--along", how.along, "Measure along this direction, and not at right angles to the surface")
+        ->type_name("z|X,Y,Z");
+    command.add_option("--axis", how.axis, "A tunnel's axis: a line in a vector file, or a table of points")
+        ->type_name("FILE");
+    command.add_option("--chainage", how.chainage, "That of the axis' first point, or else of the scan's start")
+        ->type_name("START");
   }
 }
 

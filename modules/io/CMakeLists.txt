@@ -32,7 +32,7 @@ install(TARGETS stillpoint_io_backend LIBRARY DESTINATION lib)
 
 stillpoint_module(io
   SOURCES backend.cpp column_file.cpp extremes.cpp gis.cpp input_file.cpp matrix.cpp output_file.cpp polygons.cpp
-          outputs.cpp paths.cpp read.cpp scan_files.cpp screen.cpp table.cpp write.cpp
+          outputs.cpp paths.cpp point_table.cpp read.cpp scan_files.cpp screen.cpp table.cpp write.cpp
           formats/csv.cpp formats/delimited.cpp formats/depth_image.cpp formats/e57_guard.cpp formats/pcd_read.cpp
           formats/pcd_write.cpp formats/ply.cpp formats/ptx.cpp formats/raster_guard.cpp
           las/las_read.cpp las/las_write.cpp las/laz_chunks.cpp mesh/obj_stl.cpp mesh/read_mesh.cpp mesh/surface.cpp

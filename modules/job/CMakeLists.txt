@@ -3,4 +3,4 @@ stillpoint_module(job
           running_job.cpp scan_system.cpp stored_result.cpp summary.cpp times.cpp units.cpp own_files.cpp
           review_job.cpp scan_dates.cpp stored_survey.cpp
   PUBLIC stillpoint::report stillpoint::tiles
-  PRIVATE stillpoint::areas stillpoint::distances stillpoint::exports Boost::headers nlohmann_json::nlohmann_json OpenSSL::Crypto)
+  PRIVATE stillpoint::areas stillpoint::distances stillpoint::deliverables stillpoint::exports Boost::headers nlohmann_json::nlohmann_json OpenSSL::Crypto)

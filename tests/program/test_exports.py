@@ -6,7 +6,22 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
-from support import MM, UTM, bump, compare, motion, move, read_csv, scan, stillpoint, terrain, tool, wall_pair, xyz
+from support import (
+    MM,
+    UTM,
+    bump,
+    bump_pair,
+    compare,
+    motion,
+    move,
+    read_csv,
+    scan,
+    stillpoint,
+    terrain,
+    tool,
+    wall_pair,
+    xyz,
+)
 
 EAST, NORTH = UTM[:2]
 
@@ -107,6 +122,26 @@ def test_outlines_enclose_the_regions(result, scans, tmp_path):
     # They serve as an area for the next run, also into the same folder.
     masked = compare(tmp_path, *scans, "--no-align", "--exclude", geojson.folder / "regions.geojson")
     assert masked.record["status"]["changed"] < 0.02 * result.record["status"]["changed"]
+
+
+def test_the_styles_for_qgis_suit_their_layers(tmp_path):
+    result = compare(tmp_path, *bump_pair()[:2], "--export", "geotiff,outlines,vectors", "--section", "0,0.8,2,0.8")
+    ramp = ElementTree.parse(result.folder / "change.qml").findall(".//item")
+    values = [float(item.get("value")) for item in ramp]
+    assert values == sorted(values) == pytest.approx([-value for value in reversed(values)])
+    assert 10 * MM < values[-1] < 15 * MM
+    assert ramp[-1].get("label") == f"+{values[-1] / MM:g} mm"
+    # GDAL reads a rule's condition as QGIS does.
+    for layer, matching in (("regions", ["Moved"]), ("vectors", ["Motion"])):
+        rules = ElementTree.parse(result.folder / f"{layer}.qml").findall(".//rule")
+        found = [
+            rule.get("label").split(",")[0]
+            for rule in rules
+            if rule.get("filter") != "ELSE"
+            and "OGRFeature" in tool("ogrinfo", "-al", "-where", rule.get("filter"), result.folder / f"{layer}.gpkg")
+        ]
+        assert found == matching
+    assert "A vertical cut from (0.0" in (result.folder / "report.html").read_text()
 
 
 def test_a_wall_is_gridded_face_on(tmp_path):

@@ -320,6 +320,9 @@ void RegionSums::operator+=(const RegionSums& other) {
   is_sure = is_sure || other.is_sure;
   moving += other.moving;
   motion += other.motion;
+  area_along += other.area_along;
+  displacement_along += other.displacement_along;
+  if (std::abs(other.peak_along) > std::abs(peak_along)) peak_along = other.peak_along;
 }
 
 std::vector<RegionSums> sums_of_numbered_regions(Epoch& epoch) {
@@ -354,8 +357,12 @@ Columns tabulate_regions(std::span<const RegionSums> regions, const Columns& mea
   add("area_uncertainty", [](Sums region) {
     return region.area * std::hypot(kAreaUncertainty, outline_share(static_cast<double>(region.points)));
   });
-  add("mean_displacement", [](Sums region) { return region.displacement / region.area; });
-  add("peak_displacement", peak_of);
+  const auto is_along = [](Sums region) { return 2 * region.area_along > region.area; };
+  add("mean_displacement", [&](Sums region) {
+    return is_along(region) ? region.displacement_along / region.area_along : region.displacement / region.area;
+  });
+  add("peak_displacement", [&](Sums region) { return is_along(region) ? region.peak_along : peak_of(region); });
+  if (measured.contains(keys::kNormalDisplacement)) add("along", is_along, std::uint8_t{});
   add("volume", [](Sums region) { return region.volume; });
   add("volume_uncertainty", volume_uncertainty);
   std::vector<std::uint8_t> kinds;

@@ -1,5 +1,7 @@
 #include "file_name.hpp"
+#include "qgis_styles.hpp"
 #include "stillpoint/change/regions.hpp"
+#include "stillpoint/core/statistics.hpp"
 #include "stillpoint/drawing/svg.hpp"
 #include "stillpoint/exports/exports.hpp"
 #include "stillpoint/geometry/local_shape.hpp"
@@ -156,6 +158,9 @@ void GeoTiffStage::run(Survey& survey, Findings& findings) {
                 view.projection.description() +
                     " Status: 0 unchanged, 1 changed, 2 unobserved, 3 sparse, 4 masked, 5 vegetation.",
                 folder / options.file);
+  const double range = displacement_range(reference.columns);
+  write_text(folder / style_file(options.file),
+             raster_style(range, ShownUnit::suiting(range, survey.frame.metres_per_unit)));
   findings.record("cell", grid.cell);
 }
 
@@ -183,6 +188,7 @@ void OutlineStage::run(Survey& survey, Findings& findings) {
   Columns table = region_table(survey);
   turn_vectors(table, survey.frame.turn_to_file());
   write_outlines(masks, table, view.crs, view.placement, folder / options.file);
+  write_text(folder / style_file(options.file), outline_style());
 }
 
 Contract VectorStage::contract() const { return {{keys::kMotionLod95, keys::kStatus}, {}, Reads{}}; }
@@ -213,6 +219,11 @@ void VectorStage::run(Survey& survey, Findings& findings) {
   const Columns table = vector_table(survey, points, days > 0 ? days : NAN);
   write_points(nodes, table, "vectors", view.crs, folder / (options.file + ".gpkg"));
   write_csv(table, folder / (options.file + ".csv"));
+  const auto moved = [&](std::size_t k) {
+    return reference.columns.get(keys::kStatus)[points[k]] == kChanged ? vectors[points[k]].norm() : kUnknown;
+  };
+  write_text(folder / (options.file + ".qml"), vector_style(quantile(sample_of(points.size(), moved), 0.98), cell,
+                                                            view.projection.kind() == Projection::Kind::kPlan));
   findings.record("cell", cell);
   if (days > 0) findings.record("days", days);
   if (points.empty())

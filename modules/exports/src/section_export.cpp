@@ -7,6 +7,7 @@
 #include "stillpoint/io/write.hpp"
 #include "stillpoint/maps/section.hpp"
 #include "stillpoint/stage/places.hpp"
+#include "stillpoint/stage/result_tables.hpp"
 #include "stillpoint/stage/status.hpp"
 
 namespace stillpoint {
@@ -128,7 +129,11 @@ void SectionStage::run(Survey& survey, Findings& findings) {
   if (misses > 0)
     findings.notes.push_back(fmt::format("{} of the {} lines of {} miss the reference.", misses, sections.size(),
                                          options.lines.filename().string()));
-  write_csv(tabulate(sections, survey), folder / files()[0]);
+  Columns table = tabulate(sections, survey);
+  write_csv(table, folder / files()[0]);
+  survey.products.edit<ResultTables>().by_file[files()[0]] = std::move(table);
+  findings.record("section_file", files()[0]);
+  findings.record("section_plane", line.size() == 6 ? "across the surface" : "vertical");
 
   const std::string unit = unit_name(survey.frame.metres_per_unit);
   const ShownUnit shown =

@@ -7,6 +7,27 @@
 #include "text/cells.hpp"
 
 namespace stillpoint {
+namespace {
+
+/// Titles and notes have commas too, and so have numbers. So it goes by the rows that hold a digit, and among the
+/// separators that split as many of those, the comma comes last.
+char separator_of(std::span<const std::string_view> lines) {
+  const auto has_digit = [](std::string_view line) {
+    return io::is_row(line) && line.find_first_of("0123456789") != std::string_view::npos;
+  };
+  char separator = ' ';
+  auto most = std::max(1L, std::ranges::count_if(lines, has_digit) / 3);
+  for (const char candidate : {',', '|', ';', '\t'}) {
+    const auto split = std::ranges::count_if(
+        lines, [&](std::string_view line) { return has_digit(line) && io::split_cells(line, candidate).size() > 1; });
+    if (3 * split < 2 * most || split == 0) continue;
+    separator = candidate;
+    most = std::max(most, split);
+  }
+  return separator;
+}
+
+}  // namespace
 
 std::vector<TextRow> read_text_rows(const std::filesystem::path& path) {
   return at_place(path.native(), [&] {
@@ -15,11 +36,7 @@ std::vector<TextRow> read_text_rows(const std::filesystem::path& path) {
     if (file.bytes().size() > kLargest) throw InputError("a table may have {} MiB", kLargest >> 20);
     std::vector<std::string_view> lines;
     for (std::string_view text = file.text(); !text.empty();) lines.push_back(io::take_line(text, file.newline()));
-    const auto last = std::find_if(lines.rbegin(), lines.rend(), io::is_row);
-    char separator = ' ';
-    for (const char candidate : {',', '|', ';', '\t'}) {
-      if (last != lines.rend() && io::split_cells(*last, candidate).size() > 1) separator = candidate;
-    }
+    const char separator = separator_of(lines);
     std::vector<TextRow> rows;
     for (std::size_t k = 0; k < lines.size(); ++k) {
       if (!io::is_row(lines[k])) continue;

@@ -122,7 +122,7 @@ class TiledRun {
     plan_.memory = budget.bytes();
     plan_.sample_points = budget.sample_points();
     plan_.piece_points = budget.piece_points();
-    const bool has_maps = std::ranges::count_if(job_.pipeline.steps, writes_scan) < std::ssize(job_.pipeline.exports());
+    const bool has_maps = std::ranges::any_of(job_.pipeline.exports(), draws_map);
     plan_.overview_points = std::min(has_maps ? SIZE_MAX : kEnoughForReport, budget.tile_points() / 3);
     pin_settings();
 
@@ -211,7 +211,7 @@ class TiledRun {
 
   JobResult gather_results() {
     TileResults results(workspace_, job_.pipeline, plan_);
-    Overview overview(plan_, results.regions());
+    Overview overview(plan_, job_.pipeline, results.regions());
     decltype(RunRecord::statuses) statuses{};
     write_change_map(results, [&](const Scan& piece, const Columns& columns) {
       for (const std::uint8_t status : columns.get(keys::kStatus)) ++statuses.at(status);

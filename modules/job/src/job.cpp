@@ -22,7 +22,8 @@ std::vector<std::string> result_names(const Pipeline& pipeline) {
       if (fs::path(name).has_parent_path() || name.starts_with('.')) {
         throw InputError("the export '{}' goes into the output folder, so give its name alone", name);
       }
-      if (std::ranges::count(names, name) > 0)
+      // Layers that differ only in their format share a style.
+      if (std::ranges::count(names, name) > 0 && !name.ends_with(".qml"))
         throw InputError("two results would be called '{}'. Give one another `file`.", name);
       names.push_back(name);
     }

@@ -73,7 +73,10 @@ JobResult RunningJob::conclude(RunRecord& record) const {
     if (regions.size() > 0) write_csv(regions, folder.stage("regions.csv"));
     write_matrix(record.outcome.alignment->transform(), folder.stage("transform.txt"));
     for (const ExportStage* stage : job.pipeline.exports()) {
-      for (const std::string& name : stage->files()) folder.stage(name);
+      for (const std::string& name : stage->files()) {
+        if (std::filesystem::exists(folder.staging() / name) && std::ranges::count(folder.staged(), name) == 0)
+          folder.stage(name);
+      }
     }
   } else {
     folder.keep_earlier_results();

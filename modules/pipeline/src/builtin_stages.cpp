@@ -6,6 +6,11 @@
 #include "stillpoint/change/surface_distance.hpp"
 #include "stillpoint/coarse/coarse.hpp"
 #include "stillpoint/coarse/given_pose.hpp"
+#include "stillpoint/deliverables/along.hpp"
+#include "stillpoint/deliverables/check_points.hpp"
+#include "stillpoint/deliverables/control.hpp"
+#include "stillpoint/deliverables/rockfall.hpp"
+#include "stillpoint/deliverables/tunnel.hpp"
 #include "stillpoint/distances/cloud_distance.hpp"
 #include "stillpoint/distances/m3c2.hpp"
 #include "stillpoint/distances/mesh_distance.hpp"
@@ -23,14 +28,15 @@ namespace stillpoint {
 
 Catalogue::Catalogue() {
   table_.add<CropStage, ExcludeStage, VegetationStage, VoxelStage, StatisticalOutlierStage, RadiusOutlierStage>();
-  table_.add<StableAreaStage, NormalStage, ShapeStage>();
+  table_.add<StableAreaStage, StablePointStage, NormalStage, ShapeStage, TunnelStage>();
   table_.add<PoseStage, CoarseStage>();
-  table_.add<StableIcpStage, IcpStage, ThreeClassIcpStage>();
+  table_.add<StableIcpStage, IcpStage, ThreeClassIcpStage, ControlStage>();
   table_.add<SurfaceDistanceStage, SignificanceStage, MotionStage>();
   table_.add<ScoreStage, ThresholdStage, PersistenceStage>();
   table_.add<MatchFeatureStage, DeformationScoreStage>();
   table_.add<M3c2Stage, CloudDistanceStage, MeshDistanceStage>();
-  table_.add<RegionStage, RegionMotionStage>();
+  table_.add<RegionStage, RegionMotionStage, ChainageStage, AlongStage>();
+  table_.add<CheckPointStage, ControlTableStage, ConvergenceStage, RockfallStage>();
   table_.add<GeoTiffStage, OutlineStage, VectorStage, SectionStage, AlignedScanStage>();
 }
 

@@ -7,6 +7,7 @@
 #include "stillpoint/geometry/normals.hpp"
 #include "stillpoint/geometry/viewpoint.hpp"
 #include "stillpoint/registration/verdict.hpp"
+#include "stillpoint/stage/amendments.hpp"
 
 namespace stillpoint {
 namespace {
@@ -180,6 +181,7 @@ AlignmentPtr align(Survey& survey, const Pipeline& pipeline, const Prior* prior,
   records.back().findings.notes = notes_on_stations(survey, pipeline.settings);
   records.back().seconds = watch.lap();
   alignment->steps = std::move(records);
+  for (const auto& amend : std::exchange(survey.products.edit<Amendments>().all, {})) amend(*alignment);
 
   survey.steps_done = steps.size();
   survey.adopt(alignment);

@@ -8,6 +8,7 @@
 
 #include "stillpoint/core/error.hpp"
 #include "stillpoint/core/statistics.hpp"
+#include "stillpoint/deliverables/table_stage.hpp"
 
 namespace stillpoint {
 namespace {
@@ -79,7 +80,9 @@ Budget::Budget(const Pipeline& pipeline, std::span<const ScanOutline> outlines)
   }
   const bool has_crs =
       std::ranges::any_of(outlines, [](const ScanOutline& outline) { return !outline.empty.crs.empty(); });
-  const std::size_t fixed = kFixedBytes + (has_crs || !pipeline.exports().empty() ? kBytesOfGisLibraries : 0);
+  const bool writes_only_tables = std::ranges::all_of(
+      pipeline.exports(), [](const ExportStage* stage) { return dynamic_cast<const TableStage*>(stage) != nullptr; });
+  const std::size_t fixed = kFixedBytes + (has_crs || !writes_only_tables ? kBytesOfGisLibraries : 0);
   std::size_t whole = fixed;
   std::size_t all_attributes = 0;
   std::size_t needed_attributes = 0;

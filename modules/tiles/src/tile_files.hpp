@@ -28,7 +28,7 @@ STILLPOINT_ARCHIVED(Correlogram, it.first_lag, it.variogram)
 STILLPOINT_ARCHIVED(RegionSums, it.points, it.area, it.volume, it.enclosed, it.place, it.displacement,
                     it.squared_displacement, it.lod95, it.score, it.support, it.bias, it.correlated, it.correlogram,
                     it.scatter, it.bounds.min(), it.bounds.max(), it.peak, it.is_object, it.has_side, it.is_sure,
-                    it.moving, it.motion)
+                    it.moving, it.motion, it.area_along, it.displacement_along, it.peak_along)
 STILLPOINT_ARCHIVED(Untold::Surface, it.area, it.largest, it.place)
 STILLPOINT_ARCHIVED(Regions, it.table, it.sums, it.rules.min_points, it.rules.min_area, it.rules.clear_small,
                     it.untold.only)

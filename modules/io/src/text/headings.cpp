@@ -17,16 +17,6 @@ constexpr std::array<std::array<std::string_view, 3>, 3> kAxisKeys = {{
      "elevation elev height h altitude alt level rl up hoehe höhe"},
 }};
 
-/// The key of a name without its unit: "X [m]", "x (mm)" and "X_m" give "x".
-std::string bare_key(std::string_view name) {
-  name = trim(name.substr(0, name.find_first_of("[(")));
-  const std::size_t last_word = name.find_last_of(" _/");
-  if (last_word != std::string_view::npos && is_length_unit(name.substr(last_word + 1))) {
-    name = name.substr(0, last_word);
-  }
-  return name_key(name);
-}
-
 /// Without the comment sign, and without a lead-in such as "columns:".
 std::string_view without_comment_sign(std::string_view line) {
   if (!is_comment(line)) return line;
@@ -37,6 +27,28 @@ std::string_view without_comment_sign(std::string_view line) {
 
 }  // namespace
 
+std::string bare_key(std::string_view name) {
+  name = trim(name.substr(0, name.find_first_of("[(")));
+  const std::size_t last_word = name.find_last_of(" _/");
+  if (last_word != std::string_view::npos && is_length_unit(name.substr(last_word + 1))) {
+    name = name.substr(0, last_word);
+  }
+  return name_key(name);
+}
+
+std::array<std::optional<std::size_t>, 3> axes_among(const std::vector<std::string>& names) {
+  std::array<std::optional<std::size_t>, 3> axes;
+  std::vector<std::string> keys(names.size());
+  std::ranges::transform(names, keys.begin(), bare_key);
+  for (int axis = 0; axis < 3; ++axis) {
+    for (const std::string_view wanted : kAxisKeys[axis]) {
+      const auto found = std::ranges::find_if(keys, [&](const std::string& key) { return is_among(key, wanted); });
+      if (!axes[axis] && found != keys.end()) axes[axis] = found - keys.begin();
+    }
+  }
+  return axes;
+}
+
 Headings::Headings(std::string_view text, char cell_separator) : line(text), separator(cell_separator) {
   for (const std::string_view cell : filled_cells(without_comment_sign(line), separator)) {
     const bool is_unit = separator == ' ' && !names.empty() && (cell.starts_with('[') || cell.starts_with('('));
@@ -46,16 +58,9 @@ Headings::Headings(std::string_view text, char cell_separator) : line(text), sep
       names.push_back(cell_text(cell));
     }
   }
-  std::vector<std::string> keys(names.size());
-  std::ranges::transform(names, keys.begin(), bare_key);
-  for (int axis = 0; axis < 3; ++axis) {
-    for (const std::string_view wanted : kAxisKeys[axis]) {
-      const auto found = std::ranges::find_if(keys, [&](const std::string& key) { return is_among(key, wanted); });
-      if (!axes[axis] && found != keys.end()) axes[axis] = found - keys.begin();
-    }
-  }
-  angles =
-      std::ranges::any_of(keys, [](const std::string& key) { return is_among(key, "lat latitude lon longitude"); });
+  axes = axes_among(names);
+  angles = std::ranges::any_of(
+      names, [](const std::string& name) { return is_among(bare_key(name), "lat latitude lon longitude"); });
 }
 
 int Headings::axes_found() const {

@@ -22,6 +22,10 @@ struct Headings {
   [[nodiscard]] int axes_found() const;
 };
 
+/// The key of a name without its unit: "X [m]", "x (mm)" and "X_m" give "x".
+std::string bare_key(std::string_view name);
+/// Which of the names stand for x, y and z.
+std::array<std::optional<std::size_t>, 3> axes_among(const std::vector<std::string>& names);
 /// Whether a column of this name may well hold both numbers and words, as point ids do.
 bool names_a_label(std::string_view name);
 /// In metres: the unit that ends a name such as "X [mm]" or "z_ft", or that stands alone.

@@ -14,6 +14,9 @@ inline constexpr ColumnKey<float> kVolumeDoubt{"volume_doubt"};
 /// 1 where that space is an object that came or went.
 inline constexpr ColumnKey<std::uint8_t> kObject{"object"};
 inline constexpr std::array kBodyColumns{kEnclosedVolume.name, kVolumeDoubt.name, kObject.name};
+/// Once the stage `along` has given `displacement` and `lod95` its direction: what they were.
+inline constexpr ColumnKey<float> kNormalDisplacement{"normal_displacement"};
+inline constexpr ColumnKey<float> kNormalLod95{"normal_lod95"};
 }  // namespace keys
 
 /// The codes of the region table's column `kind`.
@@ -90,6 +93,10 @@ struct RegionSums {
   double moving = 0;
   /// Empty until `region_motion` has run.
   MotionSums motion;
+  /// Of the stage `along`: the area that shows its direction, the integral of the displacement along it, and the peak.
+  double area_along = 0;
+  double displacement_along = 0;
+  float peak_along = 0;
 
   [[nodiscard]] bool has_slid() const { return 2 * moving > area; }
   void operator+=(const RegionSums& other);

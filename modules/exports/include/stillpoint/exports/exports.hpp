@@ -6,6 +6,11 @@
 
 namespace stillpoint {
 
+/// QGIS takes a layer's style from the file of this name beside it.
+inline std::string style_file(const std::string& layer) {
+  return std::filesystem::path(layer).replace_extension("qml");
+}
+
 /// From where a map is seen.
 enum class MapView {
   /// In plan unless the surface is a wall or a tube.
@@ -37,7 +42,7 @@ class GeoTiffStage : public WithOptions<ExportStage, GeoTiffOptions> {
   static constexpr auto kSummary = "Writes displacement, level of detection, status and motion as a GeoTIFF";
 
   [[nodiscard]] Contract contract() const override;
-  [[nodiscard]] std::vector<std::string> files() const override { return {options.file}; }
+  [[nodiscard]] std::vector<std::string> files() const override { return {options.file, style_file(options.file)}; }
   void run(Survey& survey, Findings& findings) override;
 };
 
@@ -57,7 +62,7 @@ class OutlineStage : public WithOptions<ExportStage, OutlineOptions> {
   static constexpr auto kSummary = "Writes the regions as polygons, in a GeoPackage or GeoJSON";
 
   [[nodiscard]] Contract contract() const override;
-  [[nodiscard]] std::vector<std::string> files() const override { return {options.file}; }
+  [[nodiscard]] std::vector<std::string> files() const override { return {options.file, style_file(options.file)}; }
   void run(Survey& survey, Findings& findings) override;
 };
 
@@ -87,7 +92,7 @@ class VectorStage : public WithOptions<ExportStage, VectorOptions> {
 
   [[nodiscard]] Contract contract() const override;
   [[nodiscard]] std::vector<std::string> files() const override {
-    return {options.file + ".gpkg", options.file + ".csv"};
+    return {options.file + ".gpkg", options.file + ".csv", options.file + ".qml"};
   }
   void run(Survey& survey, Findings& findings) override;
 };

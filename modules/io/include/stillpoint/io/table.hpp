@@ -13,8 +13,8 @@ struct TextRow {
   std::vector<std::string> cells;
 };
 
-/// The rows of a small table of text, without comments and empty rows. Its last row decides between tabs, semicolons
-/// and commas. Throws InputError, naming the file.
+/// The rows of a small table of text, without comments and empty rows. Its cells are parted by tabs, semicolons,
+/// commas or blanks. Throws InputError, naming the file.
 std::vector<TextRow> read_text_rows(const std::filesystem::path& path);
 
 /// A CSV file that is made row by row. A column holds either words or numbers.

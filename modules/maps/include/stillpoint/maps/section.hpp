@@ -37,6 +37,7 @@ struct Section {
   std::vector<SectionPoint> current;
   double length = 0;
 
+  Section() = default;
   Section(const Survey& survey, std::span<const Cut> legs);
 
   /// Both scans' points.

@@ -1,0 +1,144 @@
+#include "stillpoint/deliverables/check_points.hpp"
+
+#include "stillpoint/change/regions.hpp"
+#include "stillpoint/core/error.hpp"
+#include "stillpoint/core/statistics.hpp"
+#include "stillpoint/core/text.hpp"
+#include "stillpoint/deliverables/along.hpp"
+#include "stillpoint/geometry/normals.hpp"
+#include "tables.hpp"
+
+namespace stillpoint {
+namespace {
+
+/// The headings of a measured displacement start with one of these.
+const std::vector<std::string> kUpwards{"levelling", "leveling", "levelled", "leveled", "measureddz",
+                                        "dz",        "deltaz",   "dh",       "deltah",  "vertical"};
+const std::vector<std::string> kAsTheMap{"measured", "displacement", "deflection", "movement"};
+
+struct Row : CheckPoint, PointReading {
+  [[nodiscard]] double difference() const { return displacement - measured; }
+};
+
+Columns tabulate(const std::vector<Row>& rows, const Frame& frame) {
+  const Eigen::Matrix3f turn = frame.turn_to_file().cast<float>();
+  Columns table;
+  add_text(table, "name", rows, &Row::name);
+  add_vector<double>(table, "", rows, &Row::place);
+  add_column(table, keys::kDisplacement, rows, &Row::displacement);
+  add_column(table, keys::kLod95, rows, &Row::lod95);
+  add_text(table, keys::kStatus, rows, [](const Row& row) { return kStatusWords[row.status]; });
+  add_vector(table, "motion_", rows, [&](const Row& row) -> Point { return turn * row.motion; });
+  add_column(table, keys::kMotionLod95, rows, &Row::motion_lod95);
+  if (std::ranges::any_of(rows, [](const Row& row) { return !std::isnan(row.measured); })) {
+    add_column(table, "measured", rows, &Row::measured);
+    add_column(table, "difference", rows, &Row::difference);
+  }
+  add_column<Index>(table, keys::kRegion, rows, &Row::region);
+  add_column(table, "distance", rows, &Row::distance);
+  add_column(table, "radius", rows, &Row::radius);
+  add_column<Index>(table, "points", rows, &Row::points);
+  return table;
+}
+
+/// How ours compare with the table's own values, and whether those seem to be in another unit or to have another sign.
+void tell_of_agreement(std::vector<Row> rows, double metres, Findings& findings) {
+  std::erase_if(rows, [](const Row& row) { return std::isnan(row.difference()); });
+  if (rows.empty()) return;
+  double squares = 0;
+  double products = 0;
+  double ours = 0;
+  for (const Row& row : rows) {
+    squares += std::pow(row.difference(), 2) / static_cast<double>(rows.size());
+    if (row.status != kChanged) continue;
+    products += row.measured * row.displacement;
+    ours += std::pow(row.displacement, 2);
+  }
+  findings.record("rms_difference", std::sqrt(squares));
+  constexpr double kOtherUnit = 50;  // Between centimetres and what one method could be off by.
+  std::string note = fmt::format("The scans differ from the table's own values by {} (root mean square).",
+                                 readable_length(std::sqrt(squares) * metres));
+  if (std::abs(products) > kOtherUnit * ours) {
+    note += " Those seem to be in another unit: name it in their heading, as in 'measured [mm]'.";
+  } else if (products < 0) {
+    note += " Those have the opposite sign: if they are changes of height, measure along z.";
+  }
+  findings.notes.push_back(std::move(note));
+}
+
+}  // namespace
+
+std::vector<CheckPoint> read_check_points(const std::filesystem::path& table, const Frame& frame) {
+  std::vector<std::string> headings = kUpwards;
+  headings.insert(headings.end(), kAsTheMap.begin(), kAsTheMap.end());
+  const PointTable read = read_points_for(frame, table, std::move(headings));
+  const bool is_levelled = std::ranges::count(kUpwards, read.heading) > 0;
+  std::vector<CheckPoint> points;
+  points.reserve(read.rows.size());
+  for (const PointTable::Row& row : read.rows) points.push_back({row.name, row.place, row.value, is_levelled});
+  return points;
+}
+
+Contract CheckPointStage::contract() const {
+  if (options.table.empty()) throw InputError("'table' must name the file of the points");
+  if (options.along != "auto") parse_direction(options.along);
+  read_check_points(options.table, {});
+  return {{keys::kDisplacement, keys::kLod95, keys::kStatus}, {}, Reads{}};
+}
+
+TableStage::Places CheckPointStage::places(const Frame& frame, double spacing) const {
+  const Scale scale{frame.metres_per_unit, spacing};
+  // Far from the scanner, the points that are averaged lie several times as far apart as the usual ones.
+  const Length averaged = options.reading.radius.value_or(Length::spacings(60));
+  Places wanted{.radius = static_cast<float>(options.reading.max_distance.in(scale) + averaged.in(scale))};
+  for (const CheckPoint& point : read_check_points(options.table, frame))
+    wanted.centres.emplace_back(frame.to_local(point.place).cast<float>());
+  std::erase_if(wanted.centres, [](const Point& centre) { return !centre.allFinite(); });
+  return wanted;
+}
+
+void CheckPointStage::run(Survey& survey, Findings& findings) {
+  const Frame& frame = survey.frame;
+  Epoch& reference = survey.reference;
+  const std::vector<CheckPoint> points = read_check_points(options.table, frame);
+  ReadingOptions reading = options.reading;
+  reading.tolerance = survey.tolerance;
+  if (options.along != "auto") {
+    reading.along = direction_in(frame, options.along);
+  } else if (points.front().is_levelled && !reference.columns.contains(keys::kNormalDisplacement)) {
+    reading.along = Point::UnitZ();
+  }
+  std::vector<Eigen::Vector3d> places;
+  places.reserve(points.size());
+  for (const CheckPoint& point : points) places.push_back(frame.to_local(point.place));
+  ensure_normals(reference);
+  std::vector<Row> rows;
+  for (const PointReading& found : read_at(reference, reference.columns, places, reading))
+    rows.push_back({points[rows.size()], found});
+
+  const double reach = reading.max_distance.in(reference.scale());
+  const auto changed = std::ranges::count(rows, kChanged, &Row::status);
+  const auto unchanged = std::ranges::count(rows, kUnchanged, &Row::status);
+  const auto off = std::ranges::count_if(rows, [&](const Row& row) { return row.distance > reach; });
+  findings.record("points_file", options.file);
+  std::string note = fmt::format("Of {} in {}, {} changed, {} did not, and {} could not be measured.",
+                                 counted(rows.size(), "check point"), options.file, changed, unchanged,
+                                 std::ssize(rows) - changed - unchanged);
+  if (reading.along) {
+    const Eigen::Vector3d in_file = frame.turn_to_file() * reading.along->cast<double>();
+    findings.record("direction", std::vector<double>(in_file.begin(), in_file.end()));
+    note += fmt::format(" There, positive is {}.", direction_in_words(reading.along->cast<double>()));
+  }
+  if (off == std::ssize(rows)) {
+    note += " None lies on the scanned surface: " +
+            why_off_the_scan(survey, points.front().place, std::ranges::min(rows, {}, &Row::distance).distance);
+  } else if (off > 0) {
+    note += fmt::format(" The scanned surface is over {} away from {} of them.",
+                        readable_length(reach * frame.metres_per_unit), off);
+  }
+  findings.notes.push_back(std::move(note));
+  tell_of_agreement(rows, frame.metres_per_unit, findings);
+  hand_over(tabulate(rows, frame), options.file, survey);
+}
+
+}  // namespace stillpoint

@@ -1,0 +1,1 @@
+stillpoint_tests(deliverables SOURCES power_law_test.cpp LINK stillpoint::deliverables)

@@ -1,0 +1,39 @@
+"""The inventory of a cliff."""
+
+import numpy as np
+import pytest
+from jobs import cliff_pair, column, rows_of
+from support import UTM, bump_pair, compare
+
+SIDES = 1.6 * 0.9 ** np.arange(12)
+FALLS = [(1.1 + 1.95 * (k % 6), 1.6 + 2.8 * (k // 6), side, 0.7 * side, side / 6) for k, side in enumerate(SIDES)]
+
+
+def test_a_cliff_gets_its_inventory_with_no_option(tmp_path):
+    result = compare(tmp_path, *cliff_pair(FALLS))
+    rows = rows_of(result.folder / "rockfall.csv")
+    assert list(column(rows, "event")) == 12 * ["loss"] + ["deposit"]
+    losses, (_, z, length, width, depth) = rows[:12], np.array(FALLS).T
+    assert column(losses, "volume") == pytest.approx(length * width * depth, rel=0.1)
+    # The face slopes, so its true lengths are a few per cent longer than those along x and z.
+    assert column(losses, "length") == pytest.approx(1.05 * length, abs=0.1)
+    assert column(losses, "width") == pytest.approx(1.05 * width, abs=0.1)
+    assert column(losses, "thickness") == pytest.approx(depth, rel=0.15)
+    assert column(losses, "height_on_face") == pytest.approx(z, abs=0.2)
+    assert rows[-1]["volume"] == pytest.approx(np.pi * 0.6**2 * 0.2 / 2, rel=0.05)
+    assert (rows[-1]["on_face"], rows[-1]["x"]) == (0, pytest.approx(UTM[0] + 6, abs=0.05))
+
+    (fit,) = (stage for stage in result.record["stages"] if stage["name"] == "rockfall")
+    fitted = column(losses, "volume")[: fit["events_fitted"]]
+    assert fit["complete_from"] == pytest.approx(fitted.min())
+    assert fit["exponent"] == pytest.approx((len(fitted) - 2) / np.log(fitted / fitted.min()).sum())
+    page = (result.folder / "report.html").read_text()
+    assert "from 12 scars" in page
+    assert f"exponent {fit['exponent']:.2f}" in page
+
+
+def test_other_sites_get_one_only_on_request(tmp_path):
+    pair = bump_pair()[:2]
+    assert not (compare(tmp_path, *pair).folder / "rockfall.csv").exists()
+    rows = rows_of(compare(tmp_path, *pair, "--export", "rockfall").folder / "rockfall.csv")
+    assert list(column(rows, "event")) == ["deposit"]
