@@ -64,8 +64,8 @@ class OptionStages {
 
 /// For --axis, --chainage, --along and --points.
 void add_deliverables(Pipeline& pipeline, Catalogue& catalogue, const PipelineArguments& arguments) {
-  for (const auto& [option, key, value] :
-       {std::tuple("--chainage", "start", arguments.chainage), std::tuple("--axis", "axis", arguments.axis)}) {
+  for (const auto& [option, key, value] : {std::tuple("--chainage", "start", plain_chainage(arguments.chainage)),
+                                           std::tuple("--axis", "axis", arguments.axis)}) {
     if (value.empty()) continue;
     const OptionStages stages(pipeline, catalogue, option, value);
     stages.need("tunnel", stages.after_normals(), key, value);

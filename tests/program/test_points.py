@@ -45,10 +45,12 @@ def test_a_sag_is_negative_along_z_wherever_the_scanner_stood(tmp_path, bridge, 
 
 def test_levelling_is_set_beside_ours_and_names_stay_text(tmp_path, bridge):
     names = ["007", "=1+1", "<b>Süd</b>", "a;b", "P 5"]
-    lines = ["Bridge 12, load test", "", "Point;Northing [m];Easting [m];Height [m];Levelling [mm];Remark"]
+    lines = ["Bridge 12, load test", "", "Point;Northing [m];Easting [m];Height [m];Levelling;Remark", ";;;;mm;"]
     for name, (x, y, z), value in zip(names, ON_SOFFIT, sag(X) / MM + 0.5, strict=True):
         lines += [f'"{name}";{y:.4f};{x:.4f};{z:.4f};{value:.3f};fine'.replace(".", ","), ";;;;;"]
-    (table := tmp_path / "typed.csv").write_text("\r\n".join([*lines, "Levelled on Monday, in the rain"]), "utf-8-sig")
+    (table := tmp_path / "typed.csv").write_text(
+        "\r\n".join([*lines, "Total;1;2;3;4;", "Levelled on Monday, in the rain"]), "utf-8-sig"
+    )
     result = compare(tmp_path, *bridge, BELOW, "--no-align", "--points", table)
     rows = rows_of(result.folder / "points.csv")
     assert list(column(rows, "name")) == ["007", "'=1+1", *names[2:]]

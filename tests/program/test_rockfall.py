@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from jobs import cliff_pair, column, rows_of
-from support import UTM, bump_pair, compare
+from support import UTM, bump_pair, compare, public_data
 
 SIDES = 1.6 * 0.9 ** np.arange(12)
 FALLS = [(1.1 + 1.95 * (k % 6), 1.6 + 2.8 * (k // 6), side, 0.7 * side, side / 6) for k, side in enumerate(SIDES)]
@@ -37,3 +37,13 @@ def test_other_sites_get_one_only_on_request(tmp_path):
     assert not (compare(tmp_path, *pair).folder / "rockfall.csv").exists()
     rows = rows_of(compare(tmp_path, *pair, "--export", "rockfall").folder / "rockfall.csv")
     assert list(column(rows, "event")) == ["deposit"]
+
+
+def test_a_real_cliff_gets_one_once_its_side_is_known_and_a_street_gets_none(tmp_path):
+    cliff = [public_data(f"rockfall-unil/Blocs_EGU_{when}.txt") for when in ("avant", "apres")]
+    assert "A rockfall inventory needs the face's open side" in compare(tmp_path, *cliff).printed
+    rows = rows_of(compare(tmp_path, *cliff, "--scanner", "547325,149500,720").folder / "rockfall.csv")
+    assert len(rows) > 15
+    assert set(column(rows, "event")) == {"loss"}
+    street = [public_data(f"amsterdam-street/run{k}_sidewalk.laz") for k in (1, 2)]
+    assert not (compare(tmp_path, *street).folder / "rockfall.csv").exists()

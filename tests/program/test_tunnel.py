@@ -57,11 +57,11 @@ def test_a_given_axis_sets_the_chainage_and_so_left_and_right(tmp_path, scans, f
     # It lies on the floor, runs against the tunnel's own direction, and starts 5 m before the scan.
     corners = in_tunnel(np.arange(LENGTH + 5, -1, -0.5), 0, -1)
     if form == "table":
-        axis = [write_points(tmp_path / "axis.csv", corners, "chainage", [1200])]
+        axis = [write_points(tmp_path / "axis.csv", corners, "chainage", ["1+200.00"])]
     else:
         line = {"type": "LineString", "coordinates": corners[:, :2].tolist()}
         (tmp_path / "axis.geojson").write_text(json.dumps({"type": "Feature", "properties": {}, "geometry": line}))
-        axis = [tmp_path / "axis.geojson", "--chainage", 1200]
+        axis = [tmp_path / "axis.geojson", "--chainage", "1+200"]
     options = ["--set", "convergence.interval=1m", "--set", "convergence.sections=1213"]
     result = compare(tmp_path, *scans, *options, "--axis", *axis)
     change = result.change

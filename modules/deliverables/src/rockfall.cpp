@@ -14,13 +14,26 @@ namespace {
 constexpr std::size_t kSample = 4000;
 /// A cliff is at least this share of its scan. The ground before it is nearer to the scanner, and so has many points.
 constexpr double kLeastFace = 0.25;
-/// The cosine of 5 degrees. Built faces are smoother than that between the sample's points, and rock is rougher.
-constexpr float kSmooth = 0.996F;
+/// The length of its mean normal is 0.64 even if it bends through half a circle. In a street or a wood, it is next to
+/// 0.
+constexpr double kOneWay = 0.5;
+/// The cosine of 3 degrees. A built face turns by less between a patch and the twentieth of the site around that.
+constexpr float kSmooth = 0.9986F;
+constexpr int kPerPatch = 12;
 /// One fit in twenty may have met the wrong surface.
 constexpr double kDeepest = 0.95;
 /// A region takes in faint change around it. What has under this share of its depth is no part of the block.
 constexpr double kFringe = 0.05;
 constexpr std::size_t kMostOutlinePoints = 3000;
+
+/// NaN where the nearest points span no plane.
+std::vector<Point> normals_at(const KdTree& tree, std::span<const Point> places, int count) {
+  std::vector<Point> normals(places.size());
+  for_each_shape(tree, places, Neighbourhood::nearest(count), [&](Index i, const Shape& shape) {
+    normals[i] = shape.spans_plane() ? shape.normal : Point::Constant(kUnknown);
+  });
+  return normals;
+}
 
 /// The steep part of the site, by a sample so thin that a boulder's side does not count.
 class Face {
@@ -28,19 +41,21 @@ class Face {
   Face(const Epoch& reference, double steep_degrees) {
     const std::vector<Index> chosen = even_sample(reference.size(), kSample);
     const KdTree tree(gather(reference.points(), chosen));
-    const std::vector<Point> own = gather<Point>(reference.normals, gather<Index>(chosen, tree.input_index()));
-    std::vector<Shape> shapes(tree.size());
-    for_each_shape(tree, tree.points(), Neighbourhood::nearest(12),
-                   [&](Index i, const Shape& shape) { shapes[i] = shape; });
-    std::vector<float> agreement;
-    for (Index i = 0; i < tree.size(); ++i) {
-      if (!shapes[i].spans_plane() || std::abs(shapes[i].normal.z()) > std::cos(steep_degrees * kRadiansPerDegree))
-        continue;
-      points_.push_back(tree.points()[i]);
-      agreement.push_back(std::abs(shapes[i].normal.dot(own[i])));
+    const std::vector<Point> patches = normals_at(tree, tree.points(), kPerPatch);
+    const std::vector<Index> steep = indices_where(
+        tree.size(), [&](Index i) { return std::abs(patches[i].z()) <= std::cos(steep_degrees * kRadiansPerDegree); });
+    points_ = gather(tree.points(), steep);
+    Point facing = Point::Zero();
+    for (const Index i : steep) {
+      if (const Point& own = reference.normals[chosen[tree.input_index()[i]]]; !own.hasNaN())
+        facing += own / steep.size();
     }
+    const std::vector<Index> few = gather<Index>(steep, even_sample(static_cast<Index>(steep.size()), kSample / 10));
+    const std::vector<Point> broad = normals_at(tree, gather(tree.points(), few), kSample / 20);
+    const double evenness =
+        median(sample_of(few.size(), [&](std::size_t k) { return std::abs(patches[few[k]].dot(broad[k])); }));
     is_cliff_ =
-        static_cast<double>(points_.size()) >= kLeastFace * tree.size() && median(std::move(agreement)) < kSmooth;
+        static_cast<double>(steep.size()) >= kLeastFace * tree.size() && facing.norm() >= kOneWay && evenness < kSmooth;
     height_ = bulk_of<3>(points_.size(), [&](std::size_t i) { return points_[i]; }).sizes().z();
   }
 
@@ -106,7 +121,6 @@ std::optional<Event> event_of(const Survey& survey, Index row, std::span<const I
   event.slope = std::acos(std::clamp(normal.z(), -1.0F, 1.0F)) / kRadiansPerDegree;
   event.is_on_face = event.slope >= steep;
   const RegionKind kind{table.get(kKindColumn)[row]};
-  if (kind == RegionKind::kNotTold) return std::nullopt;
   if (kind == RegionKind::kMoved) {
     // A face cannot move into the rock, so a shallow hollow is a flake that fell. A bulge there has yet to fall.
     const bool is_layer = event.is_loss == event.is_on_face && event.volume > value("volume_uncertainty");
@@ -214,17 +228,19 @@ void RockfallStage::run(Survey& survey, Findings& findings) {
   const auto count = [&](RegionKind kind) {
     return std::ranges::count(regions.get(kKindColumn), static_cast<std::uint8_t>(kind));
   };
-  const bool has_scars = count(RegionKind::kLost) + count(RegionKind::kRemoved) > 0;
+  const bool has_scars = count(RegionKind::kLost) + count(RegionKind::kRemoved) + count(RegionKind::kNotTold) > 0;
   if (!is_asked && (!has_scars || CentreLine::recorded(survey.alignment(), survey.frame))) return;
   const Face face(survey.reference, options.steep);
   if (!is_asked && !face.is_cliff()) return;
+  if (count(RegionKind::kNotTold) > 0) {
+    findings.notes.emplace_back(
+        "A rockfall inventory needs the face's open side, to tell scars from heaps. Give --scanner X,Y,Z.");
+    return;
+  }
   const std::vector<Event> events = find_events(survey, face, options.steep);
   if (!is_asked && std::ranges::none_of(events, [](const Event& event) { return event.is_loss && event.is_on_face; }))
     return;
   tell_of(events, options.file, survey.frame.metres_per_unit, findings);
-  if (count(RegionKind::kNotTold) > 0)
-    findings.notes.emplace_back(
-        "The face's open side is not known, so scars cannot be told from heaps. Give --scanner.");
   hand_over(tabulate(events, regions), options.file, survey);
 }
 

@@ -90,7 +90,8 @@ void read_value(std::string_view cell, const Layout& layout, PointTable::Row& po
   const std::size_t digits = cell.find_last_of("0123456789") + 1;
   const std::string_view unit = io::trim(cell.substr(digits));
   const bool has_unit = digits > 0 && is_length_unit(unit);
-  const std::optional<double> number = io::to_number(has_unit ? cell.substr(0, digits) : cell, io::Dialect::kEither);
+  const std::optional<double> number =
+      io::to_number(plain_chainage(has_unit ? cell.substr(0, digits) : cell), io::Dialect::kEither);
   if (!number) throw InputError("{} {}", layout.headings[*layout.value], io::why_no_number(cell));
   point.value = std::isfinite(*number) ? *number : NAN;
   point.unit = has_unit ? metres_in(unit) : layout.unit_of(layout.value);
@@ -112,8 +113,14 @@ PointTable::Row read_row(const TextRow& row, const Layout& layout, const PointTa
   return point;
 }
 
-/// A note, a row of units or the headings again, and no damaged point.
-bool has_no_place(const TextRow& row, const Layout& layout) {
+bool is_row_of_units(const TextRow& row) {
+  return std::ranges::none_of(row.cells, is_number) &&
+         std::ranges::any_of(row.cells, [](const std::string& cell) { return is_length_unit(io::name_key(cell)); });
+}
+
+/// A note, the headings again or a spreadsheet's sum, and no damaged point.
+bool is_no_point(const TextRow& row, const Layout& layout) {
+  if (io::is_among(io::name_key(cell_of(row, layout.name)), "total totals sum mean average")) return true;
   const auto is_word = [&](const Place& axis) { return !is_number(std::string(cell_of(row, axis))); };
   return std::ranges::all_of(layout.axes, is_word) &&
          (cell_of(row, layout.axes[1]).empty() || row.cells == layout.headings);
@@ -136,18 +143,27 @@ PointTable read_point_table(const std::filesystem::path& path, const PointTableF
     }
     if (form.needs_heights && !layout->axes[2]) throw InputError("it has no heights. {}", kExpected);
     for (const TextRow& row : std::span(body, rows.end())) {
-      if (has_no_place(row, *layout)) continue;
-      if (table.rows.empty() && !layout->headings.empty() && std::ranges::none_of(row.cells, is_number)) {
+      if (table.rows.empty() && is_row_of_units(row)) {
         for (std::size_t k = 0; k < layout->headings.size(); ++k)
           layout->headings[k] += fmt::format(" {}", cell_of(row, k));
-        continue;  // The units, in a row of their own.
+        continue;
       }
+      if (is_no_point(row, *layout)) continue;
       table.rows.push_back(at_place(fmt::format("line {}", row.line),
                                     [&] { return read_row(row, *layout, form, table.rows.size() + 1); }));
     }
     if (table.rows.empty()) throw InputError("it lists no point. {}", kExpected);
     return table;
   });
+}
+
+std::string plain_chainage(std::string_view text) {
+  std::string plain(io::trim(text));
+  const std::size_t plus = plain.find_first_not_of("0123456789");
+  if (plus > 0 && plus != std::string::npos && plain[plus] == '+' &&
+      plain.find_first_not_of("0123456789", plus + 1) > plus + 2)
+    plain.erase(plus, 1);
+  return plain;
 }
 
 bool is_point_table(const std::filesystem::path& path) {

@@ -40,6 +40,9 @@ struct PointTableForm {
 /// name gets its number. Throws InputError, naming the file and the line.
 PointTable read_point_table(const std::filesystem::path& path, const PointTableForm& form = {});
 
+/// "1+250.5" and "12+50.5" as "1250.5". Any other text stays as it is.
+std::string plain_chainage(std::string_view text);
+
 /// Whether the file is plain text, and not one that a GIS reads shapes from.
 bool is_point_table(const std::filesystem::path& path);
 
