@@ -123,6 +123,7 @@ def test_spheres_show_that_all_the_ground_sank_and_which_of_them_was_knocked(tmp
     assert np.c_[tuple(column(rows[:5], axis) for axis in "xyz")] == pytest.approx(TARGETS, abs=0.5 * MM)
     assert column(rows[:5], "reference_radius") == pytest.approx(np.full(5, 0.0725), abs=0.4 * MM)
     assert column(rows[:5], "residual_x") == pytest.approx([0, 0, 0, 0, 6 * MM], abs=0.4 * MM)
+    assert "let the pipeline align" not in result.printed
     assert "The target P5 moved by" in (result.folder / "report.html").read_text()
 
 

@@ -116,3 +116,12 @@ def test_tiles_give_the_same_tables(tmp_path):
     assert result.regions["mean_displacement"][0] == pytest.approx(mean, rel=0.02)
     rows = [row for row in rows_of(result.folder / "convergence.csv") if row["chainage"] not in (7, 8, 12, 13)]
     assert column(rows, "crown") == pytest.approx(closing(column(rows, "chainage"), 0), abs=0.5 * MM)
+
+
+def test_the_lining_is_followed_through_a_gap_on_a_curve(tmp_path):
+    def with_gap(points):
+        return points[np.abs(true_chainage({"x": points[:, 0], "y": points[:, 1]}) - 14.5) > 3]
+
+    rows = rows_of(compare(tmp_path, *map(with_gap, tunnel_pair(30_000))).folder / "convergence.csv")
+    assert rows[-1]["chainage"] == LENGTH - 0.5
+    assert {row["status"] for row in rows if abs(row["chainage"] - 14.5) < 2.6} == {"unobserved"}

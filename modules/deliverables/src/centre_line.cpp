@@ -111,18 +111,30 @@ std::optional<Profile> profile_at(const KdTree& tree, const Profile& guess, cons
 void follow(const KdTree& tree, Vector2d heading, std::vector<Profile>& profiles) {
   const std::size_t first = profiles.size() - 1;
   const double step = profiles.back().half_width;
+  const auto back = [&](std::size_t count) {
+    return profiles[std::max(first + count, profiles.size() - 1) - count].centre;
+  };
+  Profile guess = profiles.back();
+  // Per unit of length: the rise, and the turn to the left.
   double grade = 0;
+  double curvature = 0;
+  const auto turn = [&](double length) { heading = Eigen::Rotation2Dd(curvature * length) * heading; };
   for (int gap = 0; gap <= kLongestGap; ++gap) {
-    Profile guess = profiles.back();
-    guess.centre += (gap + 1) * step * Vector3d(heading.x(), heading.y(), grade);
+    turn(step / 2);
+    guess.centre += step * Vector3d(heading.x(), heading.y(), grade);
+    turn(step / 2);
     const std::optional<Profile> found = profile_at(tree, guess, heading);
     if (!found) continue;
     const auto is_known = [&](const Profile& other) { return (other.centre - found->centre).norm() < step / 3; };
-    if (std::ranges::any_of(profiles, is_known) || (found->centre - guess.centre).norm() > step) return;
-    profiles.push_back(*found);
-    const Vector3d course = found->centre - profiles[std::max(first + 2, profiles.size() - 1) - 2].centre;
-    heading = course.head<2>().normalized();
-    grade = course.z() / course.head<2>().norm();
+    if (std::ranges::any_of(profiles, is_known)) return;
+    profiles.push_back(guess = *found);
+    const Vector3d course = back(0) - back(2);
+    const double length = course.head<2>().norm();
+    const Vector2d before = (back(2) - back(4)).head<2>();
+    heading = course.head<2>() / length;
+    grade = course.z() / length;
+    curvature = before.norm() > step ? 2 * right_of(heading).dot(before.normalized()) / (length + before.norm()) : 0;
+    turn(length / 2);
     gap = -1;
   }
 }
@@ -286,9 +298,9 @@ std::optional<CentreLine> CentreLine::recognise(std::span<const Point> points, s
     if (course[std::abs(course.x()) > std::abs(course.y()) ? 0 : 1] < 0) std::ranges::reverse(profiles);
     const std::vector<Vector3d> centres = smooth_centres(profiles);
     CentreLine line(centres, distances_along(centres), width_of(profiles));
-    const Eigen::Array2d shares = line.find_ends(tree->points());
+    const double beside = line.find_ends(*tree);
     const bool has_floor = 2 * std::ranges::count(profiles, true, &Profile::has_floor) > std::ssize(profiles);
-    if (shares[0] < kLeastInside || (!has_floor && shares[1] > kMostBeside) ||
+    if (line.share_inside_ < kLeastInside || (!has_floor && beside > kMostBeside) ||
         line.to_ - line.from_ < kShortest * line.width_) {
       continue;
     }
@@ -320,29 +332,34 @@ std::optional<CentreLine> CentreLine::around(const GivenAxis& axis, std::span<co
     }
     CentreLine line(centres, std::move(chainages), width_of(profiles));
     if (median(std::move(misses)) > line.width_) continue;
-    line.find_ends(tree.points());
+    line.find_ends(tree);
     return line;
   }
   return std::nullopt;
 }
 
-Eigen::Array2d CentreLine::find_ends(std::span<const Point> points) {
-  const std::vector<Point> sample = gather(points, even_sample(static_cast<Index>(points.size()), 5 * kMostNormals));
-  const auto [low, high] = std::ranges::minmax(chainages_);
-  std::vector<float> inside;
-  double beside = 0;
-  for (const Place& at : places(sample)) {
-    if (at.chainage < low - width_ || at.chainage > high + width_) continue;
-    if (std::abs(at.offset.x()) > kOutermost * width_ / 2) {
-      ++beside;
-    } else if (at.offset.norm() < width_) {
-      inside.push_back(at.chainage - low);
-    }
-  }
-  constexpr double kStrays = 0.0002;
-  from_ = low + quantile(inside, kStrays);
-  to_ = low + quantile(inside, 1 - kStrays);
-  return Eigen::Array2d(inside.size(), beside) / static_cast<double>(sample.size());
+double CentreLine::find_ends(const KdTree& tree) {
+  const auto is_beside = [&](const Place& at) { return std::abs(at.offset.x()) > kOutermost * width_ / 2; };
+  const auto is_inside = [&](const Place& at) { return !is_beside(at) && at.offset.norm() < width_; };
+  // A scan thins out towards its ends, so it takes all points there to find them.
+  const auto end_near = [&](std::size_t centre, double share) {
+    std::vector<Point> near;
+    BatchSearch(tree).for_each_near(centres_[centre].cast<float>(), Neighbourhood::within(kOutermost * width_),
+                                    [&](Index i) { near.push_back(tree.points()[i]); });
+    std::vector<float> beyond{0};
+    for (const Place& at : places(near))
+      beyond.push_back(is_inside(at) ? static_cast<float>(at.chainage - chainages_[centre]) : kUnknown);
+    return chainages_[centre] + quantile(std::move(beyond), share);
+  };
+  constexpr double kStrays = 0.0003;
+  from_ = end_near(0, kStrays);
+  to_ = end_near(centres_.size() - 1, 1 - kStrays);
+
+  std::vector<Place> sample = places(gather(tree.points(), even_sample(tree.size(), kMostNormals)));
+  const auto all = static_cast<double>(sample.size());
+  std::erase_if(sample, [&](const Place& at) { return at.chainage < from_ || at.chainage > to_; });
+  share_inside_ = static_cast<double>(std::ranges::count_if(sample, is_inside)) / all;
+  return static_cast<double>(std::ranges::count_if(sample, is_beside)) / all;
 }
 
 void CentreLine::record(const Frame& frame, Findings& findings) const {

@@ -56,6 +56,8 @@ class CentreLine {
   /// The chainages of the scan's ends.
   [[nodiscard]] double from() const { return from_; }
   [[nodiscard]] double to() const { return to_; }
+  /// Of the points that it was found from: those on the lining or inside it.
+  [[nodiscard]] double share_inside() const { return share_inside_; }
   /// Up the chainage, in the middle.
   [[nodiscard]] Eigen::Vector2d heading() const { return headings_[headings_.size() / 2]; }
 
@@ -64,8 +66,8 @@ class CentreLine {
   CentreLine(std::vector<Eigen::Vector3d> centres, std::vector<double> chainages, double width);
 
   [[nodiscard]] Place place(const Point& point, Index nearest_centre) const;
-  /// Returns the shares of the points that lie on the lining or inside it, and beside it.
-  Eigen::Array2d find_ends(std::span<const Point> points);
+  /// Returns the share of the points that lie beside the tunnel.
+  double find_ends(const KdTree& tree);
 
   std::vector<Eigen::Vector3d> centres_;
   std::vector<double> chainages_;
@@ -73,6 +75,7 @@ class CentreLine {
   double width_;
   double from_ = 0;
   double to_ = 0;
+  double share_inside_ = 1;
 };
 
 }  // namespace stillpoint

@@ -178,14 +178,15 @@ void record(const std::vector<Target>& targets, const Frame& frame, Findings& fi
   }
 }
 
-/// "T1 0.40 mm, T2 0.21 mm", or the names alone where there is no residual. Empty if there are none of that use.
+/// "0.40 mm at T1, 0.21 mm at T2", or the names alone where there is no residual. Empty if there are none of that use.
 std::string listed(const std::vector<Target>& targets, Use use, double metres) {
   constexpr std::size_t kMostListed = 12;
   std::vector<std::string> items;
   for (const Target& target : targets) {
     if (target.use != use) continue;
-    items.push_back(target.residual.hasNaN() ? target.name
-                                             : target.name + " " + readable_length(target.residual.norm() * metres));
+    items.push_back(target.residual.hasNaN()
+                        ? target.name
+                        : fmt::format("{} at {}", readable_length(target.residual.norm() * metres), target.name));
   }
   if (items.size() > kMostListed) {
     items[kMostListed] = fmt::format("and {} more", items.size() - kMostListed);
@@ -231,9 +232,11 @@ Decision decide(std::span<const TargetPair> pairs, const RigidBody& surface, boo
   }
   if (!alone.is_complete) return {{.used = alone.used}};
   Decision decision{alone, true, fmt::format("The pose rests on {} alone.", spheres)};
-  if (has_surface && is_named) {
-    decision.remark += fmt::format(" The ground that was named as stable lies {} off that, and took no part.",
-                                   readable_length(surface.misfit_under(alone.motion) * metres));
+  if (const double off = surface.misfit_under(alone.motion); has_surface && (is_named || off > surface.deviation())) {
+    decision.remark +=
+        fmt::format(" {} lies {} off them, and is measured like any other.",
+                    is_named ? "The ground that was named as stable" : "The largest rigid part of the surface",
+                    readable_length(off * metres));
   }
   return decision;
 }
@@ -260,6 +263,10 @@ void amend(const Decision& decision, const MotionBasis& basis, Alignment& alignm
       restate("doubt_along_free_directions", 0.0);
       verdict.reasons.pop_back();  // It names the directions that the targets have fixed.
     }
+    // The verdict took the pose as given, and would have the surface aligned instead. Its remark on wide errors holds.
+    const bool has_wide_errors = alignment.errors.correlated > alignment.errors.noise && !verdict.reasons.empty();
+    if (decision.is_alone)
+      verdict.reasons.erase(verdict.reasons.begin(), verdict.reasons.end() - (has_wide_errors ? 1 : 0));
     verdict.kind = Verdict::Kind::kAccepted;
   }
   if (verdict.trusted() || decision.objects) verdict.reasons.insert(verdict.reasons.begin(), decision.remark);
@@ -344,7 +351,7 @@ Solution ControlStage::solve(Survey& survey, Findings& findings) {
 
   record(targets, survey.frame, findings);
   constexpr std::array kLeads{"The targets' residuals are",
-                              "Moved against the others, and left out:", "No sphere was found in both scans at",
+                              "Left out for moving against the others:", "No sphere was found in both scans at",
                               "The surface's residuals are", "Neither a sphere nor the scanned surface is at"};
   std::vector<std::string> sentences;
   for (std::size_t use = 0; use < kLeads.size(); ++use) {

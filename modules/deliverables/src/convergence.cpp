@@ -175,7 +175,7 @@ Columns tabulate_sections(const Lining& lining, std::span<const double> chainage
   const auto read_section = [&](std::size_t section) {
     const double chainage = chainages[section];
     const auto cells = lining.cells(kAngles, [&](float along, float angle) {
-      if (std::abs(along - chainage) > interval / 2) return kNoIndex;
+      if (!(std::abs(along - chainage) <= interval / 2)) return kNoIndex;
       return static_cast<Index>(static_cast<std::size_t>((angle + 540) / kSectionDegrees - 0.5F) % kAngles);
     });
     for (std::size_t k = 0; k < kAngles; ++k) {

@@ -14,8 +14,8 @@ using Eigen::Vector4d;
 
 // Lengths are shares of the radius.
 
-/// Four values, and three times as many points again to tell a sphere from chance.
-constexpr std::size_t kFewestPoints = 16;
+/// Four values, and twice as many points again to tell a sphere from chance.
+constexpr std::size_t kFewestPoints = 12;
 /// A scanner's noise is at most this on a target that suits it, and a boulder departs from a sphere by more.
 constexpr double kRoughest = 0.05;
 /// The fit starts from the points within this of a guess. Around a target, there is air out to the second.
@@ -47,7 +47,8 @@ std::optional<Sphere> guess_from(std::span<const Vector3d> points) {
 
 /// Least squares on the distances, with a band that narrows to the points' own noise. Nothing if they are no sphere.
 std::optional<Sphere> refine(Sphere sphere, std::span<const Vector3d> points) {
-  constexpr int kRounds = 8;
+  constexpr int kRounds = 12;
+  constexpr double kTukeyBand = 4.685;
   constexpr double kRounding = 1e-4;
   double band = kFirstBand * sphere.radius;
   Matrix4d left;
@@ -65,8 +66,10 @@ std::optional<Sphere> refine(Sphere sphere, std::span<const Vector3d> points) {
         continue;
       }
       const Vector4d terms = ((point - sphere.centre) / distance).homogeneous();
-      left += terms * terms.transpose();
-      right += terms * miss;
+      // Tukey's weight. With a sharp cut, a few points of the stem would hold a sparse target's fit to themselves.
+      const double weight = std::pow(1 - std::pow(miss / band, 2), 2);
+      left += weight * terms * terms.transpose();
+      right += weight * terms * miss;
       misses.push_back(static_cast<float>(std::abs(miss)));
     }
     sphere.points = misses.size();
@@ -78,11 +81,11 @@ std::optional<Sphere> refine(Sphere sphere, std::span<const Vector3d> points) {
     const auto count = static_cast<double>(sphere.points);
     sphere.deviation =
         std::max(kSigmaPerMad * median(std::move(misses)) * std::sqrt(count / (count - 4)), kRounding * sphere.radius);
-    band = std::min(4 * sphere.deviation, kFirstBand * sphere.radius);
+    band = std::min(kTukeyBand * sphere.deviation, kFirstBand * sphere.radius);
   }
   const auto count = static_cast<double>(sphere.points);
-  const Vector3d mean = left.col(3).head<3>() / count;
-  const Eigen::Matrix3d scatter = left.topLeftCorner<3, 3>() / count - mean * mean.transpose();
+  const Vector3d mean = left.col(3).head<3>() / left(3, 3);
+  const Eigen::Matrix3d scatter = left.topLeftCorner<3, 3>() / left(3, 3) - mean * mean.transpose();
   const double cap = Eigen::SelfAdjointEigenSolver<Eigen::Matrix3d>(scatter, Eigen::EigenvaluesOnly).eigenvalues()[0];
   if (sphere.deviation > kRoughest * sphere.radius || static_cast<double>(off) > kMostOff * count || !(cap > kLeastCap))
     return std::nullopt;
@@ -111,7 +114,7 @@ std::optional<Sphere> find_sphere(std::span<const Point> points, double reach, d
     const Vector3d place = tree.points()[seed].cast<double>();
     if (nearest && (place - nearest->centre).norm() < (1 + kAir) * nearest->radius) continue;
     // It takes many points to show the curvature where they lie closer than their noise.
-    for (const int count : {12, 60, 400}) {
+    for (const int count : {10, 60, 400}) {
       const std::optional<Sphere> guess = guess_from(around(place, Neighbourhood::nearest(count)));
       if (!guess || !suits(*guess, 1.5)) continue;
       const auto refined = [&](const Sphere& start) {

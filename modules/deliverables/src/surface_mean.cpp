@@ -64,7 +64,7 @@ SurfaceMean::SurfaceMean(std::span<const Sample> samples) {
   double misfit = 0;
   for (std::size_t k = 0; k < samples.size(); ++k) {
     const double part = weights[k] * inverse.row(0).dot(terms(samples[k])) * deviation_of(samples[k]);
-    const double share = samples[k].measured.shared;
+    const double share = std::max<double>(samples[k].measured.shared, std::sqrt(method::levels::kSharedAllOver));
     shared += part * share;
     noise += std::abs(part) * std::sqrt(1 - share * share);
     squared_noise += part * part * (1 - share * share);

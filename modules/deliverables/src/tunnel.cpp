@@ -18,6 +18,8 @@ namespace {
 constexpr double kNarrowest = 1.5;
 /// The cosine of 60 degrees. A face that turns away from the centre line by more could not have been scanned.
 constexpr float kAverted = -0.5F;
+/// Niches and strays take less of a scan than this leaves.
+constexpr double kMostlyInside = 0.97;
 /// Enough points at a time for all threads, without a place for each point of the scan in memory.
 constexpr std::size_t kPointsAtOnce = 1 << 15;
 
@@ -165,6 +167,11 @@ void TunnelStage::run(Survey& survey, Findings& findings) {
                   readable_length(line->width() * metres), line->from(), line->to(),
                   compass_point(bearing_of({line->heading().x(), line->heading().y(), 0})),
                   is_given || options.start ? "" : ", and starts where the scan does"));
+  if (line->share_inside() < kMostlyInside) {
+    findings.notes.push_back(
+        fmt::format("{:.0f} % of the reference lies outside that stretch, and is in no table of convergence.",
+                    100 * (1 - line->share_inside())));
+  }
   survey.products.edit<Amendments>().all.emplace_back([line = *line](Alignment& alignment) {
     state_inwards(alignment);
     name_free_directions(line, alignment);
@@ -179,7 +186,9 @@ void ChainageStage::run(Survey& survey, Findings& /*findings*/) {
   const std::span<float> angle = reference.columns.add(kAngle, reference.size());
   parallel_blocks(reference.size(), kPointsAtOnce, [&](std::size_t begin, std::size_t end) {
     for (const CentreLine::Place& at : line->places(reference.points().subspan(begin, end - begin))) {
-      chainage[begin] = static_cast<float>(at.chainage);
+      // Far beyond its ends, the line says nothing of where the tunnel goes.
+      const bool is_near = at.chainage > line->from() - line->width() && at.chainage < line->to() + line->width();
+      chainage[begin] = is_near ? static_cast<float>(at.chainage) : kUnknown;
       angle[begin++] = at.angle();
     }
   });
