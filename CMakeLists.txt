@@ -17,6 +17,7 @@ add_subdirectory(config)
 add_subdirectory(apps/stillpoint)
 add_subdirectory(apps/view)
 add_subdirectory(apps/cluster)
+add_subdirectory(python)
 add_subdirectory(benchmarks)
 include(cmake/Package.cmake)
 

@@ -1,5 +1,6 @@
 stillpoint_module(pipeline
   SOURCES builtin_stages.cpp pipeline.cpp pipeline_yaml.cpp plugins.cpp run.cpp schema.cpp yaml_file.cpp
+          earlier_alignment.cpp
   PUBLIC stillpoint::change stillpoint::io yaml-cpp::yaml-cpp
   PRIVATE stillpoint::areas stillpoint::coarse stillpoint::deliverables stillpoint::distances stillpoint::exports
           Boost::headers ${CMAKE_DL_LIBS})

@@ -39,6 +39,11 @@ def lacking(what):
     )
 
 
+def skip_if_sanitized():
+    if "CMAKE_BUILD_TYPE:STRING=Sanitize" in (BUILD / "CMakeCache.txt").read_text():
+        pytest.skip("a sanitized library cannot be loaded into a Python that is not", allow_module_level=True)
+
+
 def installed(name):
     return shutil.which(name) or lacking(f"{name} is not installed")
 

@@ -3,12 +3,13 @@
 import json
 import re
 import subprocess
+import sys
 
 import jsonschema
 import numpy as np
 import pytest
 import yaml
-from support import BUILD, MM, ROOT, UTM, read_csv, stillpoint, tool, write_las
+from support import BUILD, MM, ROOT, UTM, read_csv, skip_if_sanitized, stillpoint, tool, write_las
 
 
 @pytest.fixture(scope="module")
@@ -27,6 +28,14 @@ def test_nothing_leads_back_to_the_build(tree):
     assert f"{BUILD}/" not in run("/usr/bin/ldd", *binaries)
     assert [path for path in tree.glob("lib/cmake/*/*") if str(ROOT) in path.read_text()] == []
     assert "x_icp" in run(tree / "bin/stillpoint", "stages")
+
+
+def test_the_python_package_finds_its_libraries_and_plugins(tree):
+    skip_if_sanitized()
+    packages = next(tree.glob("lib/python*/site-packages"))
+    script = "import sys; sys.path.insert(0, sys.argv[1]); import stillpoint; print(*stillpoint.stages())"
+    assert "x_icp" in run(sys.executable, "-c", script, packages).split()
+    assert (packages / "stillpoint/py.typed").exists()
 
 
 @pytest.mark.parametrize("pipeline", ["default", "m3c2"])

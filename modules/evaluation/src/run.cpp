@@ -81,7 +81,18 @@ std::vector<TrialResult> run_experiment(const Experiment& experiment, const Prog
     }
     if (progress) progress("trials", ++done, results.size());
   };
-  parallel_for(results.size(), run_methods, 1);
+  // An exception that left the loop would cancel the loops within the other trials half done.
+  std::atomic<bool> has_failed = false;
+  std::exception_ptr failure;
+  const auto run_unless_failed = [&](std::size_t i) {
+    try {
+      if (!has_failed) run_methods(i);
+    } catch (...) {
+      if (!has_failed.exchange(true)) failure = std::current_exception();
+    }
+  };
+  parallel_for(results.size(), run_unless_failed, 1);
+  if (failure) std::rethrow_exception(failure);
   return results;
 }
 

@@ -110,7 +110,9 @@ std::optional<JobResult> run_in_memory(const RunningJob& running) {
   watch.lap();
   if (trusted) write_cloud(running, inputs, survey);
   record.outcome.steps.push_back({"write", watch.lap()});
-  return running.conclude(record);
+  JobResult result = running.conclude(record);
+  if (trusted && compares) result.change_map = inputs[0].scan;
+  return result;
 }
 
 }  // namespace stillpoint

@@ -5,6 +5,7 @@
 #include "running_job.hpp"
 #include "stillpoint/core/error.hpp"
 #include "stillpoint/io/write.hpp"
+#include "stillpoint/pipeline/earlier_alignment.hpp"
 #include "stillpoint/pipeline/pipeline_yaml.hpp"
 #include "stillpoint/report/fit.hpp"
 
@@ -15,7 +16,7 @@ namespace fs = std::filesystem;
 
 /// Not pipeline.yaml, which is no result: it may be the very file that the next run is given.
 std::vector<std::string> result_names(const Pipeline& pipeline) {
-  std::vector<std::string> names{"run.json", "report.html", "transform.txt", "regions.csv", kFitFile};
+  std::vector<std::string> names{"run.json", "report.html", "transform.txt", "regions.csv", kFitFile, kAlignmentFile};
   for (const std::string& format : writable_formats()) names.push_back("change." + format);
   for (const ExportStage* stage : pipeline.exports()) {
     for (const std::string& name : stage->files()) {

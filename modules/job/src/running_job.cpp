@@ -8,6 +8,7 @@
 #include "stillpoint/io/write.hpp"
 #include "stillpoint/job/in_memory.hpp"
 #include "stillpoint/job/times.hpp"
+#include "stillpoint/pipeline/earlier_alignment.hpp"
 #include "stillpoint/pipeline/pipeline_yaml.hpp"
 #include "stillpoint/report/fit.hpp"
 #include "stillpoint/stage/places.hpp"
@@ -71,6 +72,7 @@ JobResult RunningJob::conclude(RunRecord& record) const {
     Columns regions = region_table(record.survey);
     turn_vectors(regions, record.survey.frame.turn_to_file());
     if (regions.size() > 0) write_csv(regions, folder.stage("regions.csv"));
+    if (job.goal == Pipeline::Goal::kAlign) write_alignment(*record.outcome.alignment, folder.stage(kAlignmentFile));
     write_matrix(record.outcome.alignment->transform(), folder.stage("transform.txt"));
     for (const ExportStage* stage : job.pipeline.exports()) {
       for (const std::string& name : stage->files()) {

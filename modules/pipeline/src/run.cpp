@@ -6,6 +6,7 @@
 #include "stillpoint/core/stopwatch.hpp"
 #include "stillpoint/geometry/normals.hpp"
 #include "stillpoint/geometry/viewpoint.hpp"
+#include "stillpoint/pipeline/earlier_alignment.hpp"
 #include "stillpoint/registration/verdict.hpp"
 #include "stillpoint/stage/amendments.hpp"
 
@@ -175,7 +176,9 @@ AlignmentPtr align(Survey& survey, const Pipeline& pipeline, const Prior* prior,
   }
   tell(progress, pipeline, "verdict", steps.size());
   Stopwatch watch;
-  const auto alignment = std::make_shared<Alignment>(conclude_alignment(survey, std::move(columns)));
+  const AlignmentPtr earlier = survey.products.get<EarlierAlignment>().alignment;
+  const auto alignment =
+      std::make_shared<Alignment>(earlier ? *earlier : conclude_alignment(survey, std::move(columns)));
   alignment->spacing = spacing;
   records.emplace_back().name = "verdict";
   records.back().findings.notes = notes_on_stations(survey, pipeline.settings);

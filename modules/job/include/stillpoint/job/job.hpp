@@ -24,6 +24,8 @@ struct JobResult {
   std::string summary;
   /// Of a job that only prepared.
   std::size_t tiles = 0;
+  /// The change map that was written, if it was in memory as a whole.
+  std::shared_ptr<const Scan> change_map;
 };
 
 /// Checks the pipeline, reads, runs and writes. A pose that cannot be trusted is a result, with a run record and a

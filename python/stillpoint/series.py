@@ -1,0 +1,106 @@
+"""Many scans of one site."""
+
+from __future__ import annotations
+
+import json
+import time as clock
+from collections.abc import Sequence
+from datetime import date
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from . import _core
+from .errors import InputError, Refused
+from .folder import Scratch, framed, read_table
+from .options import AnyPath, as_options, repetitions
+from .scan import Scan, Source, file_of, read_own, reading_options
+from .work import Progress, wait_for
+
+if TYPE_CHECKING:
+    import pandas
+
+
+class Series:
+    """The folder of `stillpoint series`. It need not exist yet. In a notebook it shows its report."""
+
+    def __init__(self, folder: AnyPath, alarms: AnyPath = "") -> None:
+        """`alarms` is the file of zones and rules. By default that is alarms.yaml in the folder."""
+        self.folder = Path(folder).absolute()
+        self._series = _core.Series(self.folder, Path(alarms).absolute() if alarms else "")
+
+    def add(
+        self,
+        scan: Source,
+        time: str | date | None = None,
+        *,
+        name: str = "scan",
+        pipeline: AnyPath | None = None,
+        progress: Progress = None,
+        threads: int | None = None,
+        **options: object,
+    ) -> str:
+        """Adds a scan, and returns a line on it. The first is the reference, and its options hold for all.
+
+        Without a time, the date in the file's name counts, or else the file's own. An array has no file, so its epoch
+        is called `name`. A scan that cannot be aligned is recorded and raises `Refused`, and the series goes on.
+        Alarms are in `status`.
+        """
+        when = time.isoformat() if isinstance(time, date) else time or ""
+        chosen = [*reading_options(scan), *as_options({"config": pipeline, **options})]
+        scratch = Scratch()
+        with scratch.for_work():
+            file = file_of(scan, scratch.path / f"{Path(name).name}.ply")
+            refused, summary = wait_for(lambda watch: self._series.add(file, when, chosen, watch), progress, threads)
+        if refused:
+            raise Refused(summary, "ambiguous" if "): ambiguous." in summary else "refused", [summary])
+        return scratch.unnamed_in(summary)
+
+    def remove(self, epoch: str) -> str:
+        return self._series.remove(epoch)
+
+    def status(self) -> dict[str, Any]:
+        """What `stillpoint series status --json` prints: the `alarms`, `zones`, `regions` and more.
+
+        It raises InputError if some rule could not be checked and no alarm is raised, since that is no all-clear.
+        """
+        text, _, faults = self._series.status(clock.time())
+        status: dict[str, Any] = json.loads(text)
+        if faults and not status["alarms"]:
+            raise InputError("\n".join(faults))
+        return status | {"faults": faults}
+
+    def export(self, folder: AnyPath, *, at: ArrayLike = (), epochs: Sequence[str] = (), format: str = "laz") -> None:
+        """Writes the tables, with the histories of the points at these places and the maps of these epochs."""
+        self._series.export(folder, np.array(at, np.float64, order="C").reshape(-1, 3), repetitions(epochs), format)
+
+    def tables(self, at: ArrayLike = ()) -> dict[str, pandas.DataFrame]:
+        """The tables of `export` by name: "epochs", "regions" and "zones", and with places "points"."""
+        scratch = Scratch()
+        self.export(scratch.path, at=at)
+        return {file.stem: read_table(file) for file in sorted(scratch.path.glob("*.csv"))}
+
+    def epoch(self, name: str) -> Scan:
+        """The reference with the columns of that epoch."""
+        scratch = Scratch()
+        self.export(scratch.path, epochs=[name], format="ply")
+        return read_own(next(scratch.path.glob("*.ply")))
+
+    def report(self) -> Path:
+        """Writes report.html into the series' folder, and returns its path."""
+        self._series.write_report(clock.time())
+        return self.folder / "report.html"
+
+    def __str__(self) -> str:
+        return self._series.status(clock.time())[1]
+
+    def __repr__(self) -> str:
+        return f"Series({str(self.folder)!r})"
+
+    def _repr_html_(self) -> str | None:
+        try:
+            return framed(self.report())
+        except InputError:  # It has no scan yet.
+            return None
