@@ -1,6 +1,8 @@
 #!/usr/bin/env python3
 """Runs Stillpoint's work as tasks on Dask. All machines must see the program and the files under the same paths."""
 
+from __future__ import annotations  # Older versions of Future take no type argument.
+
 import argparse
 import subprocess
 import sys

@@ -32,8 +32,23 @@ def after_installing():
     if BUILD != ROOT / "build":
         pytest.skip("scripts/install takes the release build")
     install, rest = blocks("README.md", "sh")[0].replace("~/stillpoint", str(PREFIX)).split("\n", 1)
+    shutil.rmtree(PREFIX, ignore_errors=True)  # An earlier run has left the compiler there.
     shell(install, ROOT, **os.environ)
     return rest
+
+
+@pytest.fixture(scope="module")
+def with_compiler(after_installing):
+    shell(f"scripts/install {PREFIX} --with-compiler", ROOT, **os.environ)
+
+
+@pytest.mark.usefixtures("after_installing")
+def test_an_installation_is_light_and_needs_the_clone_no_more(tmp_path):
+    assert not any((PREFIX / "bin" / name).exists() for name in ("c++", "cmake", "clang-tidy", "mypy", "ffmpeg"))
+    binaries = "bin/stillpoint bin/stillpoint-view lib/libstillpoint*.so lib/stillpoint/plugins/*.so"
+    loaded = re.findall(r"=> (\S+)", shell(f"ldd {binaries} lib/python*/site-packages/stillpoint/*.so", PREFIX))
+    assert [path for path in loaded if not path.startswith((str(PREFIX), "/lib", "/usr/lib"))] == []
+    assert "catalogue" in shell("stillpoint-cluster --help", tmp_path)
 
 
 def test_the_readme(tmp_path, after_installing):
@@ -42,6 +57,8 @@ def test_the_readme(tmp_path, after_installing):
         shell(script, tmp_path, DISPLAY=display, PATH=os.defpath)
     for written in ("view.png", "stillpoint-demo/result/report.html", "stillpoint-demo/wall/series.sqlite"):
         assert (tmp_path / written).stat().st_size > 10_000
+    (tmp_path / "readme.py").write_text("".join(blocks("README.md", "python")))
+    shell("python ../readme.py", tmp_path / "stillpoint-demo")
 
 
 @pytest.mark.usefixtures("after_installing")
@@ -54,7 +71,7 @@ def test_the_tutorial(tmp_path):
     assert {"report.html", "change.tif", "regions.gpkg", "section.svg"} <= set(os.listdir(tmp_path / "client"))
 
 
-@pytest.mark.usefixtures("after_installing")
+@pytest.mark.usefixtures("with_compiler")
 def test_a_plugin_goes_from_an_empty_folder_to_a_table(tmp_path):
     files = dict(re.findall(r"^`(\S+)`\n\n```\w+\n(.*?)^```", (ROOT / "docs/plugins.md").read_text(), re.M | re.S))
     assert files == {path.name: path.read_text() for path in (ROOT / "examples/icp-plugin").iterdir() if path.is_file()}
@@ -74,7 +91,7 @@ def test_a_plugin_goes_from_an_empty_folder_to_a_table(tmp_path):
     assert "0.1mm" in shell("stillpoint evaluate mine.yaml -o results --methods mine --trials 1", tmp_path)
 
 
-@pytest.mark.usefixtures("after_installing")
+@pytest.mark.usefixtures("with_compiler")
 def test_one_line_swaps_pcls_icp_for_ours(tmp_path):
     shutil.copytree(ROOT / "examples/pcl-program", tmp_path, dirs_exist_ok=True, ignore=lambda *_: ["build"])
     source, commands = tmp_path / "align.cpp", "cmake -B build -G Ninja && cmake --build build && build/align"
