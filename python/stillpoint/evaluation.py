@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 from . import _core
 from .folder import Scratch, Written
-from .options import AnyPath, repetitions
+from .options import AnyPath, as_path, repetitions
 from .pipelines import Functions, Registration
 from .work import Progress, wait_for
 
@@ -53,7 +53,7 @@ def evaluate(
     own, the added ones run too. Trials run side by side, so give `threads=1` if a function is not thread-safe.
     """
     scratch = Scratch()
-    folder = Path(output) if output is not None else scratch.path / "result"
+    folder = as_path(output) if output is not None else scratch.path / "result"
     functions = Functions()
     assignments = repetitions({**(set or {}), **({} if trials is None else {"trials": trials})})
     chosen = [*repetitions(methods), *(add or ())] if methods else []

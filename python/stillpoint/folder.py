@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 from . import _core
 from .errors import InputError
-from .options import AnyPath
+from .options import AnyPath, as_path
 
 if TYPE_CHECKING:
     import pandas
@@ -75,7 +75,7 @@ class Written:
     """The files of one run."""
 
     def __init__(self, folder: AnyPath, scratch: Scratch | None = None) -> None:
-        self.folder = Path(folder).absolute()
+        self.folder = as_path(folder).absolute()
         """Where the files are. It is a temporary folder, unless the run had an `output` or has been saved."""
         self._scratch = scratch
         self.record: dict[str, Any] = self._read_record()
@@ -99,7 +99,7 @@ class Written:
 
     def save(self, folder: AnyPath) -> None:
         """Writes the files as the command line's -o would have. They are read from there from now on."""
-        folder = Path(folder).absolute()
+        folder = as_path(folder).absolute()
         files = [self.file(name) for name in self.record["outputs"] if name != RECORD_FILE]
         if folder.exists() and folder.samefile(self.folder):
             return

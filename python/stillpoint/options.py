@@ -3,10 +3,16 @@
 import os
 from collections.abc import Iterable, Mapping
 from numbers import Real
+from pathlib import Path
 
 import numpy as np
 
 type AnyPath = str | os.PathLike[str]
+
+
+def as_path(path: AnyPath) -> Path:
+    """No shell has expanded a leading ~."""
+    return Path(os.path.expanduser(path))
 
 
 def as_text(value: object) -> str:

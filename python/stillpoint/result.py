@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from . import _core
 from .errors import InputError, Refused
 from .folder import RECORD_FILE, Scratch, Written, copy_into, framed
-from .options import AnyPath
+from .options import AnyPath, as_path
 from .scan import Scan, read_own
 
 if TYPE_CHECKING:
@@ -191,5 +191,5 @@ class Comparison(Result):
 
 def load(folder: AnyPath) -> Comparison | Alignment:
     """Opens a folder that `compare` or `align` wrote, from Python or from the command line."""
-    _core.check_result(folder)
+    _core.check_result(as_path(folder))
     return Alignment(folder) if Written(folder).record.get("command") == "align" else Comparison(folder)

@@ -1,12 +1,11 @@
 """From two scans to a result."""
 
 from collections.abc import Sequence
-from pathlib import Path
 
 from . import _core
 from .errors import InputError
 from .folder import Scratch, copy_into
-from .options import AnyPath, as_options
+from .options import AnyPath, as_options, as_path
 from .pipelines import Functions, Stage, pipeline_options
 from .result import ARRAY_FILES, Alignment, Comparison, Result
 from .scan import Source, file_of, reading_options
@@ -81,7 +80,7 @@ def _run[R: Result](
     options: dict[str, object],
 ) -> R:
     scratch = Scratch()
-    folder = Path(output) if output is not None else scratch.path / "result"
+    folder = as_path(output) if output is not None else scratch.path / "result"
     functions = Functions()
     with scratch.for_work():
         chosen = [] if pipeline is None else pipeline_options(pipeline, functions, scratch.path)

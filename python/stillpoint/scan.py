@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from . import _core
 from .errors import InputError
-from .options import AnyPath, as_options
+from .options import AnyPath, as_options, as_path
 from .work import wait_for
 
 
@@ -53,8 +53,9 @@ type Source = AnyPath | Scan | ArrayLike
 
 def read(path: AnyPath, **options: object) -> Scan:
     """Reads any scan that the command line does. The options are its, such as `crs`, `no_data` and `camera`."""
-    fields = wait_for(lambda _: _core.read(path, as_options(options)), progress=False, threads=None)
-    return Scan(**fields, path=Path(path).absolute(), options=options)
+    file = as_path(path)
+    fields = wait_for(lambda _: _core.read(file, as_options(options)), progress=False, threads=None)
+    return Scan(**fields, path=file.absolute(), options=options)
 
 
 def read_own(path: Path) -> Scan:
@@ -65,7 +66,7 @@ def read_own(path: Path) -> Scan:
 def file_of(source: Source, for_array: Path) -> Path:
     """Where a run reads the scan. An array is written to a file, so that it is screened, hashed and tiled as any is."""
     if isinstance(source, str | os.PathLike):
-        return Path(source)
+        return as_path(source)
     if isinstance(source, Scan) and source.path is not None:
         return source.path
     wanted = f"{for_array.stem}: a scan is a path or an array of N x 3 numbers"

@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 from . import _core
 from .errors import InputError, Refused
 from .folder import Scratch, framed, read_table
-from .options import AnyPath, as_options, repetitions
+from .options import AnyPath, as_options, as_path, repetitions
 from .scan import Scan, Source, file_of, read_own, reading_options
 from .work import Progress, wait_for
 
@@ -28,13 +28,13 @@ class Series:
 
     def __init__(self, folder: AnyPath, alarms: AnyPath = "") -> None:
         """`alarms` is the file of zones and rules. By default that is alarms.yaml in the folder."""
-        self.folder = Path(folder).absolute()
-        self._series = _core.Series(self.folder, Path(alarms).absolute() if alarms else "")
+        self.folder = as_path(folder).absolute()
+        self._series = _core.Series(self.folder, as_path(alarms).absolute() if alarms else "")
 
     def add(
         self,
         scan: Source,
-        time: str | date | None = None,
+        time: str | date | np.datetime64 | None = None,
         *,
         name: str = "scan",
         pipeline: AnyPath | None = None,
@@ -48,7 +48,7 @@ class Series:
         is called `name`. A scan that cannot be aligned is recorded and raises `Refused`, and the series goes on.
         Alarms are in `status`.
         """
-        when = time.isoformat() if isinstance(time, date) else time or ""
+        when = "" if time is None else str(time)
         chosen = [*reading_options(scan), *as_options({"config": pipeline, **options})]
         scratch = Scratch()
         with scratch.for_work():
@@ -74,7 +74,9 @@ class Series:
 
     def export(self, folder: AnyPath, *, at: ArrayLike = (), epochs: Sequence[str] = (), format: str = "laz") -> None:
         """Writes the tables, with the histories of the points at these places and the maps of these epochs."""
-        self._series.export(folder, np.array(at, np.float64, order="C").reshape(-1, 3), repetitions(epochs), format)
+        self._series.export(
+            as_path(folder), np.array(at, np.float64, order="C").reshape(-1, 3), repetitions(epochs), format
+        )
 
     def tables(self, at: ArrayLike = ()) -> dict[str, pandas.DataFrame]:
         """The tables of `export` by name: "epochs", "regions" and "zones", and with places "points"."""

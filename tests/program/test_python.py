@@ -131,10 +131,17 @@ def test_the_statuses_are_those_of_the_library(result):
 def test_align_and_then_measure_is_compare(result, alignment):
     assert alignment.aligned.points == pytest.approx(move(POSE, AFTER), abs=0.5 * MM)
     measured = stillpoint.measure(BEFORE, AFTER, alignment, tolerance="1mm", scanner=(-1, 1, 10))
-    assert "stable_icp" not in [stage["name"] for stage in measured.record["stages"]]
+    assert "earlier_alignment" in [stage["name"] for stage in measured.record["stages"]]
     np.testing.assert_array_equal(measured.transform, alignment.transform)
-    assert measured.displacement == pytest.approx(result.displacement, abs=0.05 * MM, nan_ok=True)
-    assert np.nanmedian(measured.lod95 / result.lod95) == pytest.approx(1, abs=0.02)
+    for column in ("displacement", "lod95", "status"):
+        np.testing.assert_allclose(measured[column], result[column], atol=0.01 * MM)
+
+
+def test_measure_keeps_a_correction_and_says_so():
+    larger = 1.002 * AFTER
+    measured = stillpoint.measure(BEFORE, larger, stillpoint.align(BEFORE, larger, correct="scale"))
+    assert np.nanpercentile(abs(measured.displacement[TRUTH < 0.1 * MM]), 95) < 0.5 * MM
+    assert "was corrected for a scale" in measured.summary
 
 
 def test_measure_refuses_an_alignment_of_something_else(alignment, result):
@@ -353,7 +360,7 @@ def test_ctrl_c_ends_the_work_and_leaves_no_result(tmp_path, monkeypatch, experi
 def test_a_series(tmp_path):
     rng = np.random.default_rng(0)
     series = stillpoint.Series(tmp_path / "site")
-    series.add(BEFORE, "2024-01-01", name="first", scanner=(1, 1, 10))
+    series.add(BEFORE, np.datetime64("2024-01-01"), name="first", scanner=(1, 1, 10))
     for day in (1, 2):
         series.add(write_ply(tmp_path / f"2024-01-0{day + 1}.ply", scan(rng, lambda x, y, day=day: day * bump(x, y))))
     with pytest.raises(stillpoint.Refused):

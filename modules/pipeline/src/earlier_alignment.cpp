@@ -34,6 +34,16 @@ class EarlierAlignmentStage : public RegistrationStage {
 
 }  // namespace
 
+std::vector<StepRecord> EarlierAlignment::registration_records() const {
+  std::vector<StepRecord> records;
+  if (!alignment) return records;
+  const auto is_termination = [](const auto& finding) { return finding.first == "termination"; };
+  for (const StepRecord& step : alignment->steps) {
+    if (std::ranges::any_of(step.findings.values, is_termination)) records.push_back({step.name, 0, step.findings});
+  }
+  return records;
+}
+
 void use_earlier_alignment(Pipeline& pipeline, const AlignmentPtr& alignment) {
   const StageTable::Entry entry{"earlier_alignment", "Takes the alignment that an earlier run found",
                                 [alignment] { return std::make_unique<EarlierAlignmentStage>(alignment); }};

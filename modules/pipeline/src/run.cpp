@@ -176,9 +176,10 @@ AlignmentPtr align(Survey& survey, const Pipeline& pipeline, const Prior* prior,
   }
   tell(progress, pipeline, "verdict", steps.size());
   Stopwatch watch;
-  const AlignmentPtr earlier = survey.products.get<EarlierAlignment>().alignment;
-  const auto alignment =
-      std::make_shared<Alignment>(earlier ? *earlier : conclude_alignment(survey, std::move(columns)));
+  const auto& earlier = survey.products.get<EarlierAlignment>();
+  std::ranges::move(earlier.registration_records(), std::back_inserter(records));
+  const auto alignment = std::make_shared<Alignment>(
+      earlier.alignment ? *earlier.alignment : conclude_alignment(survey, std::move(columns)));
   alignment->spacing = spacing;
   records.emplace_back().name = "verdict";
   records.back().findings.notes = notes_on_stations(survey, pipeline.settings);
