@@ -13,7 +13,7 @@ namespace nb = nanobind;
 
 /// What a file says need not be UTF-8.
 inline nb::object text(std::string_view bytes) {
-  return nb::steal(PyUnicode_DecodeUTF8(bytes.data(), std::ssize(bytes), "replace"));
+  return nb::steal(PyUnicode_DecodeUTF8(bytes.data(), static_cast<Py_ssize_t>(bytes.size()), "replace"));
 }
 
 inline nb::list texts(std::span<const std::string> all) {
