@@ -13,8 +13,7 @@ dependencies:
   - libboost-devel
   - libhwy >=1.2
   - tbb-devel
-  - libpdal-core 2.10.*
-  - libpdal-e57
+  - libpdal-e57 2.10.*
   - libgdal-core
   - geotiff
   - libtiff
@@ -38,13 +37,13 @@ dependencies:
   - openssl
   # The Python package
   - nanobind
-  - numpy
+  - numpy >=2
   - pandas
   - matplotlib-base
   # The driver for many machines
-  - python
-  - distributed
-  # Tests and checks
+  - python >=3.12
+  - distributed >=2025.5
+  # Tests and checks. scripts/install leaves out all from this line on.
   - catch2 3.*
   - clang-tools 22.*
   - clang-22 # the built-in headers that clang-tidy parses with
