@@ -14,8 +14,8 @@ from pathlib import Path
 
 from distributed import Client, Future, KilledWorker, LocalCluster, as_completed
 
-# A result, bad input and a pose that cannot be trusted are answers. Trying again would only repeat them.
-ANSWERS = (0, 2, 3)
+# A result, bad input, a pose that cannot be trusted and an alarm are answers. Trying again would only repeat them.
+ANSWERS = (0, 2, 3, 4)
 RETRIES = 2
 # Beyond this, more memory changes no result, and would only leave the work uncut.
 ENOUGH_MEMORY = 3_000_000_000
@@ -50,7 +50,21 @@ class Runner:
         return ["--memory", f"{min([*shares, ENOUGH_MEMORY]):.0f}"]
 
     def compare(self, reference: str, current: str, output: Path, options: Sequence[str]) -> int:
-        job = ["compare", reference, current, "-o", output, *self.memory_option(), *options]
+        return self.in_tiles(["compare", reference, current, "-o", output, *self.memory_option(), *options], output)
+
+    def series(self, folder: Path, scans: Sequence[str], options: Sequence[str]) -> int:
+        """One scan after another, since each starts from the one before."""
+        statuses = []
+        for scan in scans:
+            is_first = not any(folder.glob("epochs/*/pipeline.yaml"))
+            # A series keeps the limit that it starts with, and takes its options of how to measure only then.
+            limit = self.memory_option() if is_first and not any(o.startswith("--memory") for o in options) else []
+            statuses.append(self.in_tiles(["series", "add", folder, scan, *options, *limit], folder))
+            if is_first and statuses[-1] not in (0, 4):
+                break
+        return 4 if statuses[-1] == 4 else min(set(statuses) - {0, 4}, default=0)
+
+    def in_tiles(self, job: Sequence[object], output: Path) -> int:
         prepared: Done = self.submit(*job, "--prepare").result()
         if prepared.returncode != 0:
             return show(prepared)
@@ -96,12 +110,17 @@ def parse_arguments() -> tuple[argparse.Namespace, list[str]]:
     for name, summary, count in (
         ("compare", "compare two large scans, with one task per tile", 1),
         ("catalogue", "compare each of many scans with the reference, into DIR/NAME, with one task per scan", "+"),
+        ("series", "add scans to a series in the order given, with one task per tile", "+"),
     ):
-        epilog = "Options of `stillpoint compare` may follow the scans, and are passed on."
+        verb = "series add" if name == "series" else "compare"
+        epilog = f"Options of `stillpoint {verb}` may follow the scans, and are passed on."
         command = commands.add_parser(name, help=summary, description=summary, epilog=epilog, allow_abbrev=False)
-        command.add_argument("reference", metavar="REFERENCE")
+        if name == "series":
+            command.add_argument("output", metavar="DIR", type=Path)
+        else:
+            command.add_argument("reference", metavar="REFERENCE")
+            command.add_argument("-o", "--output", metavar="DIR", type=Path, required=True)
         command.add_argument("scans", metavar="SCAN", nargs=count)
-        command.add_argument("-o", "--output", metavar="DIR", type=Path, required=True)
         where = command.add_mutually_exclusive_group()
         where.add_argument("--scheduler", metavar="ADDRESS", help="such as tcp://head:8786")
         where.add_argument("--scheduler-file", metavar="FILE", help="as `dask scheduler` writes it")
@@ -113,7 +132,7 @@ def parse_arguments() -> tuple[argparse.Namespace, list[str]]:
     if "--prepare" in options:
         parser.error("--prepare is for running the tiles yourself")
     names = Counter(map(name_of, arguments.scans))
-    if len(names) < len(arguments.scans):
+    if len(names) < len(arguments.scans) and arguments.command == "catalogue":
         parser.error(f"two scans are called '{names.most_common()[0][0]}', and their results would share a folder")
     if arguments.workers < 1:
         parser.error("--workers must be 1 or more")
@@ -135,6 +154,8 @@ def main() -> int:
             runner = Runner(client, Path(__file__).resolve().with_name("stillpoint"))
             if arguments.command == "compare":
                 return runner.compare(arguments.reference, arguments.scans[0], arguments.output, options)
+            if arguments.command == "series":
+                return runner.series(arguments.output, arguments.scans, options)
             return runner.catalogue(arguments.reference, arguments.scans, arguments.output, options)
     except (OSError, KilledWorker, CancelledError) as error:
         print(f"stillpoint-cluster: {error}", file=sys.stderr)

@@ -18,4 +18,7 @@ install(FILES completion.sh DESTINATION share/bash-completion/completions RENAME
 set(schema ${PROJECT_BINARY_DIR}/share/stillpoint/pipeline.schema.json)
 install(CODE "execute_process(COMMAND [[$<TARGET_FILE:stillpoint>]] stages --schema OUTPUT_FILE [[${schema}]]
   COMMAND_ERROR_IS_FATAL ANY)")
-install(FILES ${schema} DESTINATION share/stillpoint)
+set(alarm_schema ${PROJECT_BINARY_DIR}/share/stillpoint/alarms.schema.json)
+install(CODE "execute_process(COMMAND [[$<TARGET_FILE:stillpoint>]] series schema OUTPUT_FILE [[${alarm_schema}]]
+  COMMAND_ERROR_IS_FATAL ANY)")
+install(FILES ${schema} ${alarm_schema} DESTINATION share/stillpoint)

@@ -136,16 +136,40 @@ class CommandLine {
     add.add_option("--manifest", arguments->manifest, "A table of files and their times")->type_name("FILE");
     const std::map<std::string, DateOrder> orders{
         {"dmy", DateOrder::kDayFirst}, {"mdy", DateOrder::kMonthFirst}, {"ymd", DateOrder::kYearFirst}};
-    add.add_option_function<std::string>(
-           "--date-order", [=](const std::string& order) { arguments->date_order = orders.at(order); },
-           "How to read 03/04/2024")
-        ->transform(CLI::IsMember(orders, CLI::ignore_case).description(""))
-        ->type_name("dmy|mdy|ymd");
-    add_pipeline_options(add, arguments->how, false);
+    add.add_flag("--prepare", arguments->prepare_only, "Only cut the scan's tiles, and print their number");
+
+    CLI::App& watch = add_verb("watch", "Add scans as they arrive in a folder, and tell of alarms", series_watch);
+    watch.add_option("INBOX", arguments->inbox, "The folder in which scans arrive")->required()->type_name("");
+    watch.add_option("--settle", arguments->settle, "A file is whole once it has not changed for this long; 10 s")
+        ->type_name("DURATION");
+    watch.add_option("--interval", arguments->interval, "Between two looks; 5 s")->type_name("DURATION");
+    watch.add_flag("--once", arguments->once, "End when the inbox has nothing new");
+    watch.add_flag("--report", arguments->writes_report, "Write report.html anew after each scan or alarm");
+    add_examples(watch, {"series watch wall inbox --alarms rules.yaml --report"});
+    for (CLI::App* command : {&add, &watch}) {
+      command
+          ->add_option_function<std::string>(
+              "--date-order", [=](const std::string& order) { arguments->date_order = orders.at(order); },
+              "How to read 03/04/2024")
+          ->transform(CLI::IsMember(orders, CLI::ignore_case).description(""))
+          ->type_name("dmy|mdy|ymd");
+      add_pipeline_options(*command, arguments->how, false);
+      add_memory(*command, arguments->how);
+    }
     add_examples(add, {"series add wall scans/*.laz --scanner 10,-40,2",
                        "series add wall latest.e57 --time '2024-06-01 12:00'"});
 
     CLI::App& status = add_verb("status", "Tell what has moved, and which alarms are raised", series_status);
+    status.add_flag("--dry-run", arguments->is_trial, "Store no change of an alarm, and notify nobody");
+    CLI::App& acknowledge = add_verb("acknowledge", "Note that someone is dealing with an alarm", series_acknowledge);
+    acknowledge.add_option("ALARM", arguments->acknowledgement.alarms, "Their numbers, their rules' names, or all")
+        ->required()
+        ->type_name("");
+    acknowledge.add_option("--by", arguments->acknowledgement.by, "Who; your login by default")->type_name("NAME");
+    acknowledge.add_option("--reason", arguments->acknowledgement.reason, "Why")->required()->type_name("TEXT");
+    add_examples(acknowledge, {"series acknowledge wall 3 --reason 'The road is closed'"});
+    CLI::App& schema = *series.add_subcommand("schema", "Print a JSON Schema of alarms.yaml, for editors");
+    add_examples(*schema.callback([this] { chosen_ = series_schema; }), {"series schema > alarms.schema.json"});
     CLI::App& report = add_verb("report", "Write report.html, with time plots and maps", series_report);
 
     CLI::App& tables = add_verb("export", "Write the epochs, regions and zones as CSV", series_export);
@@ -170,10 +194,10 @@ class CommandLine {
     remove.add_option("EPOCH", arguments->epochs, "Their names")->required()->type_name("");
     add_examples(remove, {"series remove wall wall_2024-06-01"});
 
-    for (CLI::App* command : {&add, &status, &report, &tables}) {
+    for (CLI::App* command : {&add, &watch, &status, &acknowledge, &report, &tables}) {
       command->add_option("--alarms", arguments->series.alarms, "The zones and alarm rules; DIR/alarms.yaml by default")
           ->type_name("FILE");
-      if (command != &tables)
+      if (command != &tables && command != &watch)
         command->add_option("--now", arguments->now, "Judge missing data as at this time")->type_name("TIME");
     }
     for (CLI::App* command : {&add, &status})

@@ -3,11 +3,14 @@
 import csv
 import datetime
 import json
+import shutil
+import subprocess
 
 import numpy as np
-from support import MM, motion, move, scan, stillpoint, write_ply
+from support import MM, PROGRAM, motion, move, scan, stillpoint, write_ply
 
 START = datetime.datetime(2024, 3, 1, tzinfo=datetime.UTC)
+NOTIFY = "notify: cat >> told.jsonl\n"
 
 
 def name_on(day):
@@ -17,6 +20,10 @@ def name_on(day):
 def patch(x, y, at=(1.2, 0.8), radius=0.2):
     """1 within the radius, and falling to 0 just outside it."""
     return np.clip((radius - np.hypot(x - at[0], y - at[1])) / 0.06 + 1, 0, 1)
+
+
+def raised(millimetres):
+    return lambda x, y: millimetres * MM * patch(x, y)
 
 
 class Series:
@@ -40,7 +47,33 @@ class Series:
         return self.run("add", self.write(day, lift), *options, status=status)
 
     def status(self, *options, status=(0, 4)):
-        return json.loads(self.run("status", "--json", *options, status=status))
+        """Standard output must be the JSON alone, whatever faults there are."""
+        command = [PROGRAM, "series", "status", self.folder, "--json", *map(str, options)]
+        done = subprocess.run(command, capture_output=True, text=True, env={}, check=False)
+        assert done.returncode in np.atleast_1d(status), done.stdout + done.stderr
+        return json.loads(done.stdout)
+
+    def alarms(self, *keys):
+        return [tuple(alarm.get(key) for key in keys) for alarm in self.status()["alarms"]]
+
+    def told(self, *keys):
+        """What the command in NOTIFY has received."""
+        file = self.folder / "told.jsonl"
+        lines = file.read_text().splitlines() if file.exists() else []
+        return [tuple(json.loads(line).get(key) for key in keys) for line in lines]
+
+    def copy(self, folder):
+        shutil.copytree(self.folder, folder / "series")
+        return Series(folder, seed=1, count=self.count)
+
+    def hidden(self, day, lift=None, radius=0.35, at=(1.2, 0.8)):
+        """A scan that does not see the patch."""
+        points = scan(self.rng, lift, self.count)
+        return self.write(day, points=points[patch(*points.T[:2], at, radius) == 0])
+
+    def rubble(self, day):
+        """A scan that cannot be aligned."""
+        return self.write(day, points=2 * self.rng.random((5000, 3)))
 
     def regions(self, *states):
         return [region for region in self.status()["regions"] if region["state"] in states]

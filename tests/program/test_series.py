@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from monitoring import Series, name_on, numbers, patch
-from support import MM, UTM, motion, move, pose_error, public_data, scan, write_ply
+from support import MM, UTM, bump, compare, motion, move, pose_error, public_data, scan, write_ply
 
 
 def test_piecewise_epochs_are_aligned_while_most_of_the_scene_changes(tmp_path):
@@ -122,6 +122,16 @@ def test_of_a_bush_a_truck_a_shadow_and_a_scar_only_the_scar_is_confirmed(tmp_pa
     last = series.export("--epoch", name_on(4), "--format", "csv")[f"change-{name_on(4)}"]
     shadow = [row["status"] for row in last if abs(float(row["x"]) - 3.9) < 0.03 and float(row["y"]) > -1]
     assert shadow.count("unobserved") > 0.8 * len(shadow) > 100
+
+
+def test_a_series_and_a_comparison_say_the_same_of_two_scans(tmp_path):
+    series = Series(tmp_path)
+    files = series.write(0), series.write(1, lambda x, y: bump(x, y) - 60 * MM * patch(x, y, (0.5, 1.4)))
+    series.run("add", *files)
+    table, regions = compare(tmp_path / "pair", *files).regions, series.status()["regions"]
+    assert len(regions) == 2
+    for key, column in (("displacement", "mean_displacement"), ("area", "area"), ("volume", "volume")):
+        assert [region[key] for region in regions] == pytest.approx(table[column], rel=0.002)
 
 
 def test_something_that_comes_and_goes_is_transient(tmp_path):

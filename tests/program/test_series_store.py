@@ -119,6 +119,18 @@ def test_times_come_from_the_option_the_manifest_or_the_name(tmp_path):
     ]
 
 
+def test_a_manifest_may_have_the_serial_dates_of_a_spreadsheet(tmp_path):
+    series = Series(tmp_path, count=3000)
+    for name in "abcd":
+        write_ply(tmp_path / f"{name}.ply", scan(series.rng, count=3000))
+    # 45292 is the first of January 2024.
+    rows = "a.ply;45292;\nb.ply;45293,75;\nc.ply;45351;0,604166667\nd.ply;45352;9:15\n"
+    (tmp_path / "times.csv").write_text("File;Date;Time\n" + rows)
+    series.run("add", "--manifest", tmp_path / "times.csv")
+    times = [row["time"][:19] for row in series.export()["epochs"]]
+    assert times == ["2024-01-01T00:00:00", "2024-01-02T18:00:00", "2024-02-29T14:30:00", "2024-03-01T09:15:00"]
+
+
 def test_a_newer_format_and_a_folder_without_a_series_are_errors(started):
     series, _ = started
     assert "no series" in stillpoint("series", "status", series.home, status=2)

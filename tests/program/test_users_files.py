@@ -183,12 +183,11 @@ def test_a_series_keeps_edits_of_the_files_that_it_writes_anew(series):
         series.run("report")
     assert not (series.folder / "previous").exists()
     report = append(series.folder / "report.html")
-    table = append(series.folder / "epochs" / name_on(3) / "increment_regions.csv")
     pipeline = append(series.folder / "epochs" / name_on(0) / "pipeline.yaml", "# Mine\n")
     series.add(2, rising(2), "--stable", "0,0,0.8,2")
     series.run("report")
     kept = [path.read_bytes() for path in (series.folder / "previous").rglob("*") if path.is_file()]
-    assert sorted(kept) == sorted([report, table, pipeline])
+    assert sorted(kept) == sorted([report, pipeline])
 
 
 def project_with_areas(home, extension="geojson"):
@@ -252,7 +251,7 @@ def test_a_series_and_a_pipeline_work_when_moved_without_their_project(tmp_path)
 def test_rules_or_areas_that_have_gone_are_an_error(tmp_path):
     series, _ = project_with_areas(tmp_path / "project")
     (series.home / "rules.yaml").rename(series.home / "other.yaml")
-    assert "rules.yaml" in series.run("status", status=2)
+    assert "rules.yaml" in series.run("status", status=4)
     series.add(2, rising(2), "--alarms", series.home / "other.yaml", status=4)
     series.run("status", status=4)
     (series.home / "shed.geojson").rename(tmp_path / "shed.geojson")

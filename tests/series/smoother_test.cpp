@@ -40,24 +40,30 @@ class History {
   int epochs_ = 0;
 };
 
-/// After that many epochs, the share of points on stable ground that lie within their lod95 of zero.
-double coverage_after(int epochs, double true_noise, bool is_stable) {
+/// After each epoch, the share of points that lie within their lod95 of the path, which is in deviations by the day.
+std::vector<double> coverages(int epochs, double true_noise, bool is_stable, double (*path)(double)) {
   constexpr std::size_t kPoints = 20'000;
   Random random(0);
   std::vector<double> reference(kPoints);
   for (double& error : reference) error = true_noise * random.normal();
   History history;
-  Columns map;
+  std::vector<double> shares;
   for (int day = 1; day <= epochs; ++day) {
+    const double truth = kNoise * path(day);
     std::vector<float> measured(kPoints);
     for (std::size_t i = 0; i < kPoints; ++i)
-      measured[i] = static_cast<float>(true_noise * random.normal() - reference[i]);
-    map = history.add(day, measured, is_stable);
+      measured[i] = static_cast<float>(truth + true_noise * random.normal() - reference[i]);
+    const Columns map = history.add(day, measured, is_stable);
+    const Column& displacement = *map.find("displacement");
+    const Column& lod95 = *map.find("lod95");
+    const auto is_within = [&](Index i) { return std::abs(displacement.number(i) - truth) <= lod95.number(i); };
+    shares.push_back(static_cast<double>(indices_where(kPoints, is_within).size()) / kPoints);
   }
-  const Column& displacement = *map.find("displacement");
-  const Column& lod95 = *map.find("lod95");
-  const auto is_within = [&](Index i) { return std::abs(displacement.number(i)) <= lod95.number(i); };
-  return static_cast<double>(indices_where(kPoints, is_within).size()) / kPoints;
+  return shares;
+}
+
+double coverage_after(int epochs, double true_noise, bool is_stable) {
+  return coverages(epochs, true_noise, is_stable, [](double) { return 0.0; }).back();
 }
 
 }  // namespace
@@ -70,7 +76,7 @@ TEST_CASE("over a few epochs, the filter is the least-squares line through them 
   Random random(1);
   History history;
   for (const double day : days) {
-    const double measured = kNoise * (0.5 * day + random.normal());
+    const double measured = kNoise * (0.1 * day + 0.5 * random.normal());  // Too little to count as a pace or a lag.
     const Eigen::Vector2d row(1, day);
     normal += row * row.transpose();
     right += row * measured;
@@ -89,6 +95,22 @@ TEST_CASE("steady creep is followed without lag") {
   CHECK_THAT(last.displacement, WithinRel(-20 * kNoise, 0.001));
   CHECK_THAT(last.velocity, WithinRel(-0.2 * kNoise, 0.001));
   CHECK(last.lod95 < 0.6 * kPairLod95);
+}
+
+TEST_CASE("ground that speeds up is followed within the level of detection") {
+  using Path = double (*)(double);
+  // In deviations: steadily, from rest halfway, and towards a failure.
+  const Path path = GENERATE(
+      as<Path>(), [](double day) { return 0.05 * day * day; },
+      [](double day) { return 0.02 * std::pow(std::max(0.0, day - 20), 2); },
+      [](double day) { return -20 * std::log(1 - day / 42); });
+  constexpr int kDays = 40;
+  double within = 0;
+  for (const double share : coverages(kDays, kNoise, false, path)) {
+    CHECK(share > 0.75);
+    within += share / kDays;
+  }
+  CHECK(within > 0.89);
 }
 
 TEST_CASE("the reference's own noise is not averaged into a change") {

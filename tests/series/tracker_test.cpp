@@ -100,6 +100,7 @@ TEST_CASE("the largest part of a region that splits keeps its number") {
   strip.see("+++++++");
   CHECK(strip.see("++.++++") == "22.1111");
   CHECK(strip.region(2).split_from == 1);
+  CHECK(strip.region(2).first_seen == 1);  // So it is not confirmed in its first epoch.
   CHECK(std::isnan(strip.region(1).split_from));
 }
 

@@ -1,5 +1,7 @@
 #include "stillpoint/io/column_file.hpp"
 
+#include <algorithm>
+
 #include <blosc.h>
 
 #include "input_file.hpp"
@@ -50,7 +52,7 @@ void write_columns(const Columns& columns, const std::filesystem::path& path) {
   file.close();
 }
 
-Columns read_columns(const std::filesystem::path& path, std::size_t rows) {
+Columns read_columns(const std::filesystem::path& path, std::size_t rows, std::span<const std::string_view> only) {
   return at_place(path.native(), [&] {
     const io::InputFile file(path);
     if (!file.bytes().starts_with(kSignature)) throw InputError("it is no file of columns that this version can read");
@@ -61,13 +63,19 @@ Columns read_columns(const std::filesystem::path& path, std::size_t rows) {
       heading.name.back() = '\0';
       if (heading.type > io::Type::i64) throw InputError("byte {}: the column's heading is damaged", offset);
       offset += sizeof heading;
-      const Column& column =
-          columns.set({heading.name.data(), io::make_values(heading.type, rows), {}, heading.missing_code});
+      const std::string name = heading.name.data();
+      const bool is_wanted = only.empty() || std::ranges::count(only, name) > 0;
+      if (is_wanted) columns.set({name, io::make_values(heading.type, rows), {}, heading.missing_code});
       for (std::size_t begin = 0; begin < rows; begin += kRowsPerBlock) {
-        const std::span<char> plain = bytes_of(column, begin, std::min(rows, begin + kRowsPerBlock));
         std::size_t plain_size = 0, packed_size = 0, block_size = 0;
         blosc_cbuffer_sizes(&take(BLOSC_MIN_HEADER_LENGTH).front(), &plain_size, &packed_size, &block_size);
         const std::string_view packed = take(packed_size);
+        if (!is_wanted) {
+          offset += packed_size;
+          continue;
+        }
+        const Column& column = *columns.find(name);
+        const std::span<char> plain = bytes_of(column, begin, std::min(rows, begin + kRowsPerBlock));
         if (blosc_cbuffer_validate(packed.data(), packed.size(), &plain_size) != 0 || plain_size != plain.size() ||
             blosc_decompress_ctx(packed.data(), plain.data(), plain.size(), 1) != std::ssize(plain)) {
           throw InputError("byte {}: the column '{}' is damaged, or has not {} rows", offset, column.name, rows);

@@ -52,8 +52,7 @@ bool is_note(const fs::path& file) {
 }
 
 /// Text is taken only if there is no cloud, since beside one it is usually a log or a list of targets.
-std::vector<fs::path> scans_in(const fs::path& folder) {
-  std::vector<fs::path> results;
+std::vector<fs::path> scans_beside_results(const fs::path& folder, std::vector<fs::path>& results) {
   for (const auto extensions :
        {io::kCloudExtensions, io::kTextExtensions, io::kRasterExtensions, io::kMeshExtensions}) {
     const std::vector<fs::path> files = files_in(folder, extensions);
@@ -63,6 +62,12 @@ std::vector<fs::path> scans_in(const fs::path& folder) {
     if (std::vector<fs::path> scans = without_results(files); !scans.empty()) return scans;
     results.insert(results.end(), files.begin(), files.end());
   }
+  return {};
+}
+
+std::vector<fs::path> scans_in(const fs::path& folder) {
+  std::vector<fs::path> results;
+  if (std::vector<fs::path> scans = scans_beside_results(folder, results); !scans.empty()) return scans;
   // What `align` writes is one scan, moved.
   const auto aligned = std::ranges::find(results, "aligned", &fs::path::stem);
   if (aligned != results.end() && outputs_in(folder).command == "align") return {*aligned};
@@ -85,6 +90,11 @@ std::vector<fs::path> matches_of(const fs::path& pattern) {
 }
 
 }  // namespace
+
+std::vector<fs::path> scans_among(const fs::path& folder) {
+  std::vector<fs::path> results;
+  return scans_beside_results(folder, results);
+}
 
 std::string extension_of_scan(const fs::path& file) {
   const std::string last = file.extension();

@@ -4,12 +4,15 @@
 
 #include "overview.hpp"
 #include "running_job.hpp"
+#include "stillpoint/change/regions.hpp"
 #include "stillpoint/core/error.hpp"
 #include "stillpoint/core/stopwatch.hpp"
 #include "stillpoint/core/text.hpp"
 #include "stillpoint/exports/exports.hpp"
+#include "stillpoint/geometry/normals.hpp"
 #include "stillpoint/io/write.hpp"
 #include "stillpoint/job/change_map.hpp"
+#include "stillpoint/job/followed.hpp"
 #include "stillpoint/maps/layer.hpp"
 #include "stillpoint/pipeline/pipeline_yaml.hpp"
 
@@ -22,6 +25,15 @@ namespace fs = std::filesystem;
 constexpr std::size_t kEnoughForReport = 2'000'000;
 
 bool writes_scan(const Step& step) { return step.stage->contract().writes_moved_scan; }
+
+template <class Kind>
+std::vector<Kind*> stages_of(const Pipeline& pipeline) {
+  std::vector<Kind*> stages;
+  for (const Step& step : pipeline.steps) {
+    if (auto* stage = dynamic_cast<Kind*>(step.stage.get())) stages.push_back(stage);
+  }
+  return stages;
+}
 
 /// Gives a piece the attributes of the whole scan, in their order and types.
 Scan conformed(Scan piece, const Scan& whole) {
@@ -56,11 +68,12 @@ Input glimpse(const RunningJob& running, int scan) {
 
 class TiledRun {
  public:
-  explicit TiledRun(const RunningJob& running)
+  explicit TiledRun(const RunningJob& running, const Follower* follower = nullptr)
       : running_(running),
+        follower_(follower),
         job_(running.job),
         workspace_(job_.folder),
-        units_(running.units_of({glimpse(running, 0), glimpse(running, 1)})) {}
+        units_(follower != nullptr ? follower->units : running.units_of({glimpse(running, 0), glimpse(running, 1)})) {}
 
   JobResult run(const std::string& identity, std::optional<Plan> saved) {
     if (saved) {
@@ -80,6 +93,7 @@ class TiledRun {
     if (job_.prepares_only) return {.tiles = tiles};
 
     watch_.lap();
+    expect_motion(job_.pipeline, plan_.expected);
     std::size_t found_measured = 0;
     for (std::size_t tile = 0; tile < tiles; ++tile) {
       running_.progress(fmt::format("tile {} of {}", tile + 1, tiles), tile, tiles);
@@ -127,7 +141,7 @@ class TiledRun {
     pin_settings();
 
     running_.progress("reading", 0, 1);
-    const PerScan<double> shares = running_.shares(plan_.sample_points);
+    const PerScan<double> shares = follower_ != nullptr ? PerScan<double>{} : running_.shares(plan_.sample_points);
     PerScan<std::shared_ptr<const Scan>> samples;
     const auto read = [&](int scan) {
       const fs::path kept = job_.goal == Pipeline::Goal::kCompare ? workspace_.uncut(scan) : "";
@@ -136,8 +150,10 @@ class TiledRun {
       plan_.scans[scan].sha256 = sha256(running_.paths[scan]);
     };
     parallel_both([&] { read(0); }, [&] { read(1); });
-    running_.check_format({&plan_.scans[0].extremes, &plan_.scans[1].extremes});
     plan_.outcome.steps.push_back({"read", watch_.lap()});
+    if (follower_ != nullptr)
+      return align_sample(follower_->samples, job_.pipeline, follower_->prior, running_.progress, plan_.outcome);
+    running_.check_format({&plan_.scans[0].extremes, &plan_.scans[1].extremes});
     units_.centre_on(samples[0]->points);
     return align_sample({std::move(samples), units_.frame, units_.of_current, shares}, job_.pipeline, nullptr,
                         running_.progress, plan_.outcome);
@@ -147,6 +163,16 @@ class TiledRun {
     watch_.lap();
     prepare_tiles(workspace_, job_.pipeline, std::move(sample), running_.budget.tile_points(), plan_,
                   running_.progress);
+    if (follower_ != nullptr) {
+      const auto keep = [&]<class T>(ColumnKey<T> key) {
+        plan_.kept_columns.emplace_back(key.name);
+        plan_.example.add(key, plan_.example.rows());
+      };
+      keep(keys::kMoving), keep(keys::kObject), keep(keys::kEnclosedVolume), keep(keys::kSystematic);
+      plan_.expected = follower_->expected;
+      for (const NormalStage* normals : stages_of<NormalStage>(job_.pipeline))
+        plan_.looks_for_station = normals->looks_for_station;
+    }
     plan_.outcome.steps.push_back({"cut", watch_.lap()});
     write_text(workspace_.pipeline(), resolved_yaml(job_.pipeline));
     workspace_.save_plan(identity, plan_);
@@ -175,11 +201,23 @@ class TiledRun {
   JobResult conclude_with_pose(Survey& sample) {
     const PerScan<Input> inputs{input(0), input(1)};
     RunRecord record{job_, inputs[0], inputs[1], units_, sample, SiteMotion(sample), plan_.outcome};
+    if (follower_ != nullptr) return follower_->conclude(sample, record), JobResult();
     running_.write_report(sample, record);
     watch_.lap();
     if (record.outcome.verdict().trusted()) write_moved_scan(sample, running_.folder.stage(running_.cloud_name()));
     record.outcome.steps.push_back({"write", watch_.lap()});
     return running_.conclude(record);
+  }
+
+  /// Hands over each piece of the reference with its results.
+  void for_each_result(TileResults& results, const std::function<void(Scan, Columns)>& take) const {
+    std::size_t done = 0;
+    source(0)([&](Scan piece) {
+      running_.progress("writing", std::exchange(done, done + piece.points.size()), plan_.scans[0].points);
+      Columns columns = results.next_piece();
+      if (columns.rows() != piece.points.size()) throw InputError("it has changed during the run");
+      take(std::move(piece), std::move(columns));
+    });
   }
 
   /// `also` sees each piece of the reference with its results.
@@ -194,12 +232,8 @@ class TiledRun {
     if (widest.contains(keys::kRegion)) widest.edit(keys::kRegion)[0] = static_cast<Index>(results.regions().rows());
     join(extremes, std::move(widest));
 
-    std::size_t written = 0;
     const auto for_each = [&](const std::function<void(const Scan&)>& take) {
-      source(0)([&](Scan piece) {
-        running_.progress("writing", std::exchange(written, written + piece.points.size()), facts.points);
-        Columns columns = results.next_piece();
-        if (columns.rows() != piece.points.size()) throw InputError("it has changed during the run");
+      for_each_result(results, [&](Scan piece, Columns columns) {
         also(piece, columns);
         piece = conformed(std::move(piece), facts.extremes);
         join(piece, std::move(columns));
@@ -213,10 +247,12 @@ class TiledRun {
     TileResults results(workspace_, job_.pipeline, plan_);
     Overview overview(plan_, job_.pipeline, results.regions());
     decltype(RunRecord::statuses) statuses{};
-    write_change_map(results, [&](const Scan& piece, const Columns& columns) {
+    const auto take = [&](const Scan& piece, const Columns& columns) {
       for (const std::uint8_t status : columns.get(keys::kStatus)) ++statuses.at(status);
       overview.add(piece, columns);
-    });
+      if (follower_ != nullptr) follower_->take_piece(columns);
+    };
+    follower_ != nullptr ? for_each_result(results, take) : write_change_map(results, take);
     Outcome outcome = plan_.outcome;
     outcome.add_measurement(job_.pipeline, results.steps());
     StepRecord writing{"write", watch_.lap()};
@@ -238,11 +274,13 @@ class TiledRun {
         record.outcome.steps.push_back(run_step(step, survey));
       }
     }
+    if (follower_ != nullptr) return follower_->conclude(survey, record), JobResult();
     running_.write_report(survey, record);
     return running_.conclude(record);
   }
 
   const RunningJob& running_;
+  const Follower* follower_;
   Job& job_;
   Workspace workspace_;
   Units units_;
@@ -256,6 +294,17 @@ JobResult run_in_tiles(const RunningJob& running, const std::string& identity, s
   return TiledRun(running).run(identity, std::move(plan));
 }
 
+std::size_t follow_in_tiles(Job& job, const Follower& follower, const Progress& progress) {
+  ResultFolder unused(follower.scratch, {}, {});
+  const RunningJob running(job, unused, progress);
+  for (ExportStage* stage : job.pipeline.exports()) stage->folder = follower.exports;
+  return TiledRun(running, &follower).run(follower.identity, Workspace(job.folder).load_plan(follower.identity)).tiles;
+}
+
+void expect_motion(const Pipeline& pipeline, const ExpectedMotion& expected) {
+  for (MotionStage* motion : stages_of<MotionStage>(pipeline)) motion->expected = expected;
+}
+
 void measure_prepared_tile(const fs::path& folder, std::size_t tile) {
   const Workspace workspace(folder);
   const std::optional<Plan> plan = workspace.load_plan();
@@ -265,7 +314,10 @@ void measure_prepared_tile(const fs::path& folder, std::size_t tile) {
   if (tile >= plan->origins.size())
     throw InputError("{}: its tiles are 0 to {}", folder.string(), plan->origins.size() - 1);
   Catalogue catalogue;
-  measure_tile(workspace, load_pipeline(workspace.pipeline(), catalogue), *plan, tile);
+  const Pipeline pipeline = load_pipeline(workspace.pipeline(), catalogue);
+  expect_motion(pipeline, plan->expected);
+  for (NormalStage* normals : stages_of<NormalStage>(pipeline)) normals->looks_for_station = plan->looks_for_station;
+  measure_tile(workspace, pipeline, *plan, tile);
 }
 
 }  // namespace stillpoint

@@ -57,6 +57,8 @@ Json mapping_of(const Parameters& parameters, Json properties) {
 
 }  // namespace
 
+std::string mapping_schema(const Parameters& parameters) { return mapping_of(parameters, Json::object()).dump(); }
+
 std::string pipeline_schema(const StageTable& stages) {
   Json bare = Json::array();
   Json with_parameters;

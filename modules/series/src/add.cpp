@@ -14,6 +14,7 @@
 #include "stillpoint/job/own_files.hpp"
 #include "stillpoint/pipeline/pipeline_yaml.hpp"
 #include "stillpoint/series/series.hpp"
+#include "watch.hpp"
 
 namespace stillpoint {
 namespace {
@@ -51,7 +52,7 @@ std::optional<double> numbered_after(const std::string& first, const std::string
   return differences.size() == 1 ? std::optional(differences.front()) : std::nullopt;
 }
 
-double time_of(const Site& site, const TimedScan& given, const Scan& scan) {
+double time_of(const Site& site, const TimedScan& given, const Scan& scan, double now) {
   const std::string file = given.path.string();
   double time = given.time.value_or(scan.time.value_or(NAN));
   if (site.is_dated() && std::isnan(time)) {
@@ -67,6 +68,10 @@ double time_of(const Site& site, const TimedScan& given, const Scan& scan) {
         numbered_after(fs::path(site.reference.source).stem().string(), given.path.stem().string());
     time = number ? site.reference.time + *number * kSecondsPerDay
                   : site.store.number("SELECT max(time) FROM epochs") + kSecondsPerDay;
+  }
+  if (is_in_future(time, now) && !is_in_future(site.reference.time, now)) {
+    throw InputError("{}: it is dated {}, which is in the future. Rename it, or give --time.", file,
+                     site.readable(time));
   }
   if (const auto other = site.store.first<EpochRecord>("WHERE time = ?", time)) {
     throw InputError("{}: the epoch '{}' already has its time, {}. Give another with --time, or remove that epoch.",
@@ -119,7 +124,8 @@ std::string remarks_on(const Input& input) {
   return text;
 }
 
-Added start_series(Store& store, const Input& input, EpochRecord epoch, Pipeline& pipeline) {
+Added start_series(Store& store, const Held& scan, EpochRecord epoch, Pipeline& pipeline) {
+  const Input& input = scan.input;
   pipeline.check(Pipeline::Goal::kCompare);
   for (const Step& step : std::span(pipeline.steps).subspan(pipeline.steps_before_verdict())) {
     if (step.is(StageKind::kFilter) && step.stage->works_on_reference())
@@ -140,8 +146,9 @@ Added start_series(Store& store, const Input& input, EpochRecord epoch, Pipeline
   store.change("INSERT INTO site VALUES (?)", site.survey().frame.metres_per_unit);
   store.commit();
   std::string remarks = remarks_on(input);
+  if (site.direction()) remarks += " In a series, --along holds for check points. Regions and zones go by the normals.";
   for (const std::string& remark : common_units(input, input, pipeline.settings).remarks) remarks += " " + remark;
-  return {false, fmt::format("{}: the reference, {}, {}.{}", epoch.name, counted(input.points, "point"),
+  return {false, fmt::format("{}: the reference, {}, {}.{}", epoch.name, counted(scan.all_points, "point"),
                              site.is_dated() ? "from " + site.readable(epoch.time)
                                              : "without a date, so time is counted in epochs",
                              remarks)};
@@ -178,6 +185,9 @@ void reconcile(Site& site, Pipeline& chosen) {
   Pipeline plain = load_pipeline("default", catalogue);
   drop_unchosen_stages(chosen, stored, plain);
   drop_unchosen_stages(plain, stored, load_pipeline("default", catalogue));
+  // A driver gives a limit with the first scan alone, and its user's options with each.
+  if (!chosen.settings.memory) chosen.settings.memory = stored.settings.memory;
+  plain.settings.memory = stored.settings.memory;
   const std::string wanted = without_areas(chosen, new_areas);
   if (wanted != without_areas(stored, old_areas) && (new_areas.empty() || wanted != resolved_yaml(plain))) {
     throw InputError(
@@ -193,7 +203,7 @@ void reconcile(Site& site, Pipeline& chosen) {
 /// After the epoch at that time has come or gone.
 void mend_later_epochs(Site& site, double time) {
   if (const auto next = site.store.first<EpochRecord>("WHERE time > ? AND rank IS NOT NULL ORDER BY time", time))
-    measure_increment_again(site, *next);
+    measure_increment(site, *next);
   update_history(site, time);
 }
 
@@ -209,39 +219,98 @@ std::string summary_of(const Site& site, const EpochRecord& epoch) {
                      100 * epoch.measured_share, count(kConfirmed), count(kUnconfirmed));
 }
 
+/// As much of it as the series has room for.
+Held read_for(const fs::path& folder, const fs::path& scan, const Pipeline& chosen) {
+  if (!is_series(folder)) return read_at_most(scan, chosen, most_followed(chosen));
+  std::optional<Store> store(folder);
+  Site site(*store);
+  const Pipeline stored = site.pipeline();
+  // A reference that just fits must not send a scan with a few more points through tiles.
+  constexpr double kLeeway = 1.25;
+  const double leeway = site.reference.followed < 1 ? 1 : kLeeway;
+  store.reset();
+  return read_at_most(scan, stored, static_cast<std::size_t>(leeway * static_cast<double>(most_followed(stored))));
+}
+
+/// The epoch that an earlier state of the same file became, unless others rest on it.
+std::optional<EpochRecord> earlier_state(const fs::path& folder, const TimedScan& scan, const EpochRecord& epoch) {
+  if (!scan.time || !is_series(folder)) return std::nullopt;
+  return Store(folder).first<EpochRecord>(
+      "WHERE source = ? AND time = ? AND sha256 != ? AND (verdict != 'reference' OR (SELECT count(*) FROM epochs) = 1)",
+      epoch.source, *scan.time, epoch.sha256);
+}
+
+Added add_scan(const fs::path& folder, const TimedScan& scan, Pipeline& pipeline, const AddOptions& options) {
+  Held held = read_for(folder, scan.path, pipeline);
+  const Input& input = held.input;
+  EpochRecord epoch{"", input.sha256, fs::absolute(scan.path).lexically_normal().string()};
+  if (held.share < 1) epoch.followed = held.share;
+  if (const auto shorter = options.replaces ? earlier_state(folder, scan, epoch) : std::nullopt)
+    remove_from_series(folder, shorter->name);
+  Store store(folder, Store::IfNone::kCreate);
+  if (const auto known = store.first<EpochRecord>("WHERE sha256 = ?", input.sha256)) {
+    return {false, fmt::format("{}: it is in the series already, as '{}'.", scan.path.string(), known->name)};
+  }
+  epoch.name = free_name(store, scan.path);
+  if (!store.first<EpochRecord>("")) {
+    epoch.time = scan.time.value_or(input.scan->time.value_or(kUndatedStart));
+    return options.prepares_only ? Added() : start_series(store, held, epoch, pipeline);
+  }
+
+  Site site(store);
+  take_copies_of_areas(site);
+  if (options.is_chosen) reconcile(site, pipeline);
+  epoch.time = time_of(site, scan, *input.scan, options.now.value_or(0));
+  if (const std::optional<std::size_t> tiles = measure_epoch(site, held, epoch, options)) return {.tiles = *tiles};
+  const std::string remarks = remarks_on(input);
+  held = {};
+  if (!epoch.is_refused()) epoch.rank = 0;  // The history gives it its own.
+  store.put(epoch);
+  if (!epoch.is_refused()) {
+    measure_increment(site, epoch);
+    mend_later_epochs(site, epoch.time);
+    for (ArrivalRecord arrival : store.select<ArrivalRecord>("WHERE fault != ''"))
+      arrival.fault.clear(), store.put(arrival);
+  }
+  store.commit();
+  if (!epoch.is_refused()) {
+    const AlarmFile rules({folder, options.alarms});
+    note_zones(site, rules, site.predecessor(HUGE_VAL));
+    note_points(site, rules, site.predecessor(HUGE_VAL));
+  }
+  return {epoch.is_refused(), summary_of(site, epoch) + remarks};
+}
+
+/// A scan that may be the newest and was not added leaves the state of the site unknown.
+void note_fault(const fs::path& folder, const TimedScan& scan, const std::string& fault, double now) {
+  if (!is_series(folder)) return;
+  Store store(folder);
+  if (scan.time && store.first<EpochRecord>("WHERE time >= ? AND time < ?", *scan.time, std::max(now, clock_time())))
+    return;
+  const std::string name = scan.path.filename();
+  ArrivalRecord arrival = store.first<ArrivalRecord>("WHERE name = ?", name).value_or(ArrivalRecord{name});
+  arrival.fault = fault;
+  try {
+    store.put(arrival);
+    store.commit();
+  } catch (const SQLite::Exception&) {
+    return;  // The scan's own fault is the one to tell.
+  }
+}
+
 }  // namespace
 
 bool is_series(const fs::path& folder) {
   return fs::exists(folder / Store::kDatabase) && Store(folder, Store::IfNone::kCreate).first<EpochRecord>("");
 }
 
-Added add_to_series(const fs::path& folder, const TimedScan& scan, Pipeline& pipeline, bool is_chosen,
-                    const Progress& progress) {
-  const auto stored_reading = [&] {
-    Store existing(folder);
-    return Site(existing).pipeline().settings.reading;
-  };
-  const Input input = read_input(scan.path, is_series(folder) ? stored_reading() : pipeline.settings.reading);
-  Store store(folder, Store::IfNone::kCreate);
-  if (const auto known = store.first<EpochRecord>("WHERE sha256 = ?", input.sha256)) {
-    return {false, fmt::format("{}: it is in the series already, as '{}'.", scan.path.string(), known->name)};
+Added add_to_series(const fs::path& folder, const TimedScan& scan, Pipeline& pipeline, const AddOptions& options) {
+  try {
+    return add_scan(folder, scan, pipeline, options);
+  } catch (const InputError& error) {
+    note_fault(folder, scan, error.what(), options.now.value_or(0));
+    throw;
   }
-  EpochRecord epoch{free_name(store, scan.path), input.sha256, fs::absolute(scan.path).lexically_normal().string()};
-  if (!store.first<EpochRecord>("")) {
-    epoch.time = scan.time.value_or(input.scan->time.value_or(kUndatedStart));
-    return start_series(store, input, epoch, pipeline);
-  }
-
-  Site site(store);
-  take_copies_of_areas(site);
-  if (is_chosen) reconcile(site, pipeline);
-  epoch.time = time_of(site, scan, *input.scan);
-  measure_epoch(site, input, epoch, progress);
-  if (!epoch.is_refused()) epoch.rank = 0;  // The history gives it its own.
-  store.put(epoch);
-  if (!epoch.is_refused()) mend_later_epochs(site, epoch.time);
-  store.commit();
-  return {epoch.is_refused(), summary_of(site, epoch) + remarks_on(input)};
 }
 
 std::string remove_from_series(const fs::path& folder, const std::string& name) {

@@ -50,12 +50,12 @@ std::vector<fs::path> parts_of(const fs::path& file) {
 }
 
 /// Returns whether the copy can be read. If not, the fault shows on the user's own file, or its format has more parts.
-bool copy_area(const fs::path& file, const fs::path& copy) {
+bool copy_area(const fs::path& file, const fs::path& copy, bool has_polygons) {
   const fs::path folder = fs::is_directory(file) ? copy : copy.parent_path();
   fs::create_directories(folder);
   for (const fs::path& part : parts_of(file)) fs::copy_file(part, folder / part.filename());
   try {
-    read_polygons(copy);
+    if (has_polygons) read_polygons(copy);
     return true;
   } catch (const InputError&) {
     fs::remove_all(copy.parent_path());
@@ -75,18 +75,19 @@ bool copy_areas(Store& store, const EpochRecord& reference, Pipeline& pipeline) 
   const fs::path home = full_path(store.folder_of(reference) / kAreaFolder);
   bool has_copied = false;
   for (const Step& step : pipeline.steps) {
-    if (step.entry.name != StableAreaStage::kName && step.entry.name != ExcludeStage::kName) continue;
     const Parameters parameters = step.stage->parameters();
-    if (parameters.at("file").get() == "none") continue;
-    const fs::path file = full_path(parameters.at("file").get());
+    const bool is_area = step.entry.name == StableAreaStage::kName || step.entry.name == ExcludeStage::kName;
+    const auto path = std::ranges::find(parameters, is_area ? "file" : "table", &Parameter::name);
+    if (path == parameters.end() || path->form != Parameter::Form::kPath || path->get() == "none") continue;
+    const fs::path file = full_path(path->get());
     const bool is_own = file.parent_path().parent_path() == home;
     if (is_own || !(fs::is_regular_file(file) || fs::is_directory(file))) continue;
     const std::string hash = hash_of_area(file);
     const fs::path name = hash.substr(0, kHashDigits) / file.filename();
     const fs::path known = store.file(reference, kAreaFolder / name);
     const bool has_copy = fs::exists(known) && hash_of_area(known) == hash;
-    if (!has_copy && !copy_area(file, store.staging(reference) / kAreaFolder / name)) continue;
-    parameters.set("file", (home / name).string());
+    if (!has_copy && !copy_area(file, store.staging(reference) / kAreaFolder / name, is_area)) continue;
+    path->set((home / name).string());
     has_copied = true;
   }
   return has_copied;

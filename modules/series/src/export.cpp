@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 #include <nlohmann/json.hpp>
 
+#include "alarm_log.hpp"
 #include "epoch_maps.hpp"
 #include "stillpoint/core/error.hpp"
 #include "stillpoint/core/text.hpp"
@@ -11,7 +12,6 @@
 #include "stillpoint/job/change_map.hpp"
 #include "stillpoint/job/result_folder.hpp"
 #include "stillpoint/maps/layer.hpp"
-#include "watch.hpp"
 
 namespace stillpoint {
 namespace {
@@ -38,10 +38,10 @@ constexpr const char* kVectorHeadings =
 
 /// The last of the samples as they were stored, after the first cell and before the others.
 template <class First, class... Others>
-void add_sample(CsvRows& table, const Watch& watch, std::span<const Sample> stored, const First& first,
-                const Others&... others) {
+void add_sample(CsvRows& table, const Watch& watch, std::span<const Sample> stored, bool has_direction,
+                const First& first, const Others&... others) {
   const std::span<const Sample> recent = stored.last(std::min(stored.size(), kWindowsForForecast * watch.file.window));
-  Subject subject{.samples = {recent.begin(), recent.end()}};
+  Subject subject{.samples = {recent.begin(), recent.end()}, .has_direction = has_direction};
   subject.find_motion(watch.file.window);
   const Sample& at = subject.samples.back();
   const Motion& motion = subject.motion;
@@ -61,7 +61,7 @@ void add_sample(CsvRows& table, const Watch& watch, std::span<const Sample> stor
              brief(motion.inverse_velocity),
              brief(motion.days_to_failure),
              others...,
-             subject.along_normals ? "motion" : "normals",
+             subject.measured_along(),
              brief(at.motion_x),
              brief(at.motion_y),
              brief(at.motion_z),
@@ -79,19 +79,29 @@ CsvRows region_table(const Watch& watch) {
     samples[record.region].push_back(record);
     if (record.absent > 1) continue;  // One row says that it has gone.
     const auto while_there = [&](double value) { return brief(record.is_live() ? value : NAN); };
-    add_sample(table, watch, samples[record.region], record.region, record.state, while_there(record.area),
+    add_sample(table, watch, samples[record.region], false, record.region, record.state, while_there(record.area),
                while_there(record.volume), while_there(record.peak), record.split_from, record.merged_into,
                record.kind);
   }
   return table;
 }
 
-CsvRows zone_table(const Watch& watch) {
-  CsvRows table(split_list(fmt::format("zone {} {}", kSampleHeadings, kVectorHeadings)));
-  for (const Subject& zone : watch.zones) {
-    const std::vector<Sample>& stored = zone.along_normals ? zone.along_normals->samples : zone.samples;
+/// Of the zones, or of the check points.
+CsvRows subject_table(const Watch& watch, std::span<const Subject> subjects) {
+  CsvRows table(split_list(fmt::format("{} {} {}", subjects.front().kind, kSampleHeadings, kVectorHeadings)));
+  for (const Subject& subject : subjects) {
+    const std::vector<Sample>& stored = subject.along_normals ? subject.along_normals->samples : subject.samples;
     for (std::size_t count = 1; count <= stored.size(); ++count)
-      add_sample(table, watch, std::span(stored).first(count), zone.zone);
+      add_sample(table, watch, std::span(stored).first(count), subject.has_direction, subject.name);
+  }
+  return table;
+}
+
+CsvRows alarm_table(const Watch& watch) {
+  CsvRows table(split_list("alarm time epoch event severity rule message by reason delivered"));
+  for (const EventRecord& event : watch.store.select<EventRecord>("ORDER BY number")) {
+    table.add({event.alarm, iso_time(event.time), event.epoch, event.event, event.severity, event.rule, event.message,
+               event.author, event.reason, std::isnan(event.delivered) ? "" : iso_time(event.delivered)});
   }
   return table;
 }
@@ -145,12 +155,15 @@ std::string export_series(const WatchedSeries& series, const SeriesExport& wante
   if (is_series(wanted.folder))
     throw InputError("{}: it holds a series. Export into another folder, which may lie inside it.",
                      wanted.folder.string());
-  Watch watch(series, Watch::Past::kAll);
-  const std::vector<std::string> tables{"run.json", "epochs.csv", "regions.csv", "zones.csv", "points.csv"};
+  Watch watch(series, Watch::Past::kAll, clock_time());
+  const std::vector<std::string> tables{"run.json",   "epochs.csv",       "regions.csv", "zones.csv",
+                                        "points.csv", "check_points.csv", "alarms.csv"};
   ResultFolder folder(wanted.folder, tables, {});
   epoch_table(watch).write(folder.stage("epochs.csv"));
   region_table(watch).write(folder.stage("regions.csv"));
-  if (!watch.zones.empty()) zone_table(watch).write(folder.stage("zones.csv"));
+  if (!watch.zones.empty()) subject_table(watch, watch.zones).write(folder.stage("zones.csv"));
+  if (!watch.points.empty()) subject_table(watch, watch.points).write(folder.stage("check_points.csv"));
+  if (watch.store.first<EventRecord>("")) alarm_table(watch).write(folder.stage("alarms.csv"));
   if (!wanted.places.empty()) point_table(watch, wanted.places).write(folder.stage("points.csv"));
   for (const std::string& name : wanted.epochs) {
     const EpochRecord epoch = watch.site.epoch_called(name);
@@ -166,7 +179,9 @@ std::string export_series(const WatchedSeries& series, const SeriesExport& wante
                              {"outputs", folder.staged()}};
   write_text(record, json_text(about));
   folder.commit();
-  return fmt::format("Wrote into {}: {}\n{}", wanted.folder.string(), fmt::join(files, ", "),
+  std::string faults;
+  for (const std::string& fault : watch.faults) faults += fmt::format("Left out: {}\n", fault);
+  return fmt::format("{}Wrote into {}: {}\n{}", faults, wanted.folder.string(), fmt::join(files, ", "),
                      folder.note_on_kept_files());
 }
 

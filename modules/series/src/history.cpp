@@ -25,11 +25,32 @@ constexpr float kPlainlySlid = kPlainlyMoved / 2;
 /// A false alarm in the smoothed map would last for several epochs, and so be confirmed.
 constexpr double kFalseAlarmChance = 1e-4;
 
+/// The correlated error, with its heavy tails, keeps its share of the whole.
+void add_systematic(Columns& map, const EpochRecord& epoch) {
+  const std::span<const float> lod95 = map.get(keys::kLod95);
+  map.add(keys::kSystematic, lod95.size(),
+          static_cast<float>(epoch.correlated_error * median(sample_of(lod95)) / epoch.median_lod95));
+}
+
+/// Clears the flag of each point that has a neighbour without it.
+void shrink(std::vector<std::uint8_t>& flags, const NeighbourGraph& graph) {
+  std::vector<unsigned> unflagged(batch_count(flags.size()));
+  for (const Index i : indices_where(flags.size(), [&](Index k) { return flags[k] == 0; }))
+    unflagged[i / kLeafSize] |= 1U << i % kLeafSize;
+  graph.for_each_batch([&](const NeighbourBatch& batch) {
+    for (const Link& link : batch.links) {
+      for (Index lane = 0; unflagged[link.leaf] != 0 && lane < batch.queries; ++lane) {
+        if ((link.members[lane] & unflagged[link.leaf]) != 0) flags[batch.first_query + lane] = 0;
+      }
+    }
+  });
+}
+
 class History {
  public:
   /// As that epoch left it.
   History(Site& site, EpochRecord last) : site_(site), survey_(site.survey()), last_(std::move(last)) {
-    if (!last_.is_reference()) state_ = site.read(last_, kStateFile);
+    if (!last_.is_reference()) state_ = site.read_once(last_, kStateFile);
     tracks_.regions = site.store.select<RegionRecord>("WHERE time = ?", last_.time);
     tracks_.next_number = static_cast<Index>(site.store.number("SELECT max(region) FROM regions")) + 1;
     for (Step& step : site.pipeline().steps) {
@@ -40,17 +61,14 @@ class History {
   void advance(EpochRecord epoch, bool is_last) {
     epoch.rank = last_.rank + 1;
     site_.store.put(epoch);
-    const Measurements measured{survey_,
-                                epoch,
-                                last_,
-                                site_.read(epoch, kCumulativeFile),
-                                site_.read(epoch, kIncrementFile),
-                                site_.cumulative(last_)};
+    const auto [cumulative, increment, earlier] = site_.measurements(epoch, last_);
+    const Measurements measured{survey_, epoch, last_, *cumulative, *increment, *earlier};
     const double days = (epoch.time - site_.reference.time) / kSecondsPerDay;
     Columns& map = survey_.reference.columns = smooth_epoch(
         state_, measured.cumulative, {days, (epoch.time - last_.time) / kSecondsPerDay, days / epoch.rank});
     decide(epoch, measured.cumulative);
-    for (const char* name : {keys::kMoving.name, keys::kObject.name}) {
+    add_systematic(map, epoch);
+    for (const char* name : {keys::kMoving.name, keys::kObject.name, keys::kEnclosedVolume.name}) {
       if (const Column* flags = measured.cumulative.find(name)) map.set(*flags);
     }
     Findings unused;
@@ -60,13 +78,12 @@ class History {
     mark_calm(Vectors(measured.cumulative));
     drop_working_columns(map);
     shorten(map);
-    site_.write(map, epoch, kHistoryFile);
+    site_.write(std::exchange(map, {}), epoch, kHistoryFile);
     if (is_last || static_cast<long>(epoch.rank) % kEpochsPerCheckpoint == 0) {
-      site_.write(state_, epoch, kStateFile);
+      site_.write_once(state_, epoch, kStateFile);
     } else {
       site_.store.discard(epoch, kStateFile);
     }
-    map = {};
     last_ = std::move(epoch);
   }
 
@@ -79,22 +96,31 @@ class History {
     std::ranges::replace_copy(pair_status, status.begin(), std::uint8_t{kChanged}, std::uint8_t{kUnchanged});
     const std::span<float> displacement = map.edit(keys::kDisplacement);
     const std::span<float> lod95 = map.edit(keys::kLod95);
-    // The correlated error, with its heavy tails, keeps its share of the whole.
-    map.add(keys::kSystematic, lod95.size(),
-            static_cast<float>(epoch.correlated_error * median(sample_of(lod95)) / epoch.median_lod95));
-    SignificanceStage significance;
-    significance.options = {.false_alarm_chance = kFalseAlarmChance, .on_creases = false};
-    Findings unused;
-    significance.run(survey_, unused);
-    drop_working_columns(map);
+    // After one scan there is nothing to smooth, and the map is the pair's own.
+    if (epoch.rank > 1) flag_changes(survey_, epoch, kFalseAlarmChance);
     const std::span<const float> pair_displacement = pair.get(keys::kDisplacement);
     const std::span<const float> pair_lod95 = pair.get(keys::kLod95);
     parallel_for(status.size(), [&](std::size_t i) {
-      if (pair_status[i] != kChanged || status[i] == kChanged) return;
-      status[i] = kChanged;
+      if (status[i] == kChanged || (pair_status[i] != kChanged && epoch.rank > 1)) return;
+      status[i] = pair_status[i];
       displacement[i] = pair_displacement[i];
       lod95[i] = pair_lod95[i];
     });
+  }
+
+  /// By how much the pair's values exceed the smoothed ones in a region. With this, its mean is the one that `compare`
+  /// gives: by area, and without any lag.
+  [[nodiscard]] double mean_lag(const Columns& pair, std::span<const Index> points, double region) const {
+    const Columns& map = survey_.reference.columns;
+    const std::span<const float> smoothed = map.get(keys::kDisplacement);
+    const std::span<const float> raw = pair.get(keys::kDisplacement);
+    const std::span<const Index> number = map.get(keys::kRegion);
+    double sum = 0;
+    double count = 0;
+    for (const Index i : points) {
+      if (number[i] == region && !std::isnan(raw[i] - smoothed[i])) sum += raw[i] - smoothed[i], ++count;
+    }
+    return count > 0 ? sum / count : 0;
   }
 
   void record_regions(const Measurements& measured) {
@@ -106,6 +132,8 @@ class History {
       const std::vector<Index>& points = members[static_cast<Index>(region.region)];
       static_cast<Sample&>(region) =
           points.empty() ? Sample{measured.epoch.time, 0, region.x, region.y, region.z} : measured.sample(points);
+      if (const auto found = tracks_.means.find(region.region); found != tracks_.means.end())
+        region.displacement = found->second + mean_lag(measured.cumulative, points, region.region);
       site_.store.put(region);
     }
   }
@@ -127,10 +155,7 @@ class History {
       calm[i] = moved[i] ^ 1;
     });
     const NeighbourGraph& graph = survey_.reference.neighbours(kDefaultNeighbours);
-    for (int ring = 0; ring < kRingsOfMargin; ++ring) {
-      const std::vector<std::uint8_t> before = calm;
-      parallel_for(calm.size(), [&](Index i) { graph.for_each(i, [&](Index j) { calm[i] &= before[j]; }); });
-    }
+    for (int ring = 0; ring < kRingsOfMargin; ++ring) shrink(calm, graph);
     // Creep that a pair of scans could not yet tell from a rigid body's error may be the wrong way round.
     parallel_for(calm.size(), [&](Index i) {
       const bool slid_far =
@@ -151,6 +176,15 @@ class History {
 
 }  // namespace
 
+void flag_changes(Survey& survey, const EpochRecord& epoch, double false_alarm_chance) {
+  add_systematic(survey.reference.columns, epoch);
+  SignificanceStage significance;
+  significance.options = {.false_alarm_chance = false_alarm_chance, .on_creases = false};
+  Findings unused;
+  significance.run(survey, unused);
+  drop_working_columns(survey.reference.columns);
+}
+
 void update_history(Site& site, double from) {
   Store& store = site.store;
   EpochRecord start = site.predecessor(from);
@@ -159,6 +193,7 @@ void update_history(Site& site, double from) {
   const std::vector<EpochRecord> epochs =
       store.select<EpochRecord>("WHERE time > ? AND rank IS NOT NULL ORDER BY time", start.time);
   store.change("DELETE FROM regions WHERE time > ?", start.time);
+  store.change("DELETE FROM zones WHERE time >= ?", from);
   if (epochs.empty()) return;
   History history(site, start);
   for (const EpochRecord& epoch : epochs) history.advance(epoch, &epoch == &epochs.back());

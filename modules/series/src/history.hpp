@@ -10,4 +10,8 @@ namespace stillpoint::series {
 /// every sixteenth, so that a late or a removed one need not go back to the start.
 void update_history(Site& site, double from);
 
+/// Decides which points of a map that was derived from that epoch's have changed. The map is the columns of the
+/// survey's reference.
+void flag_changes(Survey& survey, const EpochRecord& epoch, double false_alarm_chance);
+
 }  // namespace stillpoint::series

@@ -1,10 +1,13 @@
 #include <algorithm>
+#include <chrono>
+#include <cmath>
 #include <regex>
 #include <span>
 
 #include <boost/algorithm/string.hpp>
 
 #include "stillpoint/core/error.hpp"
+#include "stillpoint/core/text.hpp"
 #include "stillpoint/io/table.hpp"
 #include "stillpoint/series/times.hpp"
 
@@ -29,7 +32,28 @@ std::vector<std::size_t> headed(const TextRow& row, std::initializer_list<const 
   return columns;
 }
 
+/// A spreadsheet counts days from 1899-12-30, and a time of day is their fraction. Returns the text with such a number,
+/// or one for the date and one for the time, spelt out. Five digits reach from 1927 to 2173, and are no other date.
+std::string without_serial_date(const std::string& text) {
+  static const std::regex kSerial(R"((\d{5}(?:[.,]\d+)?)(?:\s+(0(?:[.,]\d+)?|\d{1,2}:\d\d.*))?)");
+  constexpr double kDaysTo1970 = 25569;
+  const std::string start = text.substr(0, kLongestHeading);
+  std::smatch found;
+  if (!std::regex_match(start, found, kSerial)) return text;
+  const auto days = [&](int part) { return parse_number(boost::replace_all_copy(found.str(part), ",", ".")); };
+  const bool has_clock = found.str(2).find(':') != std::string::npos;
+  const double date = found[2].matched ? std::floor(days(1)) + (has_clock ? 0 : days(2)) : days(1);
+  const std::string time = iso_time((date - kDaysTo1970) * kSecondsPerDay);
+  return time.substr(0, 10) + " " + (has_clock ? found.str(2) : time.substr(11, 8));
+}
+
 }  // namespace
+
+double clock_time() {
+  return std::chrono::duration<double>(std::chrono::system_clock::now().time_since_epoch()).count();
+}
+
+bool is_in_future(double time, double now) { return time > std::max(now, clock_time()) + kSecondsPerDay; }
 
 std::vector<TimedScan> read_manifest(const std::filesystem::path& path, DateOrder order) {
   const std::vector<TextRow> rows = read_text_rows(path);
@@ -58,7 +82,7 @@ std::vector<TimedScan> read_manifest(const std::filesystem::path& path, DateOrde
       for (const std::size_t k : when) time += k < row.cells.size() ? " " + row.cells[k] : "";
       if (file >= row.cells.size() || row.cells[file].empty()) throw InputError("it names no file");
       scans.push_back({path.parent_path() / boost::replace_all_copy(row.cells[file], "\\", "/"),
-                       parse_time(boost::trim_copy(time) + zone, order)});
+                       parse_time(without_serial_date(boost::trim_copy(time)) + zone, order)});
     } catch (const InputError& error) {
       throw InputError("{}: line {}: {}", path.string(), row.line, error.what());
     }

@@ -1,14 +1,16 @@
 #pragma once
 
 #include "site.hpp"
+#include "stillpoint/series/series.hpp"
 
 namespace stillpoint::series {
 
-/// Aligns the scan, guided by its predecessor, and measures it against that and the reference. Writes its files, and
-/// fills in its record from the verdict on.
-void measure_epoch(Site& site, const Input& scan, EpochRecord& epoch, const Progress& progress);
+/// Aligns the scan, guided by its predecessor, and measures it against the reference. Writes its files, and fills in
+/// its record from the verdict on. Returns the number of its tiles if it only prepares those, and otherwise nothing.
+std::optional<std::size_t> measure_epoch(Site& site, const Held& scan, EpochRecord& epoch, const AddOptions& options);
 
-/// Measures a stored epoch's increment anew, for when its predecessor has changed.
-void measure_increment_again(Site& site, const EpochRecord& epoch);
+/// Measures a stored epoch against its predecessor, from the stored files alone, so that it comes out the same whenever
+/// it is done.
+void measure_increment(Site& site, const EpochRecord& epoch);
 
 }  // namespace stillpoint::series

@@ -11,9 +11,6 @@
 namespace stillpoint::series {
 namespace {
 
-/// The points whose errors one displacement shares, through its fits and its smoothing.
-constexpr double kPointsPerValue = 100;
-
 /// A few points at edges, with this many times the usual lod95, would otherwise set the error of a whole region's mean.
 constexpr double kVague = 3;
 
@@ -123,7 +120,7 @@ Motion current_velocity(std::span<const Sample> samples) {
 std::vector<Sample> across_gaps(std::span<const Sample> samples) {
   std::vector<Sample> seen;
   for (Sample sample : samples) {
-    if (sample.coverage < kLeastCoverage) continue;
+    if (!sample.is_seen()) continue;
     // Two majorities have points in common, so their means are comparable.
     if (std::isnan(sample.increment) && !seen.empty() && std::min(sample.coverage, seen.back().coverage) > 0.5) {
       sample.increment = sample.displacement - seen.back().displacement;
@@ -195,6 +192,10 @@ Sample Measurements::sample(std::span<const Index> points) const {
 bool is_sliding(std::span<const Sample> samples) {
   const Sample* last = last_with_vector(samples);
   if (last == nullptr) return false;
+  // Ground that is seen and has no vector any more may have been overtaken by a change along its normals.
+  const auto seen = std::find_if(samples.rbegin(), samples.rend(), std::mem_fn(&Sample::is_seen));
+  if (seen != samples.rend() && seen->time > last->time)
+    return vector_of(*last).norm() > kClearlySliding * std::max(last->motion_lod95, std::abs(seen->displacement));
   return last->slid > 0.5 ||
          vector_of(*last).norm() > kClearlySliding * std::max(last->motion_lod95, std::abs(last->displacement));
 }
@@ -229,12 +230,15 @@ std::vector<Sample> along_motion(std::span<const Sample> samples, std::size_t wi
 }
 
 Motion motion_at_end(std::span<const Sample> all, std::size_t window) {
-  const std::vector<Sample> seen = across_gaps(all.last(std::min(all.size(), kWindowsForForecast * window)));
-  const std::span<const Sample> samples = seen;
+  const std::vector<Sample> seen = across_gaps(all);
+  const std::span<const Sample> samples = std::span(seen).last(std::min(seen.size(), kWindowsForForecast * window));
   if (samples.empty()) return {};
   const auto window_to = [&](std::size_t end) { return samples.first(end).last(std::min(window, end)); };
   double middle = 0;
   Motion motion = current_velocity(window_to(samples.size()));
+  if (samples.size() > window)
+    motion.has_slowed =
+        std::abs(motion.velocity) <= std::abs(velocity_of(window_to(samples.size() - window), middle).velocity);
 
   // A line through the last inverse velocities, back to the first that is not known.
   Eigen::Matrix3d moments = Eigen::Matrix3d::Zero();

@@ -10,15 +10,18 @@
 
 namespace stillpoint::series {
 
+/// The points whose errors one displacement shares, through its fits and its smoothing.
+inline constexpr double kPointsPerValue = 100;
+
 /// One epoch's measurements.
 struct Measurements {
   const Survey& survey;
   const EpochRecord& epoch;
   const EpochRecord& predecessor;
-  Columns cumulative;
-  Columns increment;
+  const Columns& cumulative;
+  const Columns& increment;
   /// The predecessor's cumulative ones. None if that is the reference.
-  Columns earlier;
+  const Columns& earlier;
   Correlogram correlogram = on_stable_ground();
 
   [[nodiscard]] Correlogram on_stable_ground() const;
@@ -46,6 +49,8 @@ struct Motion {
   /// When the inverse velocity would reach zero (Fukuzono 1985), in days from the last sample. Unknown unless it falls
   /// steadily.
   double days_to_failure = NAN;
+  /// Whether it is no faster than over the `window` increments before.
+  bool has_slowed = false;
 
   /// False if the velocity is not known.
   [[nodiscard]] bool is_at_rest() const { return std::abs(velocity) <= velocity_lod95; }

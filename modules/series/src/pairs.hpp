@@ -8,8 +8,8 @@
 
 namespace stillpoint::series {
 
-inline Epoch aligned_epoch(const Store& store, const EpochRecord& epoch, const Frame& frame) {
-  return {std::make_shared<Scan>(read_scan(store.file(epoch, kAlignedFile), ReadOptions().verbatim())), frame};
+inline Scan aligned_scan(const Store& store, const EpochRecord& epoch) {
+  return read_scan(store.file(epoch, kAlignedFile), ReadOptions().verbatim());
 }
 
 /// What a series stores of a measurement.

@@ -10,7 +10,9 @@ namespace stillpoint::series {
 std::optional<Prior> prior_from(Site& site, const EpochRecord& predecessor) {
   if (predecessor.is_reference()) return std::nullopt;
   const auto flags = [&](const char* file, ColumnKey<std::uint8_t> key) {
-    Column column = read_columns(site.store.file(predecessor, file), site.input().points).take(key);
+    Column column =
+        read_columns(site.store.file(predecessor, file), site.input().points, std::array<std::string_view, 1>{key})
+            .take(key);
     return std::get<std::vector<std::uint8_t>>(std::move(column.values));
   };
   // Not from transform.txt, which also changes the unit.
@@ -20,14 +22,16 @@ std::optional<Prior> prior_from(Site& site, const EpochRecord& predecessor) {
                .stable_part = static_cast<double>(std::ranges::count(flags(kCumulativeFile, keys::kStable), 1)) /
                               static_cast<double>(site.input().points),
                .predecessor = [&site, predecessor](const Frame& frame) {
-                 return aligned_epoch(site.store, predecessor, frame);
+                 return Epoch(std::make_shared<Scan>(aligned_scan(site.store, predecessor)), frame);
                }};
 }
 
 ExpectedMotion expected_motion(Site& site, double time) {
   const auto read = [&](const EpochRecord& epoch) {
+    std::vector<std::string_view> names(kVectorColumns.begin(), kVectorColumns.end());
+    names.emplace_back(keys::kStatus);
     return epoch.is_reference() ? Columns()
-                                : read_columns(site.store.file(epoch, kCumulativeFile), site.input().points);
+                                : read_columns(site.store.file(epoch, kCumulativeFile), site.input().points, names);
   };
   const EpochRecord last = site.predecessor(time);
   const Columns last_columns = read(last);

@@ -8,6 +8,8 @@
 namespace stillpoint::series {
 
 struct EpochRecord {
+  static constexpr const char* kTable = "epochs";
+
   /// Of its folder.
   std::string name;
   std::string sha256;
@@ -28,6 +30,8 @@ struct EpochRecord {
   double measured_share = NAN;
   /// Its place among the measured epochs, of which the reference is number 0. Unknown for a refused one.
   double rank = NAN;
+  /// The share of its points that the series holds in memory and follows. Unknown stands for all.
+  double followed = NAN;
 
   [[nodiscard]] bool is_reference() const { return verdict == "reference"; }
   [[nodiscard]] bool is_refused() const { return verdict == "refused" || verdict == "ambiguous"; }
@@ -38,6 +42,7 @@ struct EpochRecord {
     visit("verdict", verdict), visit("reasons", reasons), visit("stable_share", stable_share), visit("shift", shift);
     visit("common_error", common_error), visit("correlated_error", correlated_error);
     visit("median_lod95", median_lod95), visit("measured_share", measured_share), visit("rank", rank);
+    visit("followed", followed);
   }
 };
 
@@ -63,6 +68,8 @@ struct Sample {
   double step_x = NAN, step_y = NAN, step_z = NAN, step_lod95 = NAN;
   double slid = NAN;
 
+  [[nodiscard]] bool is_seen() const { return coverage >= kLeastCoverage; }
+
   void fields(const auto& visit) {
     visit("time", time), visit("coverage", coverage), visit("x", x), visit("y", y), visit("z", z);
     visit("displacement", displacement), visit("lod95", lod95), visit("increment", increment);
@@ -81,6 +88,8 @@ inline constexpr const char* kMerged = "merged";
 
 /// A region as one epoch left it.
 struct RegionRecord : Sample {
+  static constexpr const char* kTable = "regions";
+
   double region = 0;
   std::string state;
   double sign = 0;
@@ -111,12 +120,32 @@ struct RegionRecord : Sample {
 
 /// Kept only so that it need not be computed again.
 struct ZoneRecord : Sample {
+  static constexpr const char* kTable = "zones";
+
   /// The zone's definition, so that one that is drawn anew gets new records.
   std::string definition;
 
   void fields(const auto& visit) {
     Sample::fields(visit);
     visit("definition", definition);
+  }
+};
+
+/// A file that an inbox has held, or a scan that could not be added.
+struct ArrivalRecord {
+  static constexpr const char* kTable = "arrivals";
+  static constexpr const char* kKey = "name";
+
+  std::string name;
+  /// Its size and time, so that a file that is sent again counts again.
+  std::string stamp;
+  /// How often an add of it began and never ended.
+  double unfinished = 0;
+  /// Why it was not added. It is forgotten once a scan has been measured.
+  std::string fault;
+
+  void fields(const auto& visit) {
+    visit("name", name), visit("stamp", stamp), visit("unfinished", unfinished), visit("fault", fault);
   }
 };
 

@@ -1,113 +1,278 @@
-// Which of a series' rules raise an alarm.
+#include "rules.hpp"
 
 #include <algorithm>
 
-#include "place_text.hpp"
 #include "stillpoint/core/text.hpp"
-#include "watch.hpp"
 
 namespace stillpoint::series {
 namespace {
+
+using Truth = Finding::Truth;
+
+/// An acknowledged alarm comes back when the ground has gone this many times as far or as fast, and when the data have
+/// been wanting for this many times as long.
+constexpr double kWorseGround = 1.25;
+constexpr double kWorseData = 2;
+/// A scan that measured less than this share of what the best one did may have missed what the rules watch for.
+constexpr double kPoorView = 0.5;
 
 std::string readable_duration(double seconds) {
   return seconds < 2 * kSecondsPerDay ? fmt::format("{:.1f} h", seconds / 3600)
                                       : fmt::format("{:.1f} days", seconds / kSecondsPerDay);
 }
 
+std::string only_seen(double coverage) {
+  return fmt::format("was measured at only {:.0f} % of its points", 100 * coverage);
+}
+
+Severity severity_of(const Rule& rule) {
+  const bool is_on_view =
+      rule.coverage && !rule.is_on_motion() && !rule.area && !rule.volume && !rule.missing && !rule.refused;
+  return rule.severity.value_or(rule.failure_within ? Severity::kCritical
+                                                    : (is_on_view ? Severity::kNotice : Severity::kWarning));
+}
+
+AlarmRecord alarm_of(const Rule& rule) {
+  return {.rule = rule.name, .rule_key = rule.key, .terms = rule.terms, .severity = word_for(severity_of(rule))};
+}
+
+void add_size(AlarmRecord& alarm, double size, double worse) {
+  alarm.sizes += fmt::format("{} ", std::isfinite(size) ? size : 0);
+  alarm.worse += fmt::format("{} ", std::isfinite(worse) ? worse : 0);
+}
+
+/// Gives it its subject and its sentence.
+void describe(AlarmRecord& alarm, const Watch& watch, const Subject& subject, const std::string& predicate) {
+  const Sample latest = subject.latest();
+  alarm.kind = subject.kind, alarm.subject = subject.name;
+  if (subject.region) alarm.region = subject.region->region, alarm.first_seen = subject.region->first_seen;
+  alarm.x = latest.x, alarm.y = latest.y, alarm.z = latest.z;
+  alarm.message = fmt::format("{}: {}{} {}.", alarm.rule, subject.title,
+                              std::isnan(latest.x) ? "" : fmt::format(" at ({})", watch.place(latest)), predicate);
+}
+
+/// The conditions of one rule on one set of samples.
+class Conditions {
+ public:
+  Conditions(const Watch& watch, const Rule& rule, const Subject& subject) : finding_{alarm_of(rule)} {
+    const Sample latest = subject.latest();
+    const Motion& motion = subject.motion;
+    const auto in_unit = [&](const char* power) {
+      return [&, power](double value) {
+        return fmt::format("{} {}{}", readable_number(value), unit_name(watch.metres), power);
+      };
+    };
+    if (rule.displacement) {
+      // A region's mean falls when it takes in fainter ground, though nothing has moved back.
+      const bool has_peak = subject.kind == Subject::kRegion;
+      above("displacement", latest.displacement, watch.displacement_limit(rule), latest.lod95,
+            std::bind_front(&Watch::length, &watch), has_peak ? subject.region->peak : 0);
+    }
+    if (rule.velocity)
+      above("velocity", motion.velocity, watch.velocity_limit(rule), motion.velocity_lod95,
+            std::bind_front(&Watch::speed, &watch));
+    if (rule.area) above("area", subject.region->area, std::pow(rule.area->in({watch.metres}), 2), 0, in_unit("²"));
+    if (rule.volume)
+      above("volume", subject.region->volume, std::pow(rule.volume->in({watch.metres}), 3), 0, in_unit("³"));
+    if (rule.failure_within) before_failure(motion, *rule.failure_within / kSecondsPerDay, watch.site.time_unit());
+    const bool is_on_ground = !words_.empty() || !rule.coverage;
+    if (rule.coverage) {
+      add("coverage", subject.coverage(), *rule.coverage,
+          subject.coverage() < *rule.coverage ? Truth::kHolds : Truth::kRefuted, only_seen(subject.coverage()));
+    }
+    if (words_.empty()) {
+      add("area", subject.region->area, 0, Truth::kHolds, "is " + subject.region->state);
+      add_size(finding_.alarm, std::abs(latest.displacement),
+               kWorseGround * std::abs(latest.displacement) + latest.lod95);
+    }
+    describe(finding_.alarm, watch, subject, fmt::to_string(fmt::join(words_, " and ")));
+    finding_.alarm.as_of = is_on_ground ? latest.time : watch.measured.time;
+    if (is_on_ground) finding_.alarm.coverage = latest.coverage;
+    if (finding_.truth != Truth::kHolds && finding_.alarm.as_of < watch.newest.time) finding_.truth = Truth::kUnknown;
+    if (is_on_ground && !latest.is_seen() && finding_.truth != Truth::kHolds) finding_.truth = Truth::kUnknown;
+  }
+
+  [[nodiscard]] const Finding& finding() const { return finding_; }
+
+ private:
+  void add(const char* quantity, double value, double limit, Truth truth, std::string words) {
+    AlarmRecord& alarm = finding_.alarm;
+    if (words_.empty()) alarm.quantity = quantity, alarm.value = value, alarm.threshold = limit;
+    words_.push_back(std::move(words));
+    finding_.truth = std::min(finding_.truth, truth);
+  }
+
+  /// A value that hovers around its limit must not raise and clear an alarm with every scan.
+  void above(const char* quantity, double value, double limit, double lod95, const auto& written, double peak = 0) {
+    const double size = std::abs(value);
+    const bool holds = size > std::max(limit, lod95);
+    const bool is_near = size + lod95 > limit && size > lod95;
+    const bool peak_is_beyond = std::abs(peak) > limit && size > lod95;
+    const std::string limit_text = written(std::copysign(limit, value));
+    std::string words = fmt::format("has its {} at {}, ", quantity, written(value));
+    if (holds) {
+      words += (written(value) == limit_text ? "just beyond " : "beyond ") + limit_text;
+    } else if (peak_is_beyond) {
+      words += fmt::format("with a peak of {} beyond {}", written(peak), limit_text);
+    } else {
+      words += "not clearly back within " + limit_text;
+    }
+    const Truth short_of_it = is_near || peak_is_beyond ? Truth::kNearLimit : Truth::kRefuted;
+    add(quantity, value, limit, holds ? Truth::kHolds : (std::isnan(value) ? Truth::kUnknown : short_of_it), words);
+    add_size(finding_.alarm, size, kWorseGround * size + lod95);
+  }
+
+  void before_failure(const Motion& motion, double limit, const char* time_unit) {
+    const double days = motion.days_to_failure;
+    // When the inverse velocities leave their line, ground that goes on moving has not become safe.
+    const bool is_refuted = days >= limit || motion.is_at_rest() || (std::isnan(days) && motion.has_slowed);
+    add("failure_within", days, limit, days < limit ? Truth::kHolds : (is_refuted ? Truth::kRefuted : Truth::kUnknown),
+        fmt::format("speeds up so that its inverse velocity reaches zero in {:.2g} {}s", days, time_unit));
+    add_size(finding_.alarm, std::abs(motion.velocity),
+             kWorseGround * std::abs(motion.velocity) + motion.velocity_lod95);
+  }
+
+  Finding finding_;
+  std::vector<std::string> words_;
+};
+
+/// The rule holds if it does along the motion or along the normals, on the whole or on a part. The whole comes first.
+Finding check(const Watch& watch, const Rule& rule, const Subject& subject) {
+  const auto either_way = [&](const Subject& one) {
+    Finding finding = Conditions(watch, rule, one).finding();
+    if (!one.along_normals) return finding;
+    Finding other = Conditions(watch, rule, *one.along_normals).finding();
+    return other.truth > finding.truth ? other : finding;
+  };
+  Finding whole = either_way(subject);
+  whole.may_raise = rule.regions != Rule::Regions::kOnlyConfirmed || subject.region->state == kConfirmed;
+  if (subject.kind != Subject::kZone || !rule.parts || !rule.is_on_motion() || rule.coverage) return whole;
+
+  Finding worst = whole;
+  double holding = 0;
+  double largest = 0;
+  for (const Subject& part : subject.parts) {
+    Finding finding = either_way(part);
+    // A part that is out of sight, and was within the limits, says nothing.
+    if (finding.truth == Truth::kUnknown) continue;
+    if (finding.truth == Truth::kHolds) ++holding, largest = std::max(largest, std::abs(finding.alarm.value));
+    const bool is_larger =
+        !std::isnan(worst.alarm.region) && std::abs(finding.alarm.value) > std::abs(worst.alarm.value);
+    if (finding.truth > worst.truth || (finding.truth == worst.truth && is_larger)) worst = std::move(finding);
+  }
+  worst.alarm.coverage = whole.alarm.coverage;
+  add_size(worst.alarm, holding, holding);
+  if (!rule.failure_within) add_size(worst.alarm, largest, kWorseGround * largest);
+  return worst;
+}
+
+double refused_in_a_row(const Watch& watch) {
+  return watch.store.number("SELECT count(*) FROM epochs WHERE time > ? AND time <= ?", watch.measured.time,
+                            watch.newest.time);
+}
+
+Finding on_data(AlarmRecord alarm, const char* quantity, double value, double limit, const std::string& sentence) {
+  alarm.quantity = quantity, alarm.value = value, alarm.threshold = limit;
+  alarm.message = fmt::format("{}: {}", alarm.rule, sentence);
+  if (alarm.quantity != "coverage") add_size(alarm, value, kWorseData * value);
+  return {alarm};
+}
+
+Finding on_refusals(const Watch& watch, AlarmRecord alarm, double limit, const char* warning = "") {
+  const double refused = refused_in_a_row(watch);
+  return on_data(std::move(alarm), "refused", refused, limit,
+                 fmt::format("The last {} could not be aligned{}. {}",
+                             refused == 1 ? "scan" : counted(static_cast<std::size_t>(refused), "scan"), warning,
+                             watch.newest.reasons));
+}
+
+Finding on_view(const Watch& watch, AlarmRecord alarm, double limit) {
+  const double share = watch.measured.measured_share;
+  alarm.as_of = watch.measured.time;
+  return on_data(std::move(alarm), "coverage", share, limit,
+                 fmt::format("The last scan measured only {:.0f} % of the site.", 100 * share));
+}
+
+std::optional<Finding> check_data(const Watch& watch, const Rule& rule) {
+  if (rule.missing && !watch.site.is_dated()) return std::nullopt;
+  const double age = watch.now - watch.measured.time;
+  if ((rule.missing && age <= *rule.missing && age > -kSecondsPerDay) ||
+      (rule.refused && refused_in_a_row(watch) < *rule.refused) ||
+      (rule.coverage && !(watch.measured.measured_share < *rule.coverage)))
+    return std::nullopt;
+  if (rule.missing) {
+    return on_data(alarm_of(rule), "missing", age / kSecondsPerDay, *rule.missing / kSecondsPerDay,
+                   fmt::format("The last measured scan is from {}, {} {}.", watch.site.readable(watch.measured.time),
+                               readable_duration(std::abs(age)), age > 0 ? "ago" : "in the future"));
+  }
+  return rule.refused ? on_refusals(watch, alarm_of(rule), *rule.refused)
+                      : on_view(watch, alarm_of(rule), *rule.coverage);
+}
+
+/// One that no rule asks for. `which` tells it from the others of its name.
+AlarmRecord unasked(const std::string& name, Severity severity, const std::string& which = "") {
+  return {.rule = name, .rule_key = fmt::format("!{}:{}", name, which), .severity = word_for(severity)};
+}
+
+/// With any rule in force, not knowing is an alarm.
+void add_what_is_not_known(const Watch& watch, std::vector<Finding>& findings) {
+  const std::vector<Rule>& rules = watch.file.rules;
+  const auto any_rule = [&](const auto& test) { return std::ranges::any_of(rules, test); };
+  if (watch.newest.is_refused()) {
+    // A user with a rule on refusals has said how many are serious.
+    const bool is_expected = any_rule([](const Rule& rule) { return rule.refused.has_value(); });
+    findings.push_back(on_refusals(watch, unasked("not measured", is_expected ? Severity::kNotice : Severity::kWarning),
+                                   1, ", so nothing is known of the site now. A large failure looks like this too"));
+  }
+  const double least = kPoorView * watch.store.number("SELECT max(measured_share) FROM epochs");
+  if (watch.measured.measured_share < least &&
+      any_rule([](const Rule& rule) { return rule.regions != Rule::Regions::kNone; }) &&
+      !any_rule([](const Rule& rule) { return rule.is_on_data() && rule.coverage; }))
+    findings.push_back(on_view(watch, unasked("poor view", Severity::kNotice), least));
+
+  for (const std::vector<Subject>* subjects : {&watch.zones, &watch.points}) {
+    for (const Subject& subject : *subjects) {
+      const auto blind =
+          std::ranges::find_if(rules, [&](const Rule& rule) { return watches(rule, subject) && !rule.coverage; });
+      const double coverage = (subject.along_normals ? *subject.along_normals : subject).coverage();
+      if (blind == rules.end() || subject.samples.empty() || coverage >= kLeastCoverage) continue;
+      Finding finding = on_data(unasked("out of sight", Severity::kNotice), "coverage", coverage, kLeastCoverage, "");
+      finding.alarm.rule = blind->name;
+      describe(finding.alarm, watch, subject, only_seen(coverage) + ", so the rule cannot be checked");
+      findings.push_back(std::move(finding));
+    }
+  }
+  for (const EpochRecord& epoch : watch.future) {
+    findings.push_back(on_data(
+        unasked("wrong date", Severity::kWarning, epoch.name), "future", NAN, NAN,
+        fmt::format("The scan {} is dated {}, in the future, and is left out. Remove it, and add it with --time.",
+                    epoch.name, watch.site.readable(epoch.time))));
+  }
+  for (const ArrivalRecord& arrival : watch.store.select<ArrivalRecord>("WHERE fault != '' ORDER BY name"))
+    findings.push_back(
+        on_data(unasked("not added", Severity::kWarning, arrival.name), "file", NAN, NAN, arrival.fault));
+}
+
 }  // namespace
 
-void Watch::check(const Rule& rule, const Subject& subject, std::vector<Alarm>& alarms) const {
-  if (subject.samples.empty()) return;
-  const Sample latest = subject.latest();
-  const double coverage = subject.samples.back().coverage;
-  const Motion& motion = subject.motion;
-  const Scale scale{metres_};
-  std::vector<Alarm> met;
-  bool all = true;
-  const auto condition = [&](const char* quantity, double value, double limit, bool holds, const std::string& words) {
-    all = all && holds;
-    met.push_back({rule.name, &subject, quantity, value, limit, words});
-  };
-  const auto above = [&](const char* quantity, double value, double limit, double lod95, const auto& written) {
-    condition(
-        quantity, value, limit, std::abs(value) > std::max(limit, lod95),
-        fmt::format("has its {} at {}, beyond {}", quantity, written(value), written(std::copysign(limit, value))));
-  };
-  const auto in_unit = [&](const char* power) {
-    return
-        [=, this](double value) { return fmt::format("{} {}{}", readable_number(value), unit_name(metres_), power); };
-  };
-  if (rule.displacement)
-    above("displacement", latest.displacement, rule.displacement->in(scale), latest.lod95,
-          std::bind_front(&Watch::length, this));
-  if (rule.velocity)
-    above("velocity", motion.velocity, rule.velocity->in(scale)*kSecondsPerDay / rule.per, motion.velocity_lod95,
-          std::bind_front(&Watch::speed, this));
-  if (rule.area) above("area", subject.region->area, std::pow(rule.area->in(scale), 2), 0, in_unit("²"));
-  if (rule.volume) above("volume", subject.region->volume, std::pow(rule.volume->in(scale), 3), 0, in_unit("³"));
-  if (rule.failure_within) {
-    const double limit = *rule.failure_within / kSecondsPerDay;
-    condition("failure_within", motion.days_to_failure, limit, motion.days_to_failure < limit,
-              fmt::format("speeds up so that its inverse velocity reaches zero in {:.2g} {}s", motion.days_to_failure,
-                          site.time_unit()));
-  }
-  const std::string seen = fmt::format("was measured at only {:.0f} % of its points", 100 * coverage);
-  if (rule.coverage) condition("coverage", coverage, *rule.coverage, coverage < *rule.coverage, seen);
-  if (met.empty()) condition("area", subject.region->area, 0, true, "is " + subject.region->state);
-  if (!all && !subject.region && !rule.coverage && coverage < kLeastCoverage) {
-    met = {{rule.name, &subject, "coverage", coverage, kLeastCoverage, seen + ", so the rule cannot be checked"}};
-  } else if (!all) {
-    return;
-  }
-  for (std::size_t k = 1; k < met.size(); ++k) met[0].sentence += " and " + met[k].sentence;
-  const std::string place = std::isnan(latest.x) ? "" : fmt::format(" at ({})", place_text(*this, latest));
-  met[0].sentence = fmt::format("{}: {}{} {}.", rule.name, subject.title, place, met[0].sentence);
-  alarms.push_back(met[0]);
-}
-
-void Watch::check_data(const Rule& rule, double now, std::vector<Alarm>& alarms) const {
-  if (rule.missing && !site.is_dated()) return;
-  const double age = now - measured.time;
-  const double refused = store.number("SELECT count(*) FROM epochs WHERE time > ?", measured.time);
-  if ((rule.missing && age <= *rule.missing && !is_in_future(measured, now)) ||
-      (rule.refused && refused < *rule.refused) || (rule.coverage && !(measured.measured_share < *rule.coverage)))
-    return;
-  if (rule.missing) {
-    alarms.push_back(
-        {rule.name, nullptr, "missing", age / kSecondsPerDay, *rule.missing / kSecondsPerDay,
-         fmt::format("{}: The last measured scan is from {}, {} {}.", rule.name, site.readable(measured.time),
-                     readable_duration(std::abs(age)), age > 0 ? "ago" : "in the future")});
-  } else if (rule.refused) {
-    alarms.push_back({rule.name, nullptr, "refused", refused, static_cast<double>(*rule.refused),
-                      fmt::format("{}: The last {} could not be aligned. {}", rule.name,
-                                  counted(static_cast<std::size_t>(refused), "scan"), newest.reasons)});
-  } else {
-    alarms.push_back({rule.name, nullptr, "coverage", measured.measured_share, *rule.coverage,
-                      fmt::format("{}: The last scan measured only {:.0f} % of the site.", rule.name,
-                                  100 * measured.measured_share)});
-  }
-}
-
-std::vector<Alarm> Watch::alarms(double now) const {
-  std::vector<Alarm> raised;
-  const auto watch = [&](const Rule& rule, const Subject& subject) {
-    const std::size_t before = raised.size();
-    check(rule, subject, raised);
-    if (raised.size() == before && subject.along_normals) check(rule, *subject.along_normals, raised);
-  };
-  for (const Rule& rule : file.rules) {
-    if (!rule.zone.empty()) {
-      watch(rule, *std::ranges::find(zones, rule.zone, &Subject::zone));
-    } else if (rule.regions == Rule::Regions::kNone) {
-      check_data(rule, now, raised);
-    }
-    for (const Subject& subject : regions) {
-      const bool watched =
-          rule.regions == Rule::Regions::kAny ? subject.region->is_live() : subject.region->state == kConfirmed;
-      if (rule.regions != Rule::Regions::kNone && watched) watch(rule, subject);
+std::vector<Finding> findings_of(const Watch& watch) {
+  std::vector<Finding> findings;
+  for (const Rule& rule : watch.file.rules) {
+    if (const std::optional<Finding> finding = rule.is_on_data() ? check_data(watch, rule) : std::nullopt)
+      findings.push_back(*finding);
+    for (const std::vector<Subject>* subjects : {&watch.zones, &watch.points, &watch.regions}) {
+      for (const Subject& subject : *subjects) {
+        if (watches(rule, subject)) findings.push_back(check(watch, rule, subject));
+      }
     }
   }
-  return raised;
+  if (!watch.file.rules.empty()) add_what_is_not_known(watch, findings);
+  for (const std::string& fault : watch.faults) {
+    // Without its file and line, which another edit or another working folder changes.
+    const std::string cause = fault.substr(std::min(fault.find(": "), fault.size()));
+    findings.push_back(on_data(unasked("faulty rules", Severity::kWarning, cause), "fault", NAN, NAN, fault));
+  }
+  return findings;
 }
 
 }  // namespace stillpoint::series

@@ -6,6 +6,8 @@
 #include <nlohmann/json.hpp>
 
 #include "stillpoint/core/error.hpp"
+#include "stillpoint/deliverables/along.hpp"
+#include "stillpoint/deliverables/check_points.hpp"
 #include "stillpoint/geometry/normals.hpp"
 #include "stillpoint/io/column_file.hpp"
 #include "stillpoint/io/scan_files.hpp"
@@ -33,6 +35,18 @@ bool has_sign_without_station(Store& store) {
          });
 }
 
+/// What a run took for granted of the unit and of the positive side.
+std::vector<std::string> assumptions_in(const nlohmann::json& record) {
+  std::vector<std::string> lines = record.value("remarks", std::vector<std::string>());
+  if (record.at("unit_source") == "assumed" && record.at("crs").get<std::string>().empty())
+    lines.emplace_back("The files name no unit, and are taken to be in metres.");
+  for (const nlohmann::json& stage : record.at("stages")) {
+    if (stage.contains("orientation") || stage.contains("reference_orientation"))
+      std::ranges::copy(stage.value("notes", std::vector<std::string>()), std::back_inserter(lines));
+  }
+  return lines;
+}
+
 }  // namespace
 
 std::string copy_name(const EpochRecord& reference) { return "scan" + extension_of_scan(reference.source); }
@@ -48,24 +62,44 @@ Pipeline Site::pipeline() {
   return stored;
 }
 
-const Input& Site::input() {
-  if (input_) return *input_;
-  const ReadOptions reading = pipeline().settings.reading;
-  input_ = read_input(store.file(reference, copy_name(reference)), reading);
+std::optional<std::string> Site::direction() {
+  for (const Step& step : pipeline().steps) {
+    if (const auto* along = dynamic_cast<const AlongStage*>(step.stage.get())) return along->options.direction;
+  }
+  return std::nullopt;
+}
+
+Pipeline Site::pipeline_to_run() {
+  Pipeline steps = pipeline();
+  const auto is_along = [](const Step& step) { return step.entry.name == AlongStage::kName; };
+  if (std::erase_if(steps.steps, is_along) == 0) return steps;
+  for (ExportStage* stage : steps.exports()) {
+    auto* points = dynamic_cast<CheckPointStage*>(stage);
+    if (points != nullptr && points->options.along == "auto") points->options.along = direction().value_or("auto");
+  }
+  return steps;
+}
+
+const Held& Site::held() {
+  if (held_) return *held_;
+  const Pipeline steps = pipeline();
+  Held read = read_followed(store.file(reference, copy_name(reference)), steps, reference.followed);
   // The arrays have a row for each of the reference's. Version 0.1.0 read a mesh's vertices alone, and no-data as
   // points.
   const nlohmann::json::json_pointer rows("/inputs/reference/points");
-  if (const nlohmann::json record = first_record(store); record.contains(rows) && record[rows] != input_->points)
-    input_ = read_input(input_->path, reading.verbatim());
-  if (input_->sha256 != reference.sha256)
-    throw InputError("{}: it has changed, and the series rests on it", input_->path.string());
-  return *input_;
+  if (const nlohmann::json record = first_record(store); record.contains(rows) && record[rows] != read.all_points) {
+    const Input verbatim = read_input(read.input.path, steps.settings.reading.verbatim());
+    read = {.input = verbatim, .all_points = verbatim.points};
+  }
+  if (read.input.sha256 != reference.sha256)
+    throw InputError("{}: it has changed, and the series rests on it", read.input.path.string());
+  return held_.emplace(std::move(read));
 }
 
 Units Site::units() {
   Units units = common_units(input(), input(), pipeline().settings);
   units.apply(*input().scan, 0);
-  if (is_too_wide(*input().scan, units.frame, input().points)) {
+  if (is_too_wide(*input().scan, units.frame, held().all_points)) {
     throw InputError(
         "{}: it reaches too far from its middle for a series, which would round its points by more than their noise. "
         "Cut it into stretches of up to 4 km with a series each, or use `compare`, which works in tiles.",
@@ -77,7 +111,7 @@ Units Site::units() {
 Survey& Site::survey() {
   if (survey_) return *survey_;
   const Pipeline steps = pipeline();
-  Survey prepared = start_survey({{input().scan}, units().frame}, steps.settings);
+  Survey prepared = start_survey({{input().scan}, units().frame, {}, {held().share, 1}}, steps.settings);
   for (const Step& step : steps.steps) {
     Findings unused;
     if (step.is(StageKind::kFilter) || step.is(StageKind::kSurface)) step.stage->run(prepared, unused);
@@ -93,11 +127,31 @@ void Site::adopt(Survey measured) {
   survey_ = std::move(measured);
 }
 
-Columns Site::read(const EpochRecord& epoch, const char* name) {
+SharedColumns Site::keep(const std::string& key, SharedColumns columns) {
+  // An epoch's three, and its predecessor's cumulative ones.
+  constexpr std::size_t kMostAtHand = 4;
+  std::erase_if(at_hand_, [&](const auto& entry) { return entry.first == key; });
+  at_hand_.emplace(at_hand_.begin(), key, columns);
+  at_hand_.resize(std::min(at_hand_.size(), kMostAtHand));
+  return columns;
+}
+
+SharedColumns Site::read(const EpochRecord& epoch, const char* name) {
+  const std::string key = epoch.name + "/" + name;
+  const auto known = std::ranges::find(at_hand_, key, [](const auto& entry) { return entry.first; });
+  return keep(key, known != at_hand_.end() ? known->second : std::make_shared<const Columns>(read_once(epoch, name)));
+}
+
+void Site::write(Columns columns, const EpochRecord& epoch, const char* name) {
+  write_once(columns, epoch, name);
+  keep(epoch.name + "/" + name, std::make_shared<const Columns>(std::move(columns)));
+}
+
+Columns Site::read_once(const EpochRecord& epoch, const char* name) {
   return read_columns(store.file(epoch, name), input().points).gather(survey().reference.rows());
 }
 
-void Site::write(const Columns& columns, const EpochRecord& epoch, const char* name) {
+void Site::write_once(const Columns& columns, const EpochRecord& epoch, const char* name) {
   write_columns(survey().reference.by_row(columns), store.staging(epoch) / name);
 }
 
@@ -119,6 +173,14 @@ std::vector<std::string> Site::caveats(const EpochRecord& measured) const {
   try {
     const nlohmann::json record = nlohmann::json::parse(std::ifstream(file));
     std::vector<std::string> lines{caveat_on_whole_scene(record), what_could_be_found(record)};
+    std::ranges::copy(assumptions_in(record), std::back_inserter(lines));
+    if (reference.followed < 1) {
+      lines.push_back(
+          fmt::format("All points are measured, but the memory lets the series follow only {:.0f} % of them, so its "
+                      "smallest region "
+                      "is {:.2g} times as large as that of a pair.",
+                      100 * reference.followed, 1 / reference.followed));
+    }
     std::erase(lines, "");
     return lines;
   } catch (const nlohmann::json::exception&) {

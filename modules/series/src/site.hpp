@@ -1,5 +1,6 @@
 #pragma once
 
+#include "followed.hpp"
 #include "stillpoint/job/units.hpp"
 #include "stillpoint/pipeline/catalogue.hpp"
 #include "stillpoint/pipeline/run.hpp"
@@ -19,6 +20,8 @@ inline constexpr const char* kStateFile = "state.columns";
 /// In the history: 1 on the ground on which the next epoch is aligned.
 inline constexpr ColumnKey<std::uint8_t> kCalm{"calm"};
 
+using SharedColumns = std::shared_ptr<const Columns>;
+
 /// The name of the reference's copy in its folder.
 std::string copy_name(const EpochRecord& reference);
 
@@ -32,7 +35,12 @@ class Site {
 
   /// A fresh one on each call.
   Pipeline pipeline();
-  const Input& input();
+  /// The same without the stage `along`: histories and regions go by the normals, and check points by its direction.
+  Pipeline pipeline_to_run();
+  std::optional<std::string> direction();
+  /// The points of the reference that the series follows. The rows of all columns are these.
+  const Held& held();
+  const Input& input() { return held().input; }
   /// The reference alone says what they are, so that they never change. Throws InputError if it is too wide for floats.
   Units units();
   /// The reference as the pipeline's filters and normals leave it, with no current scan. It is made on first use,
@@ -40,20 +48,30 @@ class Site {
   Survey& survey();
   void adopt(Survey measured);
 
-  /// An epoch's columns, for the survey's points, and the reverse.
-  Columns read(const EpochRecord& epoch, const char* name);
+  /// An epoch's columns, for the survey's points, and the reverse. The last few are kept at hand, since the steps of
+  /// an add all need the same.
+  SharedColumns read(const EpochRecord& epoch, const char* name);
   /// Those against the reference, which itself has none.
-  Columns cumulative(const EpochRecord& epoch) {
-    return epoch.is_reference() ? Columns() : read(epoch, kCumulativeFile);
+  SharedColumns cumulative(const EpochRecord& epoch) {
+    return epoch.is_reference() ? std::make_shared<Columns>() : read(epoch, kCumulativeFile);
   }
-  void write(const Columns& columns, const EpochRecord& epoch, const char* name);
+  void write(Columns columns, const EpochRecord& epoch, const char* name);
+  /// The same without keeping them.
+  Columns read_once(const EpochRecord& epoch, const char* name);
+  void write_once(const Columns& columns, const EpochRecord& epoch, const char* name);
+
+  /// An epoch's cumulative columns and increment, and its predecessor's cumulative ones.
+  std::array<SharedColumns, 3> measurements(const EpochRecord& epoch, const EpochRecord& before) {
+    return {cumulative(epoch), read(epoch, kIncrementFile), cumulative(before)};
+  }
 
   /// The measured epoch before that time, which may be the reference.
   [[nodiscard]] EpochRecord predecessor(double time) const;
   /// The epoch of that name, or of that file. Throws InputError.
   [[nodiscard]] EpochRecord epoch_called(const std::string& name) const;
 
-  /// What must be said beside that epoch's regions: what it could have found, and how far all of the scene was moved.
+  /// What must be said beside that epoch's regions: what it could have found, and how far all of the scene was moved,
+  /// and what was assumed of the sign and the unit.
   [[nodiscard]] std::vector<std::string> caveats(const EpochRecord& measured) const;
 
   [[nodiscard]] bool is_dated() const;
@@ -65,8 +83,12 @@ class Site {
   [[nodiscard]] double metres_per_unit() const;
 
  private:
+  SharedColumns keep(const std::string& key, SharedColumns columns);
+
+  /// By epoch and name, the last used first.
+  std::vector<std::pair<std::string, SharedColumns>> at_hand_;
   Catalogue catalogue_;
-  std::optional<Input> input_;
+  std::optional<Held> held_;
   std::optional<Survey> survey_;
 };
 

@@ -32,17 +32,6 @@ void flush(const fs::path& path) {
   if (descriptor < 0 || close(descriptor) != 0 || !flushed) fail("write", path);
 }
 
-const char* type_of(double /*member*/) { return "REAL"; }
-const char* type_of(const std::string& /*member*/) { return "TEXT"; }
-
-template <class Record>
-std::string table_for(const char* key) {
-  std::string columns;
-  Record().fields(
-      [&](const char* name, const auto& member) { columns += fmt::format("{} {}, ", name, type_of(member)); });
-  return fmt::format("CREATE TABLE {} ({}PRIMARY KEY ({}));", kTable<Record>, columns, key);
-}
-
 /// The arrays are the database's other half: nothing else writes them, and they are made anew from the scans.
 bool is_internal(const fs::path& file) { return file.extension() == ".columns"; }
 
@@ -135,12 +124,13 @@ void Store::upgrade() {
   if (!database_->tableExists("files"))
     database_->exec("CREATE TABLE files (name TEXT PRIMARY KEY, sha256 TEXT); ALTER TABLE moves ADD replaces TEXT");
   const auto add_missing_fields = [&]<class Record>(Record record) {
-    const std::set<std::string> columns = columns_of(kTable<Record>);
+    const std::set<std::string> columns = columns_of(Record::kTable);
     record.fields([&](const char* name, const auto& member) {
       if (!columns.contains(name))
-        database_->exec(fmt::format("ALTER TABLE {} ADD {} {}", kTable<Record>, name, type_of(member)));
+        database_->exec(fmt::format("ALTER TABLE {} ADD {} {}", Record::kTable, name, type_of(member)));
     });
   };
+  add_missing_fields(EpochRecord());
   add_missing_fields(RegionRecord());
   add_missing_fields(ZoneRecord());
   database_->exec(fmt::format("PRAGMA user_version = {}", kFormatVersion));

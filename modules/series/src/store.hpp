@@ -13,9 +13,21 @@
 
 namespace stillpoint::series {
 
+/// The type of the column that holds a record's member.
+inline const char* type_of(double /*member*/) { return "REAL"; }
+inline const char* type_of(const std::string& /*member*/) { return "TEXT"; }
+
 template <class Record>
-inline constexpr const char* kTable =
-    std::is_same_v<Record, EpochRecord> ? "epochs" : (std::is_same_v<Record, RegionRecord> ? "regions" : "zones");
+std::string table_for(const char* key) {
+  std::string columns;
+  Record().fields(
+      [&](const char* name, const auto& member) { columns += fmt::format("{} {}, ", name, type_of(member)); });
+  return fmt::format("CREATE TABLE {} ({}PRIMARY KEY ({}));", Record::kTable, columns, key);
+}
+
+/// A record whose table is made with its first row, so that it can be kept in a series of any version.
+template <class Record>
+concept IsNote = requires { Record::kKey; };
 
 /// A series' database and files, locked against other processes while this lives.
 ///
@@ -40,7 +52,8 @@ class Store {
   /// `clause` follows "SELECT * FROM table", and has a ? for each value.
   template <class Record, class... Values>
   [[nodiscard]] std::vector<Record> select(std::string_view clause, const Values&... values) const {
-    SQLite::Statement query(*database_, fmt::format("SELECT * FROM {} {}", kTable<Record>, clause));
+    if (IsNote<Record> && !database_->tableExists(Record::kTable)) return {};
+    SQLite::Statement query(*database_, fmt::format("SELECT * FROM {} {}", Record::kTable, clause));
     SQLite::bind(query, values...);
     std::vector<Record> records;
     const std::set<std::string> columns = columns_of(query);
@@ -73,10 +86,13 @@ class Store {
   template <class Record>
   void put(Record record) {
     begin();
-    // Whoever only reads a series notes its zones too.
-    if (!std::is_same_v<Record, ZoneRecord>) upgrade();
-    const std::set<std::string> columns = columns_of(kTable<Record>);
-    SQLite::Statement insert(*database_, fmt::format("INSERT OR REPLACE INTO {} ({}) VALUES (:{})", kTable<Record>,
+    if constexpr (IsNote<Record>) {
+      if (!database_->tableExists(Record::kTable)) database_->exec(table_for<Record>(Record::kKey));
+    } else if (!std::is_same_v<Record, ZoneRecord>) {  // Whoever only reads a series notes its zones too.
+      upgrade();
+    }
+    const std::set<std::string> columns = columns_of(Record::kTable);
+    SQLite::Statement insert(*database_, fmt::format("INSERT OR REPLACE INTO {} ({}) VALUES (:{})", Record::kTable,
                                                      fmt::join(columns, ", "), fmt::join(columns, ", :")));
     record.fields([&](const char* name, const auto& member) {
       if (columns.contains(name)) insert.bind(fmt::format(":{}", name), member);
@@ -98,6 +114,8 @@ class Store {
   void discard_listed(const EpochRecord& epoch);
 
   void commit();
+  /// After a failure, for whoever goes on reading.
+  void roll_back() { transaction_.reset(); }
   /// Writes a file into the series' own folder, and commits.
   void publish(const std::string& name, std::string_view text);
 

@@ -44,6 +44,7 @@ class Tracker {
   }
 
   void run() {
+    tracks_.means.clear();
     find_footprints();
     std::vector<Index> numbers(table_.rows() + 1, 0);
     std::map<Index, RegionRecord> next = known_;
@@ -110,20 +111,24 @@ class Tracker {
     RegionRecord region;
     if (ancestors.empty()) {
       region.region = tracks_.next_number++;
-      region.first_seen = time_;
+      region.first_seen = parent != 0 ? known_.at(parent).first_seen : time_;
       if (parent != 0) region.split_from = parent;
     } else {
       region = known_.at(std::ranges::min(ancestors, {}, [&](Index number) {
         return std::tuple(known_.at(number).state != kConfirmed, !known_.at(number).is_live(), number);
       }));
     }
+    // A speck that came and went where it now lies was not its beginning.
+    if (region.state == kTransient && 2 * region.points < value("points")) region.first_seen = time_;
     // Most of it, now or before, must be the same points: a bush is off somewhere in every scan, but not in the same
     // place.
     const double before = ancestors.empty() ? value("points") : std::min(value("points"), region.points);
-    const bool repeats = repeated_[found] >= kFewestRepeated && 2 * repeated_[found] >= before;
+    const bool repeats =
+        region.first_seen < time_ && repeated_[found] >= kFewestRepeated && 2 * repeated_[found] >= before;
     region.state = repeats || region.state == kConfirmed ? kConfirmed : kUnconfirmed;
     region.absent = 0;
     region.sign = std::copysign(1, value("mean_displacement"));
+    tracks_.means[region.region] = value("mean_displacement");
     region.points = value("points");
     region.area = value("area");
     region.volume = value("volume");

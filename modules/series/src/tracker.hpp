@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <vector>
 
 #include "records.hpp"
@@ -11,6 +12,8 @@ namespace stillpoint::series {
 struct Tracks {
   std::vector<RegionRecord> regions;
   Index next_number = 1;
+  /// By their numbers, the mean displacements of those that the last epoch found.
+  std::map<double, double> means;
 };
 
 /// Gives the regions of a survey the numbers that they had before, and moves every region on to its next state.

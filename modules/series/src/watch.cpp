@@ -1,103 +1,103 @@
 #include "watch.hpp"
 
 #include <algorithm>
+#include <climits>
 
+#include "stillpoint/core/error.hpp"
+#include "stillpoint/job/stored_result.hpp"
 #include "stillpoint/motion/vectors.hpp"
+#include "stillpoint/stage/places.hpp"
 
 namespace stillpoint::series {
+namespace {
 
-bool is_in_future(const EpochRecord& epoch, double now) { return epoch.time > now + kSecondsPerDay; }
+/// A region's samples up to that time: the last that many in which it was seen, and all since.
+std::vector<Sample> samples_of(const Store& store, double region, double until, int seen) {
+  const auto oldest =
+      store.select<RegionRecord>("WHERE region = ? AND time <= ? AND coverage >= ? ORDER BY time DESC LIMIT ?", region,
+                                 until, kLeastCoverage, seen);
+  const double from = std::ssize(oldest) == seen ? oldest.back().time : -HUGE_VAL;
+  const auto records =
+      store.select<RegionRecord>("WHERE region = ? AND time BETWEEN ? AND ? ORDER BY time", region, from, until);
+  return {records.begin(), records.end()};
+}
+
+/// From the epoch's record, since the reference takes long to read.
+Frame frame_of(const Store& store, const EpochRecord& measured) {
+  try {
+    return StoredResult(store.folder_of(measured)).frame;
+  } catch (const InputError&) {
+    return {};  // A lost record must not keep an alarm from being told.
+  }
+}
+
+}  // namespace
 
 Sample Subject::latest() const {
-  const auto last = std::find_if(samples.rbegin(), samples.rend(),
-                                 [](const Sample& sample) { return sample.coverage >= kLeastCoverage; });
-  return last != samples.rend() ? *last : seen_before.value_or(samples.empty() ? Sample{} : samples.back());
+  const auto last = std::find_if(samples.rbegin(), samples.rend(), std::mem_fn(&Sample::is_seen));
+  return last != samples.rend() ? *last : (samples.empty() ? Sample{} : samples.back());
 }
 
 void Subject::find_motion(std::size_t window) {
+  for (Subject& part : parts) part.find_motion(window);
   motion = motion_at_end(samples, window);
-  const std::span<const Sample> last_seen(seen_before ? &*seen_before : nullptr, seen_before ? 1 : 0);
-  if (!is_sliding(samples) && !is_sliding(last_seen)) return;
-  along_normals = std::make_shared<Subject>(*this);
+  if (!is_sliding(samples)) return;
+  along_normals = std::make_shared<Subject>(kind, name, title, samples, region, motion);
   samples = along_motion(samples, window);
   motion = motion_at_end(samples, window);
-  if (seen_before) seen_before = along_motion(last_seen, window).front();
 }
 
-Watch::Watch(const WatchedSeries& series, Past past)
-    : file(series),
-      store(series.folder),
-      site(store),
-      newest(*store.first<EpochRecord>("ORDER BY time DESC")),
-      measured(site.predecessor(HUGE_VAL)),
-      metres_(site.metres_per_unit()) {
-  const int samples = past == Past::kAll ? -1 : static_cast<int>(kWindowsForForecast) * file.window;
-  add_zones(samples);
+bool watches(const Rule& rule, const Subject& subject) {
+  if (subject.kind == Subject::kZone) return rule.zone == subject.name;
+  if (subject.kind == Subject::kPoint) return rule.point == subject.name || rule.point == kEveryPoint;
+  return rule.regions != Rule::Regions::kNone && subject.region->is_live();
+}
+
+Watch::Watch(const WatchedSeries& series, Past past, double at)
+    : now(at), file(series), store(series.folder), site(store), metres(site.metres_per_unit()), faults(file.faults) {
+  newest = *store.first<EpochRecord>("ORDER BY time DESC");
+  // If the reference is in the future too, it is the clock that is wrong.
+  while (is_in_future(newest.time, now) && !is_in_future(site.reference.time, now))
+    newest = *store.first<EpochRecord>("WHERE time < ? ORDER BY time DESC", future.emplace_back(newest).time);
+  measured = newest.is_refused() ? site.predecessor(newest.time) : newest;
+  frame = frame_of(store, measured);
+
+  const int seen = past == Past::kAll ? INT_MAX : static_cast<int>(kWindowsForForecast) * file.window;
+  for (const RegionRecord& region : store.select<RegionRecord>(
+           "WHERE time = ? ORDER BY state != 'confirmed', state != 'unconfirmed', area DESC", measured.time)) {
+    regions.push_back({Subject::kRegion, fmt::to_string(region.region), fmt::format("Region {}", region.region),
+                       samples_of(store, region.region, measured.time, seen), region});
+  }
+  add_zones(*this, seen);
+  add_points(*this, seen);
   for (const Rule& rule : file.rules) {
     if (rule.missing && !site.is_dated()) faults.push_back(rule.name + ": `missing` needs a series with dates");
   }
-  for (const RegionRecord& region : store.select<RegionRecord>(
-           "WHERE time = ? ORDER BY state != 'confirmed', state != 'unconfirmed', area DESC", measured.time)) {
-    const auto records =
-        store.select<RegionRecord>("WHERE region = ? ORDER BY time DESC LIMIT ?", region.region, samples);
-    regions.push_back({fmt::format("Region {}", region.region), "", region, {records.rbegin(), records.rend()}});
-    regions.back().seen_before = store.first<RegionRecord>("WHERE region = ? AND coverage >= ? ORDER BY time DESC",
-                                                           region.region, kLeastCoverage);
-  }
-  for (std::vector<Subject>* subjects : {&zones, &regions}) {
+  for (std::vector<Subject>* subjects : {&zones, &points, &regions}) {
     for (Subject& subject : *subjects) subject.find_motion(file.window);
   }
 }
 
-void Watch::add_zones(int samples) {
-  for (const Zone& zone : file.zones) zones.push_back({"Zone " + zone.name, zone.name});
-  if (zones.empty()) return;
-  std::vector<EpochRecord> epochs = store.select<EpochRecord>("WHERE rank > 0 ORDER BY time DESC LIMIT ?", samples);
-  std::ranges::reverse(epochs);
-  std::vector<std::optional<std::vector<Index>>> members(zones.size());
-  const auto points_of = [&](std::size_t z) -> const std::vector<Index>& {
-    if (members[z]) return *members[z];
-    const Selection area = select_area(file.zones[z].area, site.survey().reference, site.survey().frame);
-    members[z] = indices_where(area.inside.size(), [&](Index i) { return area.inside[i] != 0; });
-    if (members[z]->empty())
-      faults.push_back(fmt::format("no point of the reference, but for any that are excluded, lies in the zone '{}'.{}",
-                                   zones[z].zone, area.comparison));
-    return *members[z];
-  };
-
-  std::vector<ZoneRecord> computed;
-  for (const EpochRecord& epoch : epochs) {
-    const EpochRecord predecessor = site.predecessor(epoch.time);
-    std::optional<Measurements> measurements;
-    for (std::size_t z = 0; z < zones.size(); ++z) {
-      const std::string& definition = file.zones[z].definition;
-      std::optional<ZoneRecord> record =
-          store.first<ZoneRecord>("WHERE definition = ? AND time = ?", definition, epoch.time);
-      if (!record && points_of(z).empty()) {
-        record = ZoneRecord{{epoch.time}};
-      } else if (!record) {
-        if (!measurements)
-          measurements.emplace(site.survey(), epoch, predecessor, site.read(epoch, kCumulativeFile),
-                               site.read(epoch, kIncrementFile), site.cumulative(predecessor));
-        record = computed.emplace_back(measurements->sample(points_of(z)), definition);
-      }
-      zones[z].samples.push_back(*record);
-    }
-  }
-  try {
-    for (const ZoneRecord& record : computed) store.put(record);
-    if (!computed.empty()) store.commit();
-  } catch (const SQLite::Exception&) {
-    return;  // They only save time. A disk that is full or read-only must not silence the alarms.
-  }
+const Subject* Watch::region_numbered(double number) const {
+  const auto found = std::ranges::find(regions, number, [](const Subject& one) { return one.region->region; });
+  return found != regions.end() ? &*found : nullptr;
 }
 
-std::string Watch::length(double value) const { return std::isnan(value) ? "unknown" : signed_length(value * metres_); }
+bool Watch::is_out_of_date(const Subject& subject) const {
+  const Sample latest = subject.latest();
+  return !latest.is_seen() || latest.time < newest.time;
+}
+
+std::string Watch::place(const Sample& sample, int decimals) const {
+  return readable_place(frame, {sample.x, sample.y, sample.z}, decimals);
+}
+
+std::string Watch::length(double value) const { return std::isnan(value) ? "unknown" : signed_length(value * metres); }
 
 std::string Watch::distance(const Subject& subject) const {
   const Sample latest = subject.latest();
   if (!subject.along_normals || std::isnan(latest.displacement)) return length(latest.displacement);
-  return fmt::format("{} {}", readable_length(latest.displacement * metres_), direction_in_words(vector_of(latest)));
+  return fmt::format("{} {}", readable_length(latest.displacement * metres), direction_in_words(vector_of(latest)));
 }
 
 std::string Watch::pace(const Motion& motion) const {

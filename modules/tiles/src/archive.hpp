@@ -21,8 +21,8 @@ BOOST_IS_BITWISE_SERIALIZABLE(Eigen::Vector3d)
 
 namespace boost::serialization {
 
-template <class Archive, int kRows, int kColumns>
-void serialize(Archive& archive, Eigen::Matrix<double, kRows, kColumns>& matrix, unsigned /*version*/) {
+template <class Archive, class Number, int kRows, int kColumns>
+void serialize(Archive& archive, Eigen::Matrix<Number, kRows, kColumns>& matrix, unsigned /*version*/) {
   archive& make_array(matrix.data(), matrix.size());
 }
 

@@ -68,7 +68,12 @@ void measure_tile(const Workspace& workspace, const Pipeline& pipeline, const Pl
   const std::vector<Index> point_of_row = reference.point_of_each_row();
   summary.uses[0] = use_of(reference, point_of_row, points[0].roles);
   note_regions(survey, rows, summary);
+  std::vector<Column> kept;
+  for (const std::string& name : plan.kept_columns) {
+    if (reference.columns.contains(name)) kept.push_back(reference.columns.take(name));
+  }
   drop_working_columns(reference.columns);
+  for (Column& column : kept) reference.columns.set(std::move(column));
   const Columns columns = reference.by_row(reference.take_columns());
   const std::vector<Index> answered =
       indices_where(rows.size(), [&](Index row) { return points[0].roles[row] != kHalo; });

@@ -13,7 +13,8 @@ STILLPOINT_ARCHIVED(Findings, it.values, it.notes)
 STILLPOINT_ARCHIVED(StepRecord, it.name, it.seconds, it.findings)
 STILLPOINT_ARCHIVED(ScanFacts, it.extremes, it.points, it.pieces, it.sha256)
 STILLPOINT_ARCHIVED(Plan, it.scans, it.outcome.steps, it.memory, it.sample_points, it.piece_points, it.overview_points,
-                    it.origins, it.piece_starts, it.steps, it.example)
+                    it.origins, it.piece_starts, it.steps, it.example, it.kept_columns, it.expected.places,
+                    it.expected.vectors, it.looks_for_station)
 
 void write_whole(const fs::path& path, const std::function<void(const fs::path&)>& write) {
   // A task that is tried again may meet its first try, still running on another machine.

@@ -9,7 +9,8 @@
 namespace stillpoint {
 
 void write_columns(const Columns& columns, const std::filesystem::path& path);
-/// Throws InputError, naming the file, if it is damaged or a column has another number of rows.
-Columns read_columns(const std::filesystem::path& path, std::size_t rows);
+/// Throws InputError, naming the file, if it is damaged or a column has another number of rows. With names, it unpacks
+/// only those.
+Columns read_columns(const std::filesystem::path& path, std::size_t rows, std::span<const std::string_view> only = {});
 
 }  // namespace stillpoint

@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <optional>
 
+#include "stillpoint/motion/motion.hpp"
 #include "stillpoint/tiles/sample.hpp"
 
 namespace stillpoint {
@@ -39,6 +40,12 @@ struct Plan {
   /// From the mosaic: each step's findings, and the result's columns for some points.
   std::vector<StepRecord> steps;
   Columns example;
+
+  /// For a series: the working columns that the results keep, and where the ground is expected.
+  std::vector<std::string> kept_columns;
+  ExpectedMotion expected;
+  /// As in NormalStage, since no pipeline file says it.
+  bool looks_for_station = true;
 };
 
 /// The folder, inside that of the results, in which a comparison in tiles keeps its work until it is done. Every file
