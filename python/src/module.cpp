@@ -109,36 +109,45 @@ std::pair<bool, std::string> series_add(const WatchedSeries& series, const fs::p
   Catalogue catalogue;
   Pipeline pipeline = cli::chosen_pipeline(cli::parse_options(options, false), catalogue);
   const TimedScan timed{scan, time.empty() ? find_time(scan.stem().string()) : parse_time(time)};
-  const Added added = add_to_series(series.folder, timed, pipeline, !options.empty(), watch.listener());
+  const Added added =
+      add_to_series(series.folder, timed, pipeline,
+                    {.is_chosen = !options.empty(), .alarms = series.alarms, .progress = watch.listener()});
   link_alarms(series);
   return {added.refused, added.summary};
 }
 
+/// As JSON and as text, and the faults.
+std::tuple<std::string, std::string, Words> status_of(const WatchedSeries& series, bool is_dry_run) {
+  const SeriesStatus status =
+      series_status(series, clock_time(), is_dry_run ? Consequences::kNone : Consequences::kStoreAndNotify);
+  return {status.json, status.text, status.faults};
+}
+
+/// Returns the faults.
+Words acknowledge(const WatchedSeries& series, const Words& alarms, const std::string& by, const std::string& reason) {
+  return acknowledge_alarms(series, {alarms, by, reason}, clock_time()).faults;
+}
+
+void export_tables(const WatchedSeries& series, const fs::path& folder, const Points& places, const Words& epochs,
+                   const std::string& format) {
+  SeriesExport wanted{.folder = folder, .epochs = epochs, .format = format};
+  for (std::size_t k = 0; k < places.shape(0); ++k) wanted.places.emplace_back(&places(k, 0));
+  export_series(series, wanted);
+}
+
 void bind_series(nb::module_& module) {
+  const auto remove = [](const WatchedSeries& series, const std::string& name) {
+    return remove_from_series(series.folder, name);
+  };
+  const auto write_report = [](const WatchedSeries& series) { write_series_report(series, clock_time()); };
   nb::class_<WatchedSeries>(module, "Series")
       .def(nb::init<fs::path, fs::path>())
       .def("add", series_add, WithoutGil())
-      .def(
-          "remove",
-          [](const WatchedSeries& series, const std::string& name) { return remove_from_series(series.folder, name); },
-          WithoutGil())
-      .def(
-          "status",
-          [](const WatchedSeries& series, double now) {
-            const SeriesStatus status = series_status(series, now);
-            return std::tuple(status.json, status.text, status.faults);
-          },
-          WithoutGil())
-      .def("write_report", write_series_report, WithoutGil())
-      .def(
-          "export",
-          [](const WatchedSeries& series, const fs::path& folder, const Points& places, const Words& epochs,
-             const std::string& format) {
-            SeriesExport wanted{.folder = folder, .epochs = epochs, .format = format};
-            for (std::size_t k = 0; k < places.shape(0); ++k) wanted.places.emplace_back(&places(k, 0));
-            export_series(series, wanted);
-          },
-          WithoutGil());
+      .def("remove", remove, WithoutGil())
+      .def("status", status_of, WithoutGil())
+      .def("acknowledge", acknowledge, WithoutGil())
+      .def("write_report", write_report, WithoutGil())
+      .def("export", export_tables, WithoutGil());
 }
 
 void raise_input_error(const std::exception_ptr& thrown, void* /*payload*/) {

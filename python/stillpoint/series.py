@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import getpass
 import json
-import time as clock
+import warnings
 from collections.abc import Sequence
+from contextlib import suppress
 from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -21,6 +23,11 @@ from .work import Progress, wait_for
 
 if TYPE_CHECKING:
     import pandas
+
+
+def warn_of(faults: Sequence[str]) -> None:
+    for fault in faults:
+        warnings.warn(fault, stacklevel=3)
 
 
 class Series:
@@ -46,14 +53,22 @@ class Series:
 
         Without a time, the date in the file's name counts, or else the file's own. An array has no file, so its epoch
         is called `name`. A scan that cannot be aligned is recorded and raises `Refused`, and the series goes on.
-        Alarms are in `status`.
+        As on the command line, the rules are then judged. `status` has the alarms.
         """
         when = "" if time is None else str(time)
         chosen = [*reading_options(scan), *as_options({"config": pipeline, **options})]
         scratch = Scratch()
         with scratch.for_work():
             file = file_of(scan, scratch.path / f"{Path(name).name}.ply")
-            refused, summary = wait_for(lambda watch: self._series.add(file, when, chosen, watch), progress, threads)
+            try:
+                refused, summary = wait_for(
+                    lambda watch: self._series.add(file, when, chosen, watch), progress, threads
+                )
+            except InputError:
+                with suppress(InputError):  # There may be no series yet.
+                    self.status()
+                raise
+        self.status()
         if refused:
             raise Refused(summary, "ambiguous" if "): ambiguous." in summary else "refused", [summary])
         return scratch.unnamed_in(summary)
@@ -61,16 +76,19 @@ class Series:
     def remove(self, epoch: str) -> str:
         return self._series.remove(epoch)
 
-    def status(self) -> dict[str, Any]:
-        """What `stillpoint series status --json` prints: the `alarms`, `zones`, `regions` and more.
+    def status(self, *, dry_run: bool = False) -> dict[str, Any]:
+        """Judges the rules, and returns what `stillpoint series status --json` prints: `alarms`, `zones` and more.
 
-        It raises InputError if some rule could not be checked and no alarm is raised, since that is no all-clear.
+        Unless it is a dry run, it stores what has changed and runs the rules' `notify`.
         """
-        text, _, faults = self._series.status(clock.time())
+        text, _, faults = self._series.status(dry_run)
+        warn_of(faults)
         status: dict[str, Any] = json.loads(text)
-        if faults and not status["alarms"]:
-            raise InputError("\n".join(faults))
-        return status | {"faults": faults}
+        return status
+
+    def acknowledge(self, *alarms: int | str, reason: str, by: str = "") -> None:
+        """Records who has seen these alarms. Each is a number, a rule's name, or "all"."""
+        warn_of(self._series.acknowledge([str(alarm) for alarm in alarms], by or getpass.getuser(), reason))
 
     def export(self, folder: AnyPath, *, at: ArrayLike = (), epochs: Sequence[str] = (), format: str = "laz") -> None:
         """Writes the tables, with the histories of the points at these places and the maps of these epochs."""
@@ -79,7 +97,7 @@ class Series:
         )
 
     def tables(self, at: ArrayLike = ()) -> dict[str, pandas.DataFrame]:
-        """The tables of `export` by name: "epochs", "regions" and "zones", and with places "points"."""
+        """The tables of `export` by name: "epochs", "regions", "zones" and "alarms", and with places "points"."""
         scratch = Scratch()
         self.export(scratch.path, at=at)
         return {file.stem: read_table(file) for file in sorted(scratch.path.glob("*.csv"))}
@@ -92,11 +110,11 @@ class Series:
 
     def report(self) -> Path:
         """Writes report.html into the series' folder, and returns its path."""
-        self._series.write_report(clock.time())
+        self._series.write_report()
         return self.folder / "report.html"
 
     def __str__(self) -> str:
-        return self._series.status(clock.time())[1]
+        return self._series.status(True)[1]
 
     def __repr__(self) -> str:
         return f"Series({str(self.folder)!r})"

@@ -374,9 +374,26 @@ def test_a_series(tmp_path):
     assert history["pair_displacement"].tolist()[-2:] == pytest.approx([12 * MM, 24 * MM], rel=0.15)
     assert np.nanmax(series.epoch("2024-01-03")["pair_displacement"]) == pytest.approx(24 * MM, rel=0.15)
     assert "moves" in series._repr_html_()
+    series.acknowledge("moves", reason="It is fenced off", by="Site office")
+    assert series.status()["alarms"][0]["acknowledged"]["by"] == "Site office"
     (tmp_path / "site/alarms.yaml").write_text("rules: [{name: moves, zone: nowhere, displacement: 2 mm}]")
-    with pytest.raises(stillpoint.InputError, match="nowhere"):
-        series.status()
+    with pytest.warns(UserWarning, match="nowhere"):
+        assert "faulty rules" in [alarm["rule"] for alarm in series.status()["alarms"]]
+
+
+def test_a_series_tells_an_ambiguous_scan_from_a_refused_one(tmp_path):
+    series = stillpoint.Series(tmp_path / "site")
+    before, after = two_blocks()
+    series.add(before)
+    with pytest.raises(stillpoint.Refused) as raised:
+        series.add(after)
+    assert raised.value.verdict == series.status()["newest"]["verdict"] == "ambiguous"
+
+
+def test_check_points_come_as_a_table(tmp_path):
+    (tmp_path / "prisms.csv").write_text(f"name,x,y,z\nNA,1.2,0.8,{support.terrain(1.2, 0.8)}\n")
+    table = stillpoint.compare(BEFORE, AFTER, points=tmp_path / "prisms.csv", along=(0, 0, 1)).table("points")
+    assert table.loc[0, ["name", "displacement"]].tolist() == ["NA", pytest.approx(12 * MM, abs=1 * MM)]
 
 
 def test_the_stub_has_what_the_module_has():
