@@ -54,7 +54,7 @@ Answer by_compare(const PerScan<fs::path>& files, const fs::path& folder, const 
 Answer by_series(const PerScan<fs::path>& files, const fs::path& folder, std::size_t rows) {
   for (const fs::path& file : files) {
     Pipeline pipeline = default_pipeline();
-    REQUIRE_FALSE(add_to_series(folder, {file}, pipeline, false).refused);
+    REQUIRE_FALSE(add_to_series(folder, {file}, pipeline, {}).refused);
   }
   const fs::path epoch = folder / "epochs" / files[1].stem();
   return {read_matrix(epoch / "transform.txt"), read_columns(epoch / "cumulative.columns", rows),
