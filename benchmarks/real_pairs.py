@@ -60,7 +60,7 @@ def time_real_pairs(names: list[str], threads: int, repeats: int, alone: bool) -
     for name in names or [*REAL, *SIMULATED]:
         with tempfile.TemporaryDirectory() as folder:
             bench = Bench(bare_pair(name, Path(folder)), threads, repeats, alone)
-            command = [PROGRAM, "compare", *bench.files(".laz"), "-o", bench.output]
+            command: list[Path | str] = [PROGRAM, "compare", *bench.files(".laz"), "-o", bench.output]
             # A refusal measures nothing, and must not count as speed.
             is_refused = subprocess.run(command, capture_output=True, check=False).returncode == REFUSED
             ours = bench.ours(*["--no-align"] * is_refused, suffix=".laz")

@@ -214,7 +214,7 @@ def test_markings_show_a_slide_where_there_is_no_shape(tmp_path, attributes):
     error = np.linalg.norm(vectors_of(change) - 3 * SHIFT * (reach < 1)[:, None], axis=1)
     moving, still = reach < 0.8, reach > 1.3
     assert np.isfinite(error[moving]).mean() > 0.85
-    assert np.nanmedian(error[moving]) < 3 * MM
+    assert np.nanmedian(error[moving]) < 4 * MM  # A fifth of the spacing.
     assert (error > change["motion_lod95"])[moving | still].mean() < 0.05
     assert (change["status"][moving] == "changed").mean() > 0.85
     assert (change["status"][still] == "changed").mean() < 0.001

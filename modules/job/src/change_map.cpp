@@ -1,13 +1,9 @@
 #include "stillpoint/job/change_map.hpp"
 
-#include <bit>
-
 #include <fmt/format.h>
 
-#include "stillpoint/core/parallel.hpp"
 #include "stillpoint/io/read.hpp"
 #include "stillpoint/maps/layer.hpp"
-#include "stillpoint/motion/vectors.hpp"
 #include "stillpoint/stage/places.hpp"
 
 namespace stillpoint {
@@ -22,32 +18,9 @@ void add_colours(Columns& results, double range) {
   }
 }
 
-namespace {
-
-/// The last byte of a float is noise in these columns, and would make up a quarter of a LAZ file.
-void drop_meaningless_digits(Columns& results) {
-  const auto round = [&](std::string_view name, const auto& rounded) {
-    const Column* column = results.find(name);
- if (column == nullptr || !std::holds_alternative<std::vector<float>>(column->values)) return;
- const std::span<float> values = results.edit<float>(name);
-    parallel_for(values.size(), [&](std::size_t i) { values[i] = rounded(values[i]); });
-  };
-  const auto to_16_bits = [](float value) {
-    return std::isfinite(value) ? std::bit_cast<float>((std::bit_cast<std::uint32_t>(value) + 0x80) & ~0xFFU) : value;
-  };
-  for (const char* name : kVectorColumns) round(name, to_16_bits);
-  round("curvature", to_16_bits);
-  // Floats of this size are 2^-15 apart, which is 0.002 degrees.
-  constexpr float kCoarse = 384;
-  for (const std::string_view name : kNormalColumns)
-    round(name, [](float value) { return (value + kCoarse) - kCoarse; });
-}
-
-}  // namespace
-
 void add_results(Scan& reference, Columns results, const Frame& frame) {
   turn_vectors(results, frame.turn_to_file());
-  drop_meaningless_digits(results);
+
   for (std::size_t axis = 0; axis < kNormalAttributes.size(); ++axis) {
     const std::string name = fmt::format("normal_{}", "xyz"[axis]);
     if (!results.contains(name)) continue;

@@ -2,10 +2,12 @@
 
 #include "stillpoint/change/regions.hpp"
 #include "stillpoint/change/surface_distance.hpp"
+#include "stillpoint/core/digits.hpp"
 #include "stillpoint/core/error.hpp"
 #include "stillpoint/core/stopwatch.hpp"
 #include "stillpoint/geometry/normals.hpp"
 #include "stillpoint/geometry/viewpoint.hpp"
+#include "stillpoint/motion/vectors.hpp"
 #include "stillpoint/pipeline/earlier_alignment.hpp"
 #include "stillpoint/registration/verdict.hpp"
 #include "stillpoint/stage/amendments.hpp"
@@ -75,6 +77,16 @@ std::vector<std::string> attributes_read_by(std::span<const Step> steps) {
   std::vector<std::string> names;
   for (const Step& step : steps) std::ranges::copy(step.stage->reads().attributes, std::back_inserter(names));
   return names;
+}
+
+/// These digits would make up a quarter of a LAZ file. They go before any report or export, so that all agree with it.
+void drop_meaningless_digits(Epoch& reference) {
+  for (const Column& column : reference.columns) {
+    const bool is_rough = column.name == "curvature" || std::ranges::count(kVectorColumns, column.name) > 0;
+    if (is_rough && std::holds_alternative<std::vector<float>>(column.values))
+      drop_last_byte(reference.columns.edit<float>(column.name));
+  }
+  if (!reference.normals.empty()) drop_last_byte({reference.normals.front().data(), 3 * reference.normals.size()});
 }
 
 /// On a part, lengths in spacings must go on meaning what they do on the whole site.
@@ -213,6 +225,7 @@ std::vector<StepRecord> measure(Survey& part, const Pipeline& pipeline, const Al
       records[k] = part.reference.site.is_whole ? run_step(step, part) : run_step_on_part(pipeline, k, part);
     }
   }
+  drop_meaningless_digits(part.reference);
   return records;
 }
 

@@ -1,10 +1,10 @@
 #include "site.hpp"
 
-#include <bit>
 #include <fstream>
 
 #include <nlohmann/json.hpp>
 
+#include "stillpoint/core/digits.hpp"
 #include "stillpoint/core/error.hpp"
 #include "stillpoint/deliverables/along.hpp"
 #include "stillpoint/deliverables/check_points.hpp"
@@ -205,11 +205,7 @@ double Site::metres_per_unit() const { return store.number("SELECT metres_per_un
 void shorten(Columns& columns) {
   for (const Column& column : columns) {
     if (!std::holds_alternative<std::vector<float>>(column.values)) continue;
-    const std::span<float> values = columns.edit<float>(column.name);
-    parallel_for(values.size(), [&](std::size_t i) {
-      if (std::isfinite(values[i]))
-        values[i] = std::bit_cast<float>((std::bit_cast<std::uint32_t>(values[i]) + 0x80U) & ~0xffU);
-    });
+    drop_last_byte(columns.edit<float>(column.name));
   }
 }
 
