@@ -183,7 +183,7 @@ class Walk {
   Lanes& bound_;
 
   /// One per level on each query's way home, the homes, and one per level of the search itself.
-  std::array<Reached, 250> waiting_;
+  std::array<Reached, (kLeafSize + 2) * std::numeric_limits<Index>::digits> waiting_;
   std::array<Reached, kLeafSize> homes_;
   Index waiting_count_ = 0;
   Index home_count_ = 0;
