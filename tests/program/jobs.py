@@ -1,6 +1,7 @@
 """Small sites for the tests of what a job hands over, with their true movements."""
 
 import csv
+import re
 
 import numpy as np
 from support import MM, UTM, motion, move, terrain
@@ -21,6 +22,11 @@ def rows_of(path):
 
 def column(rows, heading):
     return np.array([row[heading] for row in rows])
+
+
+def chapter(page, name):
+    """The words of one chapter of a report."""
+    return re.sub("<[^>]*>", "", re.search(f'<section id="{name}".*?</section>', page, re.S).group())
 
 
 def write_points(path, places, heading=None, values=()):

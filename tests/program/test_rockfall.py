@@ -2,8 +2,8 @@
 
 import numpy as np
 import pytest
-from jobs import cliff_pair, column, rows_of
-from support import UTM, bump_pair, compare, public_data
+from jobs import chapter, cliff_pair, column, rows_of
+from support import UTM, bump_pair, compare, public_data, stillpoint
 
 SIDES = 1.6 * 0.9 ** np.arange(12)
 FALLS = [(1.1 + 1.95 * (k % 6), 1.6 + 2.8 * (k // 6), side, 0.7 * side, side / 6) for k, side in enumerate(SIDES)]
@@ -30,6 +30,10 @@ def test_a_cliff_gets_its_inventory_with_no_option(tmp_path):
     page = (result.folder / "report.html").read_text()
     assert "from 12 scars" in page
     assert f"exponent {fit['exponent']:.2f}" in page
+    stillpoint("report", result.folder, "--strike", ",".join(f"{row['region']:.0f}" for row in losses[:3]))
+    reviewed = chapter((result.folder / "report.html").read_text(), "rockfall")
+    assert "from 9 scars" in reviewed
+    assert "No law is fitted" in reviewed
 
 
 def test_other_sites_get_one_only_on_request(tmp_path):

@@ -4,8 +4,8 @@ import json
 
 import numpy as np
 import pytest
-from jobs import CURVE, LENGTH, RADIUS, closing, column, in_tunnel, rows_of, tunnel_pair, write_points
-from support import MM, UTM, compare, read_ply, write_ply
+from jobs import CURVE, LENGTH, RADIUS, chapter, closing, column, in_tunnel, rows_of, tunnel_pair, write_points
+from support import MM, UTM, compare, read_ply, stillpoint, write_ply
 
 
 @pytest.fixture(scope="module")
@@ -50,6 +50,8 @@ def test_a_tunnel_gets_its_deliverable_with_no_option(tmp_path, scans):
     page = (result.folder / "report.html").read_text()
     assert "The crown sank by up to 10." in page
     assert f"Cross-section at chainage {lining[0]['chainage']:g}" in page
+    stillpoint("report", result.folder)
+    assert chapter((result.folder / "report.html").read_text(), "tunnel") == chapter(page, "tunnel")
 
 
 @pytest.mark.parametrize("form", ["table", "line"])
@@ -80,7 +82,7 @@ def test_a_smooth_curve_cannot_show_sliding_along_the_chainage(tmp_path):
     result = compare(tmp_path, *tunnel_pair(30_000, rough=False))
     assert result.record["verdict"] == "partial"
     assert "cannot show sliding along the chainage" in result.printed
-    assert "turning about" not in result.printed
+    assert "turning about" not in result.printed + (result.folder / "report.html").read_text()
 
 
 def test_a_narrow_pipe_and_a_hangar_on_open_ground_are_no_tunnels(tmp_path):
@@ -112,6 +114,8 @@ def test_tiles_give_the_same_tables(tmp_path):
     assert column(points, "displacement") == pytest.approx([0, -10 * MM], abs=0.2 * MM)
     assert list(column(points, "points")) == [400, 400]
     change = read_ply(result.folder / "change.ply")
+    assert "systematic" not in change.dtype.names
+    assert column(points, "lod95").max() < 0.7 * np.nanmedian(change["normal_lod95"])
     mean = np.nanmean(change["displacement"][change["region"] == 1])
     assert result.regions["mean_displacement"][0] == pytest.approx(mean, rel=0.02)
     rows = [row for row in rows_of(result.folder / "convergence.csv") if row["chainage"] not in (7, 8, 12, 13)]

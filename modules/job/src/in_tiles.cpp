@@ -8,6 +8,8 @@
 #include "stillpoint/core/error.hpp"
 #include "stillpoint/core/stopwatch.hpp"
 #include "stillpoint/core/text.hpp"
+#include "stillpoint/deliverables/check_points.hpp"
+#include "stillpoint/deliverables/tunnel.hpp"
 #include "stillpoint/exports/exports.hpp"
 #include "stillpoint/geometry/normals.hpp"
 #include "stillpoint/io/write.hpp"
@@ -163,12 +165,15 @@ class TiledRun {
     watch_.lap();
     prepare_tiles(workspace_, job_.pipeline, std::move(sample), running_.budget.tile_points(), plan_,
                   running_.progress);
+    const auto keep = [&]<class T>(ColumnKey<T> key) {
+      plan_.kept_columns.emplace_back(key.name);
+      plan_.example.add(key, plan_.example.rows());
+    };
+    // A mean over a surface needs to know how much of its points' error averages out.
+    const bool takes_means = plan_.example.contains(kChainage) || !stages_of<CheckPointStage>(job_.pipeline).empty();
+    if (follower_ != nullptr || takes_means) keep(keys::kSystematic);
     if (follower_ != nullptr) {
-      const auto keep = [&]<class T>(ColumnKey<T> key) {
-        plan_.kept_columns.emplace_back(key.name);
-        plan_.example.add(key, plan_.example.rows());
-      };
-      keep(keys::kMoving), keep(keys::kObject), keep(keys::kEnclosedVolume), keep(keys::kSystematic);
+      keep(keys::kMoving), keep(keys::kObject), keep(keys::kEnclosedVolume);
       plan_.expected = follower_->expected;
       for (const NormalStage* normals : stages_of<NormalStage>(job_.pipeline))
         plan_.looks_for_station = normals->looks_for_station;
@@ -224,6 +229,7 @@ class TiledRun {
   void write_change_map(TileResults& results, const std::function<void(const Scan&, const Columns&)>& also) const {
     const ScanFacts& facts = plan_.scans[0];
     const auto join = [&, range = displacement_range(plan_.example)](Scan& piece, Columns columns) {
+      drop_working_columns(columns);
       if (job_.pipeline.settings.format == Settings::Format::kPcd) add_colours(columns, range);
       add_results(piece, std::move(columns), plan_.outcome.alignment->frame);
     };
