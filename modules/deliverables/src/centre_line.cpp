@@ -405,6 +405,7 @@ CentreLine::Place CentreLine::place(const Point& point, Index nearest_centre) co
 
 std::vector<CentreLine::Place> CentreLine::places(std::span<const Point> points) const {
   std::vector<Point> centres;
+  centres.reserve(centres_.size());
   for (const Vector3d& centre : centres_) centres.emplace_back(centre.cast<float>());
   const KdTree tree(centres);
   const std::vector<Nearest> nearest = find_nearest(tree, points);

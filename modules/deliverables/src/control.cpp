@@ -54,6 +54,7 @@ void look_for_spheres(std::vector<Target>& targets, const Epoch& epoch, int scan
   const Scan& file = epoch.scan();
   const auto where = [&](Index row) { return epoch.exact(file.points, row); };
   std::vector<Vector3d> places;
+  places.reserve(targets.size());
   for (const Target& target : targets)
     places.push_back(back * (scan == 1 && target.spheres[0] ? target.spheres[0]->centre : target.place));
   const auto is_wanted = [&](std::size_t k) {
@@ -87,6 +88,7 @@ std::vector<Target> read_targets(const ControlPoints& options, const Survey& sur
   const Epoch& reference = survey.reference;
   const PointTable table = read_table(options, survey.frame);
   std::vector<Target> targets;
+  targets.reserve(table.rows.size());
   for (const PointTable::Row& row : table.rows)
     targets.push_back({row.name, row.place, survey.frame.to_local(row.place),
                        table.heading == "diameter" ? row.value / 2 : row.value});

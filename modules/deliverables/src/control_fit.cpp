@@ -49,7 +49,7 @@ ControlFit ControlFit::of(std::span<const TargetPair> targets, std::vector<bool>
 }
 
 ControlFit ControlFit::of_majority(std::span<const TargetPair> targets, const MotionBasis& basis) {
-  const ControlFit all = of(targets, std::vector(targets.size(), true), basis);
+  ControlFit all = of(targets, std::vector(targets.size(), true), basis);
   ControlFit fit = all;
   for (std::size_t left = targets.size();
        !fit.is_consistent() && left > std::max<std::size_t>(3, targets.size() / 2 + 1); --left) {

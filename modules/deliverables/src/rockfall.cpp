@@ -1,5 +1,7 @@
 #include "stillpoint/deliverables/rockfall.hpp"
 
+#include <fmt/format.h>
+
 #include "centre_line.hpp"
 #include "stillpoint/change/regions.hpp"
 #include "stillpoint/core/statistics.hpp"

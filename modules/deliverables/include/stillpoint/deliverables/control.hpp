@@ -11,7 +11,7 @@ struct ControlPoints {
   std::filesystem::path table;
   Length search = Length::millimetres(300);
 
-  void declare(Parameters& p) {
+  void declare_table(Parameters& p) {
     p.add("table", table, "The points that stood still: name, x, y, z, and perhaps a sphere's radius or diameter.");
     p.add("search", search, "How far from its point a sphere's centre may be, and how large its radius.");
   }
@@ -21,7 +21,7 @@ struct StablePointOptions : ControlPoints {
   std::optional<Length> radius;
 
   void declare(Parameters& p) {
-    ControlPoints::declare(p);
+    declare_table(p);
     p.add("radius", radius, "auto", "Of the surface around a point. Auto: what holds a hundredth of the scan.");
   }
 };
@@ -45,7 +45,7 @@ struct ControlOptions : ControlPoints {
   Length centring = Length::millimetres(0.3);
 
   void declare(Parameters& p) {
-    ControlPoints::declare(p);
+    declare_table(p);
     p.add("centring", centring, "How well a sphere is put back in its place: the deviation along each axis.");
   }
 };
