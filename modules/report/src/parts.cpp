@@ -33,7 +33,9 @@ std::string PartSource::length(double value) const {
 }
 
 std::string PartSource::signed_length(double value) const {
-  return std::isnan(value) ? kNoValue : stillpoint::signed_length(value * metres());
+  if (std::isnan(value)) return kNoValue;
+  constexpr double kRoundsToZero = 5e-6;  // In metres. It has no sign.
+  return stillpoint::signed_length(std::abs(value * metres()) < kRoundsToZero ? 0 : value * metres());
 }
 
 std::string PartSource::with_level(std::string_view value, std::string_view level, std::size_t row) const {
