@@ -160,8 +160,10 @@ std::optional<Ruler> chainage_ruler(const Epoch& epoch, const Projection& projec
     fits.emplace_back(robust_spread(sample_of(epoch.size(), rest, kSample)), sign);
   }
   const auto& [rest, sign] = fits[fits[1].first.sigma < fits[0].first.sigma ? 1 : 0];
-  return rest.sigma < epoch.scale().spacing ? std::optional(Ruler{"Chainage", sign, first + rest.median})
-                                            : std::nullopt;
+  // The map's centre line is its own, so the two differ a little. With the wrong sign, they differ by the whole length.
+  constexpr double kNegligible = 0.02;
+  if (!(rest.sigma < kNegligible * std::max(fits[0].first.sigma, fits[1].first.sigma))) return std::nullopt;
+  return Ruler{"Chainage", sign, first + rest.median};
 }
 
 /// Where on the surface a ruler that is no coordinate reads 0.

@@ -27,6 +27,7 @@ function readingsOf({ packed, stride }) {
   const [notKnown, beforeFirstRegion, nothing] = [-32768, 15, 255];
   const metres = (steps, perDoubling) => 1e-6 * (2 ** (Math.abs(steps) / perDoubling) - 1);
   const statuses = ["No change found", "Changed", "Not covered by the current scan", "No clear surface", "Left out", "Plants"];
+  if (data.along) statuses[2] = "Not seen in the chosen direction";
   return (k) => {
     const [value, both] = [shorts[stride * k], shorts[stride * k + 1]];
     const [level, tag] = [both & 255, (both >> 8) & 255];

@@ -77,7 +77,8 @@ class Teller {
                    fmt::format("is an object that has gone, and stood up to {} before the surface behind it", peak));
       case RegionKind::kNotTold:
         return say("changed shape",
-                   fmt::format("is a hollow or a heap of {}, up to {} deep or high: which of them cannot be told", volume, peak));
+                   fmt::format("is a hollow or a heap of {}, up to {} deep or high: which of them cannot be told",
+                               volume, peak));
     }
   }
 
@@ -133,12 +134,16 @@ class Teller {
     if (tube_ != nullptr && !tube_->projection().is_upright_tube() && !change.points.empty()) {
       const Ruler& ruler = tube_->view().rulers[0];
       Eigen::AlignedBox1d reach;
-      for (const Index k : even_sample(static_cast<Index>(change.points.size()), 2000))
-        reach.extend(
-            Eigen::Vector<double, 1>(ruler(tube_->projection()(survey_.reference.points()[change.points[k]]).x())));
+      const Column* chainage = survey_.reference.columns.find("chainage");
+      for (const Index i : gather<Index>(change.points, even_sample(change.points.size(), 2000))) {
+        const double along =
+            chainage != nullptr ? chainage->number(i) : ruler(tube_->projection()(survey_.reference.points()[i]).x());
+        if (!std::isnan(along)) reach.extend(Eigen::Vector<double, 1>(along));
+      }
+      if (reach.isEmpty()) return "beyond the ends of the axis";
       const std::string stretch = fmt::format("{:.{}f} to {:.{}f} {}", reach.min()[0], decimals_, reach.max()[0],
                                               decimals_, unit_name(survey_.frame.metres_per_unit));
-      return ruler.name == "Chainage" ? "from chainage " + stretch : "from " + stretch + " along the axis";
+      return chainage != nullptr ? "from chainage " + stretch : "from " + stretch + " along the axis";
     }
     const Eigen::Vector2d place = main_.grid().place(main_.projection()(centre).head<2>());
     const auto third = [](double at, int size) { return static_cast<int>(std::fmin(std::fmax(3 * at / size, 0), 2)); };

@@ -198,6 +198,10 @@ class Page {
     const double range = colour_range();
     const Layer layer = main_layer(range);
     MapSheet::Overlay marks{.regions = regions(), .arrows = Arrows(columns)};
+    // Among regions that have no vector as a whole, a stray arrow is only noise.
+    const Vectors vectors(region_table(survey_));
+    const auto has_vector = [&](const Change* change) { return vectors.is_known(change->number - 1); };
+    if (!listed_.empty() && std::ranges::none_of(listed_, has_vector)) marks.arrows = Arrows(Columns());
     for (const Index region : std::views::keys(source_.review.struck)) marks.struck.insert(region);
     std::vector<MapSheet::Overlay> overlays(sheets_.size(), marks);
     figures_["sections"] = draw_sections(range, overlays);
@@ -209,10 +213,15 @@ class Page {
         slid ? showing_struck(motion_layer(columns, ShownUnit::suiting(*marks.arrows->key(), metres_))) : layer;
     const Layer& in_space = slid && listed_.front()->slid > 0 ? motion : layer;
 
+    const bool is_along = SignConvention(source_).along.has_value();
+
     // Each figure is a task, and has its place before any starts.
     std::vector<std::pair<Json*, std::function<Json()>>> tasks;
     const auto add = [&](Json& place, std::function<Json()> work) { tasks.emplace_back(&place, std::move(work)); };
-    Json data{{"measured", is_measured()}, {"struck", marks.struck}, {"maps", Json(sheets_.size(), nullptr)}};
+    Json data{{"measured", is_measured()},
+              {"struck", marks.struck},
+              {"along", is_along},
+              {"maps", Json(sheets_.size(), nullptr)}};
     figures_["maps"] = Json(sheets_.size(), nullptr);
     for (std::size_t k = 0; k < sheets_.size(); ++k) {
       const MapSheet& sheet = sheets_[k];
@@ -236,7 +245,11 @@ class Page {
     if (is_measured()) {
       add(figures_["detection"],
           [&] { return first.svg(detection_layer(columns, ShownUnit::suiting(0, metres_)), "detection", {}, true); });
-      add(figures_["status"], [&] { return first.svg(showing_struck(status_layer(columns)), "status", {}, true); });
+      add(figures_["status"], [&] {
+        Layer status = showing_struck(status_layer(columns));
+        if (is_along) status.keys[kUnobserved].name = "Not seen in the chosen direction";
+        return first.svg(status, "status", {}, true);
+      });
       add(figures_["histogram"],
           [&] { return charts_for_page(std::array{histogram(reference_, false, range, "Displacement")}); });
       figures_["legend"] = for_page([&](double width) {

@@ -18,8 +18,10 @@ using Json = nlohmann::json;
 using Lines = std::vector<std::string>;
 
 constexpr std::size_t kLargestTold = 3;
-/// Their notes are about the method and the files. Those of any other stage may limit the result, and so go first.
-constexpr std::array kStagesOfTheAnnex{"normals", "significance", "sample", "write", "geotiff", "outlines", "vectors"};
+/// Their notes are about the method and the files, or repeat a chapter. Those of any other stage may limit the result,
+/// and so go first.
+constexpr std::array kStagesOfTheAnnex{"normals",  "significance", "sample", "write",       "geotiff",
+                                       "outlines", "vectors",      "points", "convergence", "rockfall"};
 
 Lines lines_in(const Json& object, const char* key) { return object.value(key, Lines()); }
 
@@ -199,7 +201,10 @@ class Writer {
     if (const double tolerance = record_.at("tolerance"); tolerance > 0)
       lines.push_back(fmt::format("Anything below {} was set not to count.", length(tolerance)));
     Lines gaps;
-    for (const auto& [status, why] : {std::pair(kUnobserved, "not covered by the current scan"),
+    const char* unobserved = SignConvention(source_).along
+                                 ? "on a face that cannot show the chosen direction, or not covered by the current scan"
+                                 : "not covered by the current scan";
+    for (const auto& [status, why] : {std::pair(kUnobserved, unobserved),
                                       {kSparse, "no clear surface, as at edges and on water"},
                                       {kVegetation, "plants, which were left out"},
                                       {kMasked, "left out on purpose"}}) {
@@ -241,9 +246,9 @@ class Writer {
     // Only a pose that was fitted has an uncertainty.
     if (!pose.contains("covariance"))
       return "The scans were laid over each other as the surveyor prescribed, so any error of that reads as movement.";
-    if (!source_.stages("control_points").empty())
-      return "The scans were laid over each other at control points that are taken to have stood still. All movement "
-             "is relative to those.";
+    if (std::ranges::any_of(record_["stages"], [](const Json& stage) { return stage.contains("control_points"); }))
+      return "The scans were laid over each other with the help of the control points below, which are taken to have "
+             "stood still.";
     return fmt::format(
         "The scans were laid over each other on ground that kept its shape and is taken to have "
         "stood still: {} of the {}. All movement is relative to that ground, which the last map shows.",
@@ -305,14 +310,16 @@ class Writer {
     for (const Change* change : listed()) {
       const double uncertainty = region_table(source_.survey).find("volume_uncertainty")->number(change->number - 1);
       const auto name = review_.names.find(change->number);
-      rows.push_back({{"number", change->number},
-                      {"name", name == review_.names.end() ? "" : name->second},
-                      {"what", what_happened(*change)},
-                      {"peak", signed_length(change->peak)},
-                      {"mean", signed_length(change->mean)},
-                      {"area", area_in_words(change->area)},
-                      {"volume", volume_in_words(change->volume, uncertainty * std::pow(metres_, 3))},
-                      {"centre", change->centre}});
+      rows.push_back(
+          {{"number", change->number},
+           {"name", name == review_.names.end() ? "" : name->second},
+           {"what", what_happened(*change)},
+           {"peak", signed_length(change->peak)},
+           {"mean", signed_length(change->mean)},
+           {"area", area_in_words(change->area)},
+           {"volume",
+            change->verb == "sagged" ? "" : volume_in_words(change->volume, uncertainty * std::pow(metres_, 3))},
+           {"centre", change->centre}});
     }
     return rows;
   }
