@@ -17,7 +17,16 @@ def test_piecewise_epochs_are_aligned_while_most_of_the_scene_changes(tmp_path):
     assert np.mean(errors) <= 0.4 * MM  # The authors have 0.56 mm.
     assert max(errors) <= 0.8 * MM
     # What has moved must not pass for an error of the stable ground.
-    assert np.nanmax(numbers(series.export()["epochs"], "median_lod95")) < 3 * MM
+    tables = series.export()
+    assert np.nanmax(numbers(tables["epochs"], "median_lod95")) < 3 * MM
+    # The heap that rises most is confirmed by its second scan, and stays so as it grows and takes in others.
+    heap = max(
+        (row for row in tables["regions"] if row["kind"] == "gained" and row["volume"]),
+        key=lambda row: float(row["volume"]),
+    )
+    rows = [row for row in tables["regions"] if row["region"] == heap["region"]]
+    assert [row["state"] for row in rows] == ["unconfirmed"] + 18 * ["confirmed"]
+    assert np.nanmax(numbers(rows, "peak")) > 170 * MM
 
 
 @pytest.mark.parametrize("seed", [0, 1])

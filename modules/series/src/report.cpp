@@ -214,7 +214,7 @@ class Writer {
   /// First what has an alarm.
   void add_plots(Json& words, Json& figures) const {
     std::vector<const Subject*> subjects = zones_and_points();
-    std::erase_if(subjects, [](const Subject* subject) { return subject->region.has_value(); });
+    std::erase_if(subjects, [](const Subject* subject) { return subject->region || !subject->latest().is_seen(); });
     const std::size_t named = subjects.size();
     std::ranges::copy_if(regions_, std::back_inserter(subjects),
                          [](const Subject* region) { return region->samples.size() > 1; });
