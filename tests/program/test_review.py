@@ -49,12 +49,8 @@ def test_the_result_alone_gives_the_report_of_the_run(tmp_path, run):
     stillpoint("report", tmp_path / "out", "-o", tmp_path / "again.html")
     first, again = tmp_path / "out/report.html", tmp_path / "again.html"
     assert text_of(again) == text_of(first)
-    if run in ("align", "ambiguous"):
+    if run not in ("laz", "pcd", "y up"):  # These round the points or turn their normals.
         assert again.read_bytes() == first.read_bytes()
-    elif run in ("csv", "ply"):
-        # These keep the points exactly. Normals are stored rounded, which changes a shade of a picture here and there.
-        drawings = [re.sub(r"base64,[^']*|<script.*", "", page.read_text()) for page in (first, again)]
-        assert drawings[0] == drawings[1]
 
 
 def test_what_is_struck_out_is_listed_and_leaves_the_findings(folder):
