@@ -49,10 +49,12 @@ std::vector<FitAttempt> fit_and_grow(const KdTree& tree, std::span<const Point> 
   const std::vector<Index> open =
       indices_where(queries.size(), [&](Index i) { return attempts[i].is_on_line || attempts[i].is_in_noise; });
   if (open.empty()) return attempts;
-  // In heavy noise, a wider fit holds just as well within the narrow one's radius of its query. What makes a fit of the
-  // usual size too thick may be no noise but a step, where each point needs its own.
+  // In heavy noise, a wider fit holds just as well within the narrow one's radius of its query. Where only few fits of
+  // the usual size are too thick, the cause is more likely an edge or a step, at which each point needs its own.
+  const bool is_noise =
+      count > kDefaultNeighbours || static_cast<double>(open.size()) > method::distance::kLeastInNoise * kBlock;
   const auto is_amid_noise = [&](Index i) {
-    return count > kDefaultNeighbours && !attempts[i].is_on_line && attempts[i].fit.leverage < 2;
+    return is_noise && !attempts[i].is_on_line && attempts[i].fit.leverage < 2;
   };
   const StandIns stand_ins(open, [&](Index stand_in, Index i) {
     return (queries[i] - queries[stand_in]).squaredNorm() < std::pow(attempts[stand_in].fit.radius, 2.0F) &&

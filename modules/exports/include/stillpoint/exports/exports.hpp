@@ -31,7 +31,7 @@ struct GeoTiffOptions {
     p.add("cell", cell, "auto",
           "The cells' size. Auto: the reference's spacing, rounded up to 1, 2 or 5 times a power of ten.");
     p.add("view", view, {"auto", "plan", "face"},
-          "From above, or as in the report and without a CRS. Auto: the latter for walls and tubes.");
+          "From above, or laid flat and without a CRS. Auto: the latter for walls and tubes.");
     p.add("bounds", bounds, 4, "The area to cover: X0, Y0, X1, Y1. Otherwise the reference's.");
   }
 };

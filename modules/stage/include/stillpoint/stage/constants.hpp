@@ -220,6 +220,8 @@ inline constexpr float kNear = 2;
 inline constexpr double kShapeLimitsFit = 1.25;
 /// Places whose normals have this cosine, of 25 degrees, may share a fit that heavy noise has made wide.
 inline constexpr float kSharesFit = 0.9F;
+/// Of 512 neighbouring places, an edge makes the fits too thick at fewer than this share.
+inline constexpr double kLeastInNoise = 1.0 / 3;
 /// Scattered strays can pass for a sheet, but for one with this many times the area per point.
 inline constexpr float kSparsestSheet = 5;
 /// Two levels are separate sheets if they lie this many radii of a fit apart, and this many deviations of the points.
