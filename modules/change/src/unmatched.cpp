@@ -212,37 +212,32 @@ Index NewSurface::met_by(const Sight& sight) const {
   const KdTree& tree = epoch.tree();
   Index best = kNoIndex;
   float least = sight.radius;
-  // A box is near the line if the line passes through it once it has been widened. The fourth lane holds the line's
-  // ends.
-  const Eigen::Array4f origin(sight.origin.x(), sight.origin.y(), sight.origin.z(), 0);
-  const Eigen::Array4f per_step = sight.direction.homogeneous().array().inverse();
+  // A box is near the line if the line passes through it once it has been widened.
+  const Point per_step = sight.direction.cwiseInverse();
   const auto is_near = [&](const KdTree::Box& box) {
-    const Eigen::Array4f margin(least, least, least, 0);
-    const Eigen::Array4f low =
-        (Eigen::Array4f(box.low.x(), box.low.y(), box.low.z(), sight.from) - origin - margin) * per_step;
-    const Eigen::Array4f high =
-        (Eigen::Array4f(box.high.x(), box.high.y(), box.high.z(), sight.to) - origin + margin) * per_step;
-    return low.min(high).maxCoeff() <= low.max(high).minCoeff();
+    float enters = sight.from;
+    float leaves = sight.to;
+    for (int axis = 0; axis < 3; ++axis) {
+      const float low = (box.low[axis] - sight.origin[axis] - least) * per_step[axis];
+      const float high = (box.high[axis] - sight.origin[axis] + least) * per_step[axis];
+      enters = std::max(enters, per_step[axis] > 0 ? low : high);
+      leaves = std::min(leaves, per_step[axis] > 0 ? high : low);
+    }
+    return enters <= leaves;
   };
   std::array<KdTree::Node, std::numeric_limits<Index>::digits> waiting{tree.root()};  // At most one node per level.
   for (std::size_t count = 1; count > 0;) {
     KdTree::Node node = waiting[--count];
     for (; node.leaves > 1 && is_near(tree.box(node)); node = node.left()) waiting[count++] = node.right();
     if (node.leaves > 1 || !is_near(tree.box(node))) continue;
-    const Point* const leaf = tree.leaf(node.first_leaf);
-    std::array<float, kLeafSize> squared;
-    for (Index j = 0; j < kLeafSize; ++j) {
-      const Point offset = leaf[j] - sight.origin;
+    for (Index i = node.first_leaf * kLeafSize; i < std::min(tree.size(), (node.first_leaf + 1) * kLeafSize); ++i) {
+      const Point offset = tree.points()[i] - sight.origin;
       const float along = offset.dot(sight.direction);
-      squared[j] = (offset - along * sight.direction).squaredNorm() + (along < sight.from ? kUnbounded : 0) +
-                   (along > sight.to ? kUnbounded : 0);
-    }
-    for (Index j = 0, i = node.first_leaf * kLeafSize; j < kLeafSize; ++j, ++i) {
-      if (!(squared[j] < least * least)) continue;
-      if (areas.of_point[i] == kNoIndex || squared[j] > radius_[i] * radius_[i] || is_back(i, sight.direction))
-        continue;
+      const float squared = (offset - along * sight.direction).squaredNorm();
+      if (squared >= least * least || along < sight.from || along > sight.to) continue;
+      if (areas.of_point[i] == kNoIndex || squared > radius_[i] * radius_[i] || is_back(i, sight.direction)) continue;
       best = i;
-      least = std::sqrt(squared[j]);
+      least = std::sqrt(squared);
     }
   }
   return best;
