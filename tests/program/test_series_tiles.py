@@ -1,6 +1,7 @@
 """A series of scans that are too large for its memory."""
 
 import json
+import re
 import subprocess
 
 import numpy as np
@@ -35,7 +36,7 @@ def test_all_points_are_measured_in_tiles_and_a_sample_of_them_is_followed(tiled
     assert np.array([zone["displacement"], zone["velocity"]]) == pytest.approx([12 * MM, 8 * MM], rel=0.06)
     assert region["volume"] == pytest.approx(read_csv(folder / "regions.csv")["volume"][0], rel=0.05)
     series.run("report")
-    assert "follow only 38 %" in (series.folder / "report.html").read_text()
+    assert re.search(r"follow only 38\s%", (series.folder / "report.html").read_text())
     assert not (series.folder / "unfinished-tiles").exists()
 
 
