@@ -139,6 +139,8 @@ class Decision {
     return is_measured(status_[i]) && std::abs(displacement_[i]) > lod95_[i];
   }
   [[nodiscard]] bool is_open(Index i) const { return status_[i] == kUnchanged && exceeds(i) && reaches_tolerance(i); }
+  /// The fits along a crease share an error, over which a change beside it would spread.
+  [[nodiscard]] bool may_join(Index i) const { return is_open(i) && (options_.on_creases || !on_crease(i)); }
   /// An object that came or went vouches for no movement of the ground beside it.
   [[nodiscard]] bool same_way(Index i, Index j) const {
     return displacement_[i] * displacement_[j] > 0 && (object_.empty() || object_[i] == object_[j]);
@@ -240,7 +242,7 @@ class Decision {
     for (std::size_t next = 0; next < reached.size(); ++next) {
       const Index i = reached[next];
       graph_.for_each(i, [&](Index j) {
-        if (flags[j] != 0 || !is_open(j) || !same_way(i, j)) return;
+        if (flags[j] != 0 || !same_way(i, j) || !may_join(j)) return;
         flags[j] = 1;
         reached.push_back(j);
       });
@@ -253,7 +255,7 @@ class Decision {
     flood(indices_where(status_.size(),
                         [&](Index i) {
                           bool is_beside = false;
-                          if (is_open(i))
+                          if (may_join(i))
                             graph_.for_each(i, [&](Index j) {
                               is_beside = is_beside || (status_[j] == kChanged && same_way(i, j));
                             });

@@ -59,7 +59,7 @@ struct SignificanceOptions {
     p.add("false_alarm_chance", false_alarm_chance, "That noise alone starts a changed area anywhere on the map.",
           Range::above(0, 1));
     p.add("on_creases", on_creases,
-          "Let a changed area start on a crease, if the current scan has left it altogether.");
+          "Let a changed area spread over a crease, and start on one if the current scan has left it altogether.");
   }
 };
 
