@@ -149,7 +149,8 @@ Estimate solve(std::span<const Member> members, double strain) {
   add_prior_on_gradient(sums.information, strain);
   const auto [unknowns, influence] = eliminate(sums.information, sums.pull);
   const Eigen::Matrix3d& covariance = influence[kShift];
-  if (!(covariance.diagonal().minCoeff() > 0 && covariance.determinant() > 0)) return {};
+  const bool is_solved = covariance.diagonal().minCoeff() > 0 && covariance.determinant() > 0;
+  if (!is_solved) return {};
   LocalMotion motion{unknowns[kShift].cast<float>()};
   for (int axis = 0; axis < 3; ++axis) motion.gradient.col(axis) = unknowns[axis].cast<float>();
 
