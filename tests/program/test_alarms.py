@@ -166,6 +166,35 @@ def test_a_rule_sees_the_head_and_the_toe_of_a_slump_whose_mean_is_at_rest(tmp_p
     series.add(3)
 
 
+def test_a_bulge_whose_mean_is_within_the_limit_is_an_alarm_by_its_peak(tmp_path):
+    def bulge(x, y):
+        return 20 * MM * np.exp(-((x - 1.2) ** 2 + (y - 0.8) ** 2) / (2 * 0.2**2))
+
+    series = Series(tmp_path)
+    series.watch(
+        "zones: {bay: {min: [0.8, 0.4], max: [1.6, 1.2]}}\nrules:\n"
+        "  - {name: peak, regions: any, displacement: 15 mm}\n"
+        "  - {name: beyond the peak, regions: any, displacement: 25 mm}\n"
+        "  - {name: mean, regions: any, displacement: 15 mm, parts: false}\n"
+        "  - {name: low mean, regions: any, displacement: 3 mm, parts: false}\n"
+        "  - {name: zone, zone: bay, displacement: 3 mm}\n"
+    )
+    series.add(0), series.add(1, bulge, status=4)
+    status = series.status()
+    (region,), (zone,) = status["regions"], status["zones"]
+    (part,) = zone["parts"]
+    assert region["peak"] == pytest.approx(20 * MM, rel=0.1)
+    assert 3 * MM < zone["displacement"] < part["displacement"]
+    values = {alarm["rule"]: alarm["value"] for alarm in status["alarms"]}
+    assert values == {"peak": region["peak"], "low mean": region["displacement"], "zone": part["displacement"]}
+    messages = {alarm["rule"]: alarm["message"].replace("\xa0", " ") for alarm in status["alarms"]}
+    assert f"peak displacement at {region['peak'] / MM:+.1f} mm, beyond +15.0 mm" in messages["peak"]
+    assert "peak" not in messages["low mean"]
+    assert "Part of zone bay" in messages["zone"]
+    assert f"{part['displacement'] / MM:+.1f} mm" in messages["zone"]
+    series.add(2, status=0)
+
+
 def test_rules_watch_check_points_that_are_named_later(series):
     rows = [f"{name},{x},{y},{terrain(x, y)}\n" for name, x, y in (("P1", 1.2, 0.8), ("P2", 0.4, 1.6))]
     (series.folder / "prisms.csv").write_text("name,x,y,z\n" + "".join(rows))

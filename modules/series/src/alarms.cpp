@@ -122,7 +122,7 @@ struct RuleKeys {
     p.add("severity", severity, {"auto", "notice", "warning", "critical"},
           "Auto: critical for failure_within, a notice for coverage alone, and else a warning.");
     p.add("zone", rule.zone, "The zone that it watches.");
-    p.add("parts", rule.parts, "Whether each part of the zone that moves counts, as well as its mean.");
+    p.add("parts", rule.parts, "Whether a zone's moving parts and a region's peak count, as well as the mean.");
     p.add("point", rule.point, "The check point that it watches, or all.");
     p.add("regions", rule.regions, {"none", "confirmed", "any"}, "The regions that it watches, each by itself.");
     p.add("displacement", rule.displacement, "none", "The limit since the reference, either way: 10 mm.");

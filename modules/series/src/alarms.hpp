@@ -38,7 +38,7 @@ struct Rule {
   Regions regions = Regions::kNone;
   /// The name of a check point, or kEveryPoint.
   std::string point;
-  /// Whether the parts of the zone that move count, as well as its mean.
+  /// Whether a zone's moving parts and a region's peak count, as well as the mean.
   bool parts = true;
 
   // Limits on sizes, whatever the sign.

@@ -1,6 +1,7 @@
 #include "rules.hpp"
 
 #include <algorithm>
+#include <tuple>
 
 #include "stillpoint/core/text.hpp"
 
@@ -51,6 +52,26 @@ void describe(AlarmRecord& alarm, const Watch& watch, const Subject& subject, co
                               std::isnan(latest.x) ? "" : fmt::format(" at ({})", watch.place(latest)), predicate);
 }
 
+/// What is held against a limit.
+struct Reading {
+  double value;
+  double lod95 = 0;
+  /// Whether the subject has changed at all.
+  bool is_detected = std::abs(value) > lod95;
+  /// The word before its quantity, with a space.
+  const char* which = "";
+};
+
+/// A region's mean falls as it takes in fainter ground, and may never reach a limit that its middle has long passed.
+Reading displacement_of(const Watch& watch, const Rule& rule, const Subject& subject) {
+  const Sample latest = subject.latest();
+  const Reading mean{latest.displacement, latest.lod95};
+  if (subject.kind != Subject::kRegion || !rule.parts || !(std::abs(subject.region->peak) > std::abs(mean.value)))
+    return mean;
+  // The peak is one point's value, and scatters as that does.
+  return {subject.region->peak, std::fmax(mean.lod95, watch.measured.median_lod95), mean.is_detected, "peak "};
+}
+
 /// The conditions of one rule on one set of samples.
 class Conditions {
  public:
@@ -63,17 +84,15 @@ class Conditions {
       };
     };
     if (rule.displacement) {
-      // A region's mean falls when it takes in fainter ground, though nothing has moved back.
-      const bool has_peak = subject.kind == Subject::kRegion;
-      above("displacement", latest.displacement, watch.displacement_limit(rule), latest.lod95,
-            std::bind_front(&Watch::length, &watch), has_peak ? subject.region->peak : 0);
+      above("displacement", displacement_of(watch, rule, subject), watch.displacement_limit(rule),
+            std::bind_front(&Watch::length, &watch));
     }
     if (rule.velocity)
-      above("velocity", motion.velocity, watch.velocity_limit(rule), motion.velocity_lod95,
+      above("velocity", {motion.velocity, motion.velocity_lod95}, watch.velocity_limit(rule),
             std::bind_front(&Watch::speed, &watch));
-    if (rule.area) above("area", subject.region->area, std::pow(rule.area->in({watch.metres}), 2), 0, in_unit("²"));
+    if (rule.area) above("area", {subject.region->area}, std::pow(rule.area->in({watch.metres}), 2), in_unit("²"));
     if (rule.volume)
-      above("volume", subject.region->volume, std::pow(rule.volume->in({watch.metres}), 3), 0, in_unit("³"));
+      above("volume", {subject.region->volume}, std::pow(rule.volume->in({watch.metres}), 3), in_unit("³"));
     if (rule.failure_within) before_failure(motion, *rule.failure_within / kSecondsPerDay, watch.site.time_unit());
     const bool is_on_ground = !words_.empty() || !rule.coverage;
     if (rule.coverage) {
@@ -103,21 +122,19 @@ class Conditions {
   }
 
   /// A value that hovers around its limit must not raise and clear an alarm with every scan.
-  void above(const char* quantity, double value, double limit, double lod95, const auto& written, double peak = 0) {
+  void above(const char* quantity, const Reading& reading, double limit, const auto& written) {
+    const auto [value, lod95, is_detected, which] = reading;
     const double size = std::abs(value);
-    const bool holds = size > std::max(limit, lod95);
-    const bool is_near = size + lod95 > limit && size > lod95;
-    const bool peak_is_beyond = std::abs(peak) > limit && size > lod95;
+    const bool holds = is_detected && size > limit;
+    const bool is_near = is_detected && size + lod95 > limit;
     const std::string limit_text = written(std::copysign(limit, value));
-    std::string words = fmt::format("has its {} at {}, ", quantity, written(value));
+    std::string words = fmt::format("has its {}{} at {}, ", which, quantity, written(value));
     if (holds) {
       words += (written(value) == limit_text ? "just beyond " : "beyond ") + limit_text;
-    } else if (peak_is_beyond) {
-      words += fmt::format("with a peak of {} beyond {}", written(peak), limit_text);
     } else {
       words += "not clearly back within " + limit_text;
     }
-    const Truth short_of_it = is_near || peak_is_beyond ? Truth::kNearLimit : Truth::kRefuted;
+    const Truth short_of_it = is_near ? Truth::kNearLimit : Truth::kRefuted;
     add(quantity, value, limit, holds ? Truth::kHolds : (std::isnan(value) ? Truth::kUnknown : short_of_it), words);
     add_size(finding_.alarm, size, kWorseGround * size + lod95);
   }
@@ -136,7 +153,14 @@ class Conditions {
   std::vector<std::string> words_;
 };
 
-/// The rule holds if it does along the motion or along the normals, on the whole or on a part. The whole comes first.
+/// Of two findings that are as true and as recent, the graver has the larger value, or less time until failure.
+auto gravity(const Finding& finding) {
+  const AlarmRecord& alarm = finding.alarm;
+  return std::tuple(finding.truth, alarm.as_of,
+                    alarm.quantity == "failure_within" ? -alarm.value : std::abs(alarm.value));
+}
+
+/// The rule holds if it does along the motion or along the normals, on the whole or on a part. The gravest is told.
 Finding check(const Watch& watch, const Rule& rule, const Subject& subject) {
   const auto either_way = [&](const Subject& one) {
     Finding finding = Conditions(watch, rule, one).finding();
@@ -156,9 +180,7 @@ Finding check(const Watch& watch, const Rule& rule, const Subject& subject) {
     // A part that is out of sight, and was within the limits, says nothing.
     if (finding.truth == Truth::kUnknown) continue;
     if (finding.truth == Truth::kHolds) ++holding, largest = std::max(largest, std::abs(finding.alarm.value));
-    const bool is_larger =
-        !std::isnan(worst.alarm.region) && std::abs(finding.alarm.value) > std::abs(worst.alarm.value);
-    if (finding.truth > worst.truth || (finding.truth == worst.truth && is_larger)) worst = std::move(finding);
+    if (gravity(finding) > gravity(worst)) worst = std::move(finding);
   }
   worst.alarm.coverage = whole.alarm.coverage;
   add_size(worst.alarm, holding, holding);
