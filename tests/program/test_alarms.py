@@ -196,9 +196,11 @@ def test_a_bulge_whose_mean_is_within_the_limit_is_an_alarm_by_its_peak(tmp_path
 
 
 def test_rules_watch_check_points_that_are_named_later(series):
-    rows = [f"{name},{x},{y},{terrain(x, y)}\n" for name, x, y in (("P1", 1.2, 0.8), ("P2", 0.4, 1.6))]
-    (series.folder / "prisms.csv").write_text("name,x,y,z\n" + "".join(rows))
+    rows = [f"{name},{x},{y},{terrain(x, y)},0\n" for name, x, y in (("P1", 1.2, 0.8), ("P2", 0.4, 1.6))]
+    (series.folder / "prisms.csv").write_text("name,x,y,z,dH\n" + "".join(rows))
     series.watch("points: prisms.csv\nrules: [{point: all, velocity: 3 mm/day}, {point: P3, displacement: 1 mm}]")
+    # Levelled heights choose no direction, which would hide what a wall does.
+    assert series.status()["points"][0]["measured_along"] != "direction"
     assert series.alarms("point", "quantity") == [("P1", "velocity"), (None, "fault")]
     history = [row for row in series.export()["check_points"] if row["point"] == "P1"]
     assert numbers(history, "displacement") == pytest.approx(4 * MM * np.arange(1, 5), rel=0.1)

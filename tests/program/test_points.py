@@ -61,13 +61,28 @@ def test_levelling_is_set_beside_ours_and_names_stay_text(tmp_path, bridge):
     assert "Other method" in page
 
 
+def test_levelling_hides_nothing_that_the_scans_measured(tmp_path, bridge):
+    places = [*ON_SOFFIT, UTM + (1, 2.5, 1.5)]  # The last is on the wall.
+    tables = []
+    for more in ((), ("dH [mm]", np.zeros(6))):
+        table = write_points(tmp_path / "typed.csv", places, *more)
+        result = compare(tmp_path, *bridge, BELOW, "--no-align", "--points", table)
+        tables.append(rows_of(result.folder / "points.csv"))
+    plain, levelled = tables
+    assert np.isfinite(column(plain, "displacement")).all()
+    for name in plain[0]:
+        np.testing.assert_array_equal(column(levelled, name), column(plain, name))
+    assert column(levelled, "compared")[:5] == pytest.approx(sag(X), abs=0.3 * MM)
+    assert "Scans, upwards" in (result.folder / "report.html").read_text()
+
+
 def test_a_point_on_a_sharp_peak_is_not_averaged_away(tmp_path):
     reference, current, _ = bump_pair()
     x, y = np.array([1.2, 1.32, 0.4]), np.array([0.8, 0.8, 1.5])
     table = write_points(tmp_path / "points.csv", np.c_[x, y, terrain(x, y)], "dz", 1e3 * bump(x, y))
     result = compare(tmp_path, reference, current, "--points", table)
     rows = rows_of(result.folder / "points.csv")
-    assert column(rows, "displacement") == pytest.approx(bump(x, y), abs=0.8 * MM)
+    assert column(rows, "compared") == pytest.approx(bump(x, y), abs=0.8 * MM)
     assert rows[0]["radius"] < rows[2]["radius"] / 1.5
     assert "seem to be in another unit" in result.printed
 

@@ -16,9 +16,38 @@ const std::vector<std::string> kUpwards{"levelling", "leveling", "levelled", "le
                                         "dz",        "deltaz",   "dh",       "deltah",  "vertical"};
 const std::vector<std::string> kAsTheMap{"measured", "displacement", "deflection", "movement"};
 
+bool is_among(const std::string& heading, const std::vector<std::string>& headings) {
+  return std::ranges::count(headings, heading) > 0;
+}
+
+PointTable read_table(const std::filesystem::path& path, const Frame& frame) {
+  std::vector<std::string> headings;
+  for (const auto* kind : {&kUpwards, &kAsTheMap}) headings.insert(headings.end(), kind->begin(), kind->end());
+  return read_points_for(frame, path, std::move(headings));
+}
+
 struct Row : CheckPoint, PointReading {
-  [[nodiscard]] double difference() const { return displacement - measured; }
+  /// By another method. NaN if the table has none.
+  double measured = NAN;
+  /// Ours of the same kind.
+  float compared = displacement;
+  float compared_lod95 = lod95;
+
+  [[nodiscard]] double difference() const { return compared - measured; }
 };
+
+/// Sets ours of the kind that the heading names beside the table's values, and changes nothing else. Returns that kind
+/// in words, or nothing if it is the displacement itself.
+std::string match_kind(const std::string& heading, const Epoch& reference, std::span<const Eigen::Vector3d> places,
+                       ReadingOptions reading, std::vector<Row>& rows) {
+  if (!is_among(heading, kUpwards)) return "";
+  reading.along = Point::UnitZ();
+  for (std::size_t k = 0; const PointReading& found : read_at(reference, reference.columns, places, reading)) {
+    rows[k].compared = found.displacement;
+    rows[k++].compared_lod95 = found.lod95;
+  }
+  return "upwards";
+}
 
 Columns tabulate(const std::vector<Row>& rows, const Frame& frame) {
   const Eigen::Matrix3f turn = frame.turn_to_file().cast<float>();
@@ -32,6 +61,8 @@ Columns tabulate(const std::vector<Row>& rows, const Frame& frame) {
   add_column(table, keys::kMotionLod95, rows, &Row::motion_lod95);
   if (std::ranges::any_of(rows, [](const Row& row) { return !std::isnan(row.measured); })) {
     add_column(table, "measured", rows, &Row::measured);
+    add_column(table, "compared", rows, &Row::compared);
+    add_column(table, "compared_lod95", rows, &Row::compared_lod95);
     add_column(table, "difference", rows, &Row::difference);
   }
   add_column<Index>(table, keys::kRegion, rows, &Row::region);
@@ -51,8 +82,8 @@ void tell_of_agreement(std::vector<Row> rows, double metres, Findings& findings)
   for (const Row& row : rows) {
     squares += std::pow(row.difference(), 2) / static_cast<double>(rows.size());
     if (row.status != kChanged) continue;
-    products += row.measured * row.displacement;
-    ours += std::pow(row.displacement, 2);
+    products += row.measured * row.compared;
+    ours += std::pow(row.compared, 2);
   }
   findings.record("rms_difference", std::sqrt(squares));
   constexpr double kOtherUnit = 50;  // Between centimetres and what one method could be off by.
@@ -69,13 +100,10 @@ void tell_of_agreement(std::vector<Row> rows, double metres, Findings& findings)
 }  // namespace
 
 std::vector<CheckPoint> read_check_points(const std::filesystem::path& table, const Frame& frame) {
-  std::vector<std::string> headings = kUpwards;
-  headings.insert(headings.end(), kAsTheMap.begin(), kAsTheMap.end());
-  const PointTable read = read_points_for(frame, table, std::move(headings));
-  const bool is_levelled = std::ranges::count(kUpwards, read.heading) > 0;
+  const PointTable read = read_table(table, frame);
   std::vector<CheckPoint> points;
   points.reserve(read.rows.size());
-  for (const PointTable::Row& row : read.rows) points.push_back({row.name, row.place, row.value, is_levelled});
+  for (const PointTable::Row& row : read.rows) points.push_back({row.name, row.place});
   return points;
 }
 
@@ -100,21 +128,22 @@ TableStage::Places CheckPointStage::places(const Frame& frame, double spacing) c
 void CheckPointStage::run(Survey& survey, Findings& findings) {
   const Frame& frame = survey.frame;
   Epoch& reference = survey.reference;
-  const std::vector<CheckPoint> points = read_check_points(options.table, frame);
+  const PointTable table = read_table(options.table, frame);
+  const std::vector<PointTable::Row>& points = table.rows;
   ReadingOptions reading = options.reading;
   reading.tolerance = survey.tolerance;
-  if (options.along != "auto") {
-    reading.along = direction_in(frame, options.along);
-  } else if (points.front().is_levelled && !reference.columns.contains(keys::kNormalDisplacement)) {
-    reading.along = Point::UnitZ();
-  }
+  if (options.along != "auto") reading.along = direction_in(frame, options.along);
   std::vector<Eigen::Vector3d> places;
   places.reserve(points.size());
-  for (const CheckPoint& point : points) places.push_back(frame.to_local(point.place));
+  for (const PointTable::Row& point : points) places.push_back(frame.to_local(point.place));
   ensure_normals(reference);
   std::vector<Row> rows;
-  for (const PointReading& found : read_at(reference, reference.columns, places, reading))
-    rows.push_back({points[rows.size()], found});
+  for (const PointReading& found : read_at(reference, reference.columns, places, reading)) {
+    const PointTable::Row& point = points[rows.size()];
+    rows.push_back({{point.name, point.place}, found, point.value});
+  }
+  if (const std::string kind = match_kind(table.heading, reference, places, reading, rows); !kind.empty())
+    findings.record("compared_as", kind);
 
   const double reach = reading.max_distance.in(reference.scale());
   const auto changed = std::ranges::count(rows, kChanged, &Row::status);

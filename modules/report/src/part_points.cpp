@@ -90,12 +90,15 @@ ReportPart::Table table_of(const PartSource& source) {
   const bool slides =
       !indices_where(table.rows(), [&](Index row) { return sliding_of(source, row).has_value(); }).empty();
   ReportPart::Table listed{{"Point", "Place (x, y, z)", "Displacement"}};
+  const std::string kind = compares ? source.stage.value("compared_as", "") : "";
+  if (!kind.empty()) listed.heads.push_back("Scans, " + kind);
   if (compares) listed.heads.insert(listed.heads.end(), {"Other method", "Difference"});
   if (slides) listed.heads.emplace_back("In three dimensions");
   listed.heads.emplace_back("Finding");
   for (std::size_t row = 0; row < std::min(table.rows(), kMostRows); ++row) {
     std::vector<std::string> cells{table.text("name", row), source.place(row),
                                    source.with_level("displacement", "lod95", row)};
+    if (!kind.empty()) cells.push_back(source.with_level("compared", "compared_lod95", row));
     for (const char* column : {"measured", "difference"}) {
       if (compares) cells.push_back(source.signed_length(table.number(column, row)));
     }
@@ -113,7 +116,7 @@ ReportPart::Figure comparison_of(const PartSource& source) {
   const ResultTable& table = source.table;
   double largest = 0;
   for (std::size_t row = 0; row < table.rows(); ++row)
-    largest = std::fmax(largest, std::abs(table.number("displacement", row)));
+    largest = std::fmax(largest, std::abs(table.number("compared", row)));
   const ShownUnit unit = ShownUnit::suiting(largest, source.metres());
   Chart chart{.x = {"Check point", {-0.5, static_cast<double>(table.rows()) - 0.5}},
               .y = {fmt::format("Displacement ({})", unit.name), {0}},
@@ -122,7 +125,7 @@ ReportPart::Figure comparison_of(const PartSource& source) {
               .height = 170};
   for (std::size_t row = 0; row < table.rows(); ++row) {
     chart.x.ticks.push_back({static_cast<double>(row), table.text("name", row)});
-    for (int k = 0; const char* column : {"displacement", "measured"}) {
+    for (int k = 0; const char* column : {"compared", "measured"}) {
       chart.series[k].x.push_back(static_cast<double>(row));
       chart.series[k++].y.push_back(unit.factor * table.number(column, row));
     }

@@ -22,7 +22,7 @@ class PointSamples {
     if (options.table.empty()) return;
     points = read_check_points(options.table, frame);
     reading_ = options.reading;
-    if (options.along == "auto") options.along = site.direction().value_or(points.front().is_levelled ? "up" : "auto");
+    if (options.along == "auto") options.along = site.direction().value_or("auto");
     if (options.along != "auto") reading_.along = direction_in(frame, options.along);
     for (const CheckPoint& point : points)
       definitions_.push_back(fmt::format("point {} {};{}", options.along, fmt::join(point.place, " "), point.name));

@@ -11,10 +11,6 @@ struct CheckPoint {
   std::string name;
   /// In the files' coordinates.
   Eigen::Vector3d place;
-  /// By another method, in the data's unit. NaN if the table has none.
-  double measured = NAN;
-  /// Whether its heading says that this is a change of height, as from levelling. Upwards is then positive.
-  bool is_levelled = false;
 };
 
 /// Throws InputError, naming the file and the line.
@@ -61,8 +57,7 @@ struct CheckPointOptions {
   void declare(Parameters& p) {
     p.add("table", table, "The points: name, x, y, z, and perhaps a displacement that was measured otherwise.");
     p.add("file", file, "The name of the file that is written.");
-    p.add("along", along,
-          "A direction, as for the stage along. Auto: as the map, but upwards if the table has levelled heights.");
+    p.add("along", along, "A direction, as for the stage along. Auto: as the map.");
     p.add("radius", reading.radius, "auto",
           "Of the surface around each point that is averaged. Auto: as wide as it moved evenly, up to 400 points.");
     p.add("max_distance", reading.max_distance, "A point that is farther from the scanned surface is unobserved.");
