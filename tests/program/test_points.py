@@ -76,6 +76,17 @@ def test_levelling_hides_nothing_that_the_scans_measured(tmp_path, bridge):
     assert "Scans, upwards" in (result.folder / "report.html").read_text()
 
 
+@pytest.mark.parametrize(
+    ("headings", "cells"),
+    [("Pt No,E,N,H,Code", "0101,1,1,0,WALL"), ("Code,Peg,x,y,z", "WALL,0101,1,1,0"), ("x,y,z,Code", "1,1,0,0101")],
+)
+def test_a_code_names_a_point_only_if_nothing_else_does(tmp_path, headings, cells):
+    (table := tmp_path / "typed.csv").write_text(f"{headings}\n{cells}\n")
+    ground = [scan(np.random.default_rng(seed), count=3000) for seed in (0, 1)]
+    result = compare(tmp_path, *ground, "--no-align", "--points", table)
+    assert (result.folder / "points.csv").read_text().splitlines()[1].startswith("0101,")
+
+
 def test_a_point_on_a_sharp_peak_is_not_averaged_away(tmp_path):
     reference, current, _ = bump_pair()
     x, y = np.array([1.2, 1.32, 0.4]), np.array([0.8, 0.8, 1.5])

@@ -60,7 +60,18 @@ std::optional<Layout> layout_by_headings(const TextRow& row, const PointTableFor
     if (layout.value) found = wanted;
   }
   layout.name = first([](const std::string& key) { return key.ends_with("name"); });
-  if (!layout.name) layout.name = first(io::names_a_label);
+  // Many points share a code or a remark, so that names them only if nothing else does.
+  const auto describes = [](const std::string& key) {
+    return key.ends_with("code") || io::is_among(key, "description desc comment note remark status");
+  };
+  if (!layout.name)
+    layout.name = first([&](const std::string& key) { return io::names_a_label(key) && !describes(key); });
+  if (!layout.name) {
+    // Whatever else its heading is, a name stands before the coordinates.
+    const Place other = first([&](const std::string& key) { return !key.empty() && !describes(key); });
+    if (other < std::min(layout.axes[0], layout.axes[1])) layout.name = other;
+  }
+  if (!layout.name) layout.name = first(describes);
   if (!layout.name) layout.name = first([](const std::string& key) { return !key.empty(); });
   return layout;
 }
