@@ -87,6 +87,34 @@ def test_a_code_names_a_point_only_if_nothing_else_does(tmp_path, headings, cell
     assert (result.folder / "points.csv").read_text().splitlines()[1].startswith("0101,")
 
 
+def test_a_settlement_is_positive_downwards_and_an_unknown_column_is_told_of(tmp_path, bridge):
+    def run(heading, values):
+        table = write_points(tmp_path / "typed.csv", ON_SOFFIT, heading, values)
+        return compare(tmp_path, *bridge, ABOVE, "--no-align", "--points", table)
+
+    result = run("Settlement (mm)", -sag(X) / MM)
+    assert np.abs(column(rows_of(result.folder / "points.csv"), "difference")).max() < 0.3 * MM
+    assert "further numbers" not in result.printed
+    assert "further numbers" in run("Setzung (mm)", -sag(X) / MM).printed
+    assert "the unit that they name" in " ".join(run("Settlement (m)", -sag(X) / MM).printed.split())
+
+
+def test_the_movement_of_a_peg_that_slid_is_compared_with_our_vector(tmp_path):
+    def rough(x, y):
+        waves = np.random.default_rng(1).normal(size=(30, 3)) * (25, 25, 9)
+        return 2 * MM * sum(np.sin(a * x + b * y + phase) for a, b, phase in waves)
+
+    def slid(x, y):
+        return rough(x - 30 * MM * (np.hypot(x - 1, y - 1) < 0.6), y)
+
+    rng = np.random.default_rng(0)
+    pair = [scan(rng, count=60_000, surface=surface) for surface in (rough, slid)]
+    table = write_points(tmp_path / "pegs.csv", [(1, 1, rough(1, 1))], "Movement (mm)", [30])
+    (peg,) = rows_of(compare(tmp_path, *pair, "--no-align", "--points", table).folder / "points.csv")
+    assert peg["difference"] == pytest.approx(0, abs=3 * MM)
+    assert abs(peg["displacement"]) < 20 * MM
+
+
 def test_a_point_on_a_sharp_peak_is_not_averaged_away(tmp_path):
     reference, current, _ = bump_pair()
     x, y = np.array([1.2, 1.32, 0.4]), np.array([0.8, 0.8, 1.5])

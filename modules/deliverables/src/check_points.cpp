@@ -6,6 +6,7 @@
 #include "stillpoint/core/text.hpp"
 #include "stillpoint/deliverables/along.hpp"
 #include "stillpoint/geometry/normals.hpp"
+#include "stillpoint/io/table.hpp"
 #include "tables.hpp"
 
 namespace stillpoint {
@@ -14,7 +15,9 @@ namespace {
 /// The headings of a measured displacement start with one of these.
 const std::vector<std::string> kUpwards{"levelling", "leveling", "levelled", "leveled", "measureddz",
                                         "dz",        "deltaz",   "dh",       "deltah",  "vertical"};
-const std::vector<std::string> kAsTheMap{"measured", "displacement", "deflection", "movement"};
+const std::vector<std::string> kDownwards{"settlement", "subsidence"};
+const std::vector<std::string> kInAll{"measured", "displacement", "movement"};
+const std::vector<std::string> kAsTheMap{"deflection"};
 
 bool is_among(const std::string& heading, const std::vector<std::string>& headings) {
   return std::ranges::count(headings, heading) > 0;
@@ -22,7 +25,8 @@ bool is_among(const std::string& heading, const std::vector<std::string>& headin
 
 PointTable read_table(const std::filesystem::path& path, const Frame& frame) {
   std::vector<std::string> headings;
-  for (const auto* kind : {&kUpwards, &kAsTheMap}) headings.insert(headings.end(), kind->begin(), kind->end());
+  for (const auto* kind : {&kUpwards, &kDownwards, &kInAll, &kAsTheMap})
+    headings.insert(headings.end(), kind->begin(), kind->end());
   return read_points_for(frame, path, std::move(headings));
 }
 
@@ -36,17 +40,49 @@ struct Row : CheckPoint, PointReading {
   [[nodiscard]] double difference() const { return compared - measured; }
 };
 
+/// A peg goes with the ground, also along the surface, where the displacement shows nothing. Returns whether any slid.
+bool compare_slides_by_length(std::vector<Row>& rows) {
+  bool has_slides = false;
+  for (Row& row : rows) {
+    const float unseen = row.motion.norm() - std::fmax(0.0F, std::abs(row.displacement));
+    if (row.status != kChanged || !(unseen > row.motion_lod95)) continue;
+    // A length has no sign of its own.
+    row.compared = row.measured < 0 ? -row.motion.norm() : row.motion.norm();
+    row.compared_lod95 = row.motion_lod95;
+    has_slides = true;
+  }
+  return has_slides;
+}
+
+/// Whether some point has a number besides its name, its place and the value that was read.
+bool has_unread_numbers(const std::filesystem::path& path, const PointTable& table) {
+  const auto is_number = [](const std::string& cell) {
+    return cell.find_first_of("0123456789") != std::string::npos && cell.find_first_of("0123456789+-.,") == 0;
+  };
+  return std::ranges::any_of(read_text_rows(path), [&](const TextRow& row) {
+    const auto point = std::ranges::lower_bound(table.rows, row.line, {}, &PointTable::Row::line);
+    if (point == table.rows.end() || point->line != row.line) return false;
+    const bool is_numbered = is_number(point->name) && is_among(point->name, row.cells);
+    return std::ranges::count_if(row.cells, is_number) > 3 + (is_numbered ? 1 : 0) + (std::isnan(point->value) ? 0 : 1);
+  });
+}
+
 /// Sets ours of the kind that the heading names beside the table's values, and changes nothing else. Returns that kind
 /// in words, or nothing if it is the displacement itself.
 std::string match_kind(const std::string& heading, const Epoch& reference, std::span<const Eigen::Vector3d> places,
                        ReadingOptions reading, std::vector<Row>& rows) {
-  if (!is_among(heading, kUpwards)) return "";
-  reading.along = Point::UnitZ();
+  if (is_among(heading, kInAll)) {
+    const bool has_direction = reading.along || reference.columns.contains(keys::kNormalDisplacement);
+    return !has_direction && compare_slides_by_length(rows) ? "in all" : "";
+  }
+  const bool is_upwards = is_among(heading, kUpwards);
+  if (!is_upwards && !is_among(heading, kDownwards)) return "";
+  reading.along = Point(0, 0, is_upwards ? 1 : -1);
   for (std::size_t k = 0; const PointReading& found : read_at(reference, reference.columns, places, reading)) {
     rows[k].compared = found.displacement;
     rows[k++].compared_lod95 = found.lod95;
   }
-  return "upwards";
+  return is_upwards ? "upwards" : "downwards";
 }
 
 Columns tabulate(const std::vector<Row>& rows, const Frame& frame) {
@@ -73,7 +109,7 @@ Columns tabulate(const std::vector<Row>& rows, const Frame& frame) {
 }
 
 /// How ours compare with the table's own values, and whether those seem to be in another unit or to have another sign.
-void tell_of_agreement(std::vector<Row> rows, double metres, Findings& findings) {
+void tell_of_agreement(std::vector<Row> rows, const PointTable& table, double metres, Findings& findings) {
   std::erase_if(rows, [](const Row& row) { return std::isnan(row.difference()); });
   if (rows.empty()) return;
   double squares = 0;
@@ -81,7 +117,7 @@ void tell_of_agreement(std::vector<Row> rows, double metres, Findings& findings)
   double ours = 0;
   for (const Row& row : rows) {
     squares += std::pow(row.difference(), 2) / static_cast<double>(rows.size());
-    if (row.status != kChanged) continue;
+    if (row.status != kChanged || std::abs(row.compared) <= row.compared_lod95) continue;
     products += row.measured * row.compared;
     ours += std::pow(row.compared, 2);
   }
@@ -90,9 +126,13 @@ void tell_of_agreement(std::vector<Row> rows, double metres, Findings& findings)
   std::string note = fmt::format("The scans differ from the table's own values by {} (root mean square).",
                                  readable_length(std::sqrt(squares) * metres));
   if (std::abs(products) > kOtherUnit * ours) {
-    note += " Those seem to be in another unit: name it in their heading, as in 'measured [mm]'.";
+    const bool has_unit = std::ranges::any_of(table.rows, [](const auto& row) { return row.unit.has_value(); });
+    note += has_unit
+                ? " Those are many times ours: check that they are of the same movement and in the unit that they name."
+                : " Those seem to be in another unit: name it in their heading, as in 'measured [mm]'.";
   } else if (products < 0) {
-    note += " Those have the opposite sign: if they are changes of height, measure along z.";
+    note +=
+        " Those have the opposite sign: head changes of height 'dH' if up is positive, and 'settlement' if down is.";
   }
   findings.notes.push_back(std::move(note));
 }
@@ -166,7 +206,15 @@ void CheckPointStage::run(Survey& survey, Findings& findings) {
                         readable_length(reach * frame.metres_per_unit), off);
   }
   findings.notes.push_back(std::move(note));
-  tell_of_agreement(rows, frame.metres_per_unit, findings);
+  tell_of_agreement(rows, table, frame.metres_per_unit, findings);
+  if (has_unread_numbers(options.table, table)) {
+    findings.notes.push_back(
+        table.heading.empty()
+            ? "The check points have further numbers, which are passed over. To set a column beside ours, head it "
+              "'dH', 'settlement' or 'movement'."
+            : fmt::format("Of the check points' further numbers, only the column '{}' is set beside ours.",
+                          table.heading));
+  }
   hand_over(tabulate(rows, frame), options.file, survey);
 }
 
