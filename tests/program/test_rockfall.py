@@ -1,5 +1,7 @@
 """The inventory of a cliff."""
 
+import re
+
 import numpy as np
 import pytest
 from jobs import chapter, cliff_pair, column, rows_of
@@ -45,8 +47,17 @@ def test_other_sites_get_one_only_on_request(tmp_path):
 
 def test_a_real_cliff_gets_one_once_its_side_is_known_and_a_street_gets_none(tmp_path):
     cliff = [public_data(f"rockfall-unil/Blocs_EGU_{when}.txt") for when in ("avant", "apres")]
-    assert "A rockfall inventory needs the face's open side" in compare(tmp_path, *cliff).printed
-    rows = rows_of(compare(tmp_path, *cliff, "--scanner", "547325,149500,720").folder / "rockfall.csv")
+    printed = compare(tmp_path, *cliff).printed
+    assert "A rockfall inventory needs the face's open side" in printed
+    west, east = sorted(re.findall(r"--scanner\s+([\d.,]+)\s+if", printed))
+    behind = compare(tmp_path, *cliff, "--scanner", east)
+    assert "probably reversed" in behind.printed
+    assert "probably reversed" in chapter((behind.folder / "report.html").read_text(), "rockfall")
+    (offered,) = re.findall(r"--scanner\s+([\d.,]+)\s+if", behind.printed)
+    assert np.array(offered.split(","), float) == pytest.approx(np.array(west.split(","), float), abs=5)
+    result = compare(tmp_path, *cliff, "--scanner", offered)
+    assert "reversed" not in result.printed
+    rows = rows_of(result.folder / "rockfall.csv")
     assert len(rows) > 15
     assert set(column(rows, "event")) == {"loss"}
     street = [public_data(f"amsterdam-street/run{k}_sidewalk.laz") for k in (1, 2)]

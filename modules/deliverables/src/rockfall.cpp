@@ -8,6 +8,7 @@
 #include "stillpoint/core/text.hpp"
 #include "stillpoint/deliverables/along.hpp"
 #include "stillpoint/geometry/local_shape.hpp"
+#include "stillpoint/stage/places.hpp"
 #include "tables.hpp"
 
 namespace stillpoint {
@@ -58,10 +59,25 @@ class Face {
         median(sample_of(few.size(), [&](std::size_t k) { return std::abs(patches[few[k]].dot(broad[k])); }));
     is_cliff_ =
         static_cast<double>(steep.size()) >= kLeastFace * tree.size() && facing.norm() >= kOneWay && evenness < kSmooth;
-    height_ = bulk_of<3>(points_.size(), [&](std::size_t i) { return points_[i]; }).sizes().z();
+    const auto bulk = bulk_of<3>(points_.size(), [&](std::size_t i) { return points_[i]; });
+    height_ = bulk.sizes().z();
+    if (facing.norm() < kOneWay) return;
+    middle_ = bulk.center().cast<double>();
+    outwards_ = bulk.sizes().norm() * Eigen::Vector3d(facing.x(), facing.y(), 0).normalized();
   }
 
   [[nodiscard]] bool is_cliff() const { return is_cliff_; }
+
+  /// The option for a scanner on the side that the normals point to (1) or on the other (-1), as far off as the face is
+  /// large.
+  [[nodiscard]] std::string scanner_on(int side, const Frame& frame) const {
+    if (!outwards_) return "--scanner X,Y,Z";
+    const Eigen::Vector3d away = side * *outwards_;
+    std::string place = readable_place(frame, frame.to_file(middle_ + away));
+    std::erase(place, ' ');
+    return fmt::format("--scanner {} if the face looks {}", place, direction_in_words(away));
+  }
+  [[nodiscard]] bool faces_one_way() const { return outwards_.has_value(); }
 
   /// Above the lowest steep ground that is no farther away in plan than the face is high, since a foot may slope.
   [[nodiscard]] double height_of(const Point& place) const {
@@ -75,6 +91,8 @@ class Face {
  private:
   std::vector<Point> points_;
   double height_ = 0;
+  Eigen::Vector3d middle_ = Eigen::Vector3d::Zero();
+  std::optional<Eigen::Vector3d> outwards_;
   bool is_cliff_ = false;
 };
 
@@ -169,6 +187,19 @@ std::vector<Event> find_events(const Survey& survey, const Face& face, double st
   return events;
 }
 
+/// Material does not pile up on a face. If most events and most volume there are gains, they are scars seen from
+/// behind.
+bool seems_reversed(const std::vector<Event>& events) {
+  int surplus = 0;
+  double gain = 0;
+  for (const Event& event : events) {
+    if (!event.is_on_face) continue;
+    surplus += event.is_loss ? -1 : 1;
+    gain += event.is_loss ? -event.volume : event.volume;
+  }
+  return surplus > 0 && gain > 0;
+}
+
 Columns tabulate(const std::vector<Event>& events, const Columns& regions) {
   std::vector<Index> rows(events.size());
   std::ranges::transform(events, rows.begin(), &Event::row);
@@ -230,17 +261,29 @@ void RockfallStage::run(Survey& survey, Findings& findings) {
   const auto count = [&](RegionKind kind) {
     return std::ranges::count(regions.get(kKindColumn), static_cast<std::uint8_t>(kind));
   };
-  const bool has_scars = count(RegionKind::kLost) + count(RegionKind::kRemoved) + count(RegionKind::kNotTold) > 0;
-  if (!is_asked && (!has_scars || CentreLine::recorded(survey.alignment(), survey.frame))) return;
+  // A gain may be a scar that is seen from the wrong side.
+  const bool has_events = std::cmp_less(count(RegionKind::kMoved), regions.rows());
+  if (!is_asked && (!has_events || CentreLine::recorded(survey.alignment(), survey.frame))) return;
   const Face face(survey.reference, options.steep);
   if (!is_asked && !face.is_cliff()) return;
   if (count(RegionKind::kNotTold) > 0) {
-    findings.notes.emplace_back(
-        "A rockfall inventory needs the face's open side, to tell scars from heaps. Give --scanner X,Y,Z.");
+    findings.notes.push_back(fmt::format(
+        "A rockfall inventory needs the face's open side, to tell scars from heaps. Give {}{}.",
+        face.scanner_on(1, survey.frame), face.faces_one_way() ? ", or " + face.scanner_on(-1, survey.frame) : ""));
     return;
   }
   const std::vector<Event> events = find_events(survey, face, options.steep);
-  if (!is_asked && std::ranges::none_of(events, [](const Event& event) { return event.is_loss && event.is_on_face; }))
+  const bool is_reversed = seems_reversed(events);
+  if (is_reversed) {
+    const std::string doubt = fmt::format(
+        "The face has mostly gained material, which does not pile up on a cliff. Its open side is probably reversed, "
+        "and the deposits are scars. Give {}.",
+        face.scanner_on(-1, survey.frame));
+    findings.record("doubt", doubt);
+    findings.notes.push_back(doubt);
+  }
+  if (!is_asked && !is_reversed &&
+      std::ranges::none_of(events, [](const Event& event) { return event.is_loss && event.is_on_face; }))
     return;
   tell_of(events, options.file, survey.frame.metres_per_unit, findings);
   hand_over(tabulate(events, regions), options.file, survey);

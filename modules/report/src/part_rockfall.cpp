@@ -142,6 +142,10 @@ ReportPart rockfall_part(const PartSource& source) {
                                                   : fmt::format("{} came to rest in {}.", deposits.total(),
                                                                 counted(deposits.size(), "deposit"));
   part.findings = {fmt::format("{} {}{}", lost, losses.size() > 1 ? losses.largest() + " " : "", gained)};
+  if (const std::string doubt = source.stage.value("doubt", ""); !doubt.empty()) {
+    part.findings.insert(part.findings.begin(), doubt);
+    part.blocks.emplace_back(doubt);
+  }
   part.blocks.emplace_back(
       fmt::format("{} {} Length and width are those of the smallest rectangle around a scar or a deposit, and the "
                   "thickness is at right "
