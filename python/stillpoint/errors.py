@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from .options import in_keywords
+
 if TYPE_CHECKING:
     from .result import Result
 
@@ -20,7 +22,7 @@ class Refused(Exception):
     """
 
     def __init__(self, message: str, verdict: str = "refused", reasons: Sequence[str] = ()) -> None:
-        super().__init__(message)
+        super().__init__(in_keywords(message))
         self.verdict = verdict
         self.reasons = list(reasons)
         self.result: Result | None = None

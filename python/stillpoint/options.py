@@ -1,6 +1,7 @@
 """From keyword arguments to the command line's options. Which options there are, only the C++ code knows."""
 
 import os
+import re
 from collections.abc import Iterable, Mapping
 from numbers import Real
 from pathlib import Path
@@ -38,6 +39,16 @@ def repetitions(value: object) -> list[str]:
     if items and all(isinstance(item, Real) for item in items):
         return [as_text(items)]
     return [as_text(item) for item in items]
+
+
+def in_keywords(advice: str) -> str:
+    """The program's words with its options as keywords: no_align=True for --no-align, stable=AREA for --stable AREA."""
+
+    def keyword(option: re.Match[str]) -> str:
+        name = option[1].replace("-", "_")
+        return f"{name}={'True' if name.startswith('no_') else option[2] or '...'}"
+
+    return re.sub(r"(?<![^\s(`])--([a-z]+(?:-[a-z]+)*)(?: ([A-Z][A-Z,]+)\b)?", keyword, advice)
 
 
 def as_options(keywords: Mapping[str, object]) -> list[tuple[str, str]]:

@@ -224,7 +224,7 @@ def test_bad_input_is_named(given, keywords, words):
 
 
 def test_a_refusal_carries_its_verdict_and_its_report():
-    with pytest.raises(stillpoint.Refused, match="--stable") as raised:
+    with pytest.raises(stillpoint.Refused, match="stable=AREA") as raised:
         stillpoint.compare(*two_blocks())
     refusal = raised.value
     assert refusal.verdict == pickle.loads(pickle.dumps(refusal)).verdict == "ambiguous"
@@ -379,6 +379,11 @@ def test_a_series(tmp_path):
     (tmp_path / "site/alarms.yaml").write_text("rules: [{name: moves, zone: nowhere, displacement: 2 mm}]")
     with pytest.warns(UserWarning, match="nowhere"):
         assert "faulty rules" in [alarm["rule"] for alarm in series.status()["alarms"]]
+
+
+def test_a_refusal_advises_keywords():
+    refusal = stillpoint.Refused("a--b.laz moved: compare with --no-align. Or give --scanner X,Y,Z (--unit helps).")
+    assert str(refusal) == "a--b.laz moved: compare with no_align=True. Or give scanner=X,Y,Z (unit=... helps)."
 
 
 def test_a_series_tells_an_ambiguous_scan_from_a_refused_one(tmp_path):
