@@ -76,16 +76,15 @@ def both_ways(folder, scans, *options):
     return tiled, whole
 
 
-def check_alike(tiled, whole, differing_statuses=1e-3, has_steps=False):
+def check_alike(tiled, whole, differing_statuses=1e-3):
     ours, theirs = read_ply(tiled.folder / "change.ply"), read_ply(whole.folder / "change.ply")
     assert ours.dtype == theirs.dtype
     assert (xyz(ours) == xyz(theirs)).all()
     assert (np.isnan(ours["displacement"]) == np.isnan(theirs["displacement"])).all()
     difference = abs(ours["displacement"] - theirs["displacement"]) / theirs["lod95"]
     # A tile has its own origin, and that rounding may tip a rare point over a threshold of the fit.
-    # At a step, that point takes the other level, and the averaging hands a little of it on to a hundred others.
-    assert (difference >= 0.01).mean() < (5e-4 if has_steps else 2e-5)
-    assert (difference >= 1).sum() <= (5 if has_steps else 0)
+    assert (difference >= 0.01).mean() < 2e-5
+    assert np.nanmax(difference) < 1
     assert (ours["status"] != theirs["status"]).mean() < differing_statuses
     assert tiled.record["inputs"] == {
         role: facts | {"spacing": pytest.approx(facts["spacing"], rel=0.05)}
@@ -138,7 +137,7 @@ def test_a_closed_surface_keeps_one_sign_though_each_tile_is_open(tmp_path):
     radius = 1 + np.array([[0], [5 * MM]]) * (abs(directions).max(2) > 0.98) + 0.3 * MM * rng.normal(size=(2, 250_000))
     scans = [write_ply(tmp_path / f"{k}.ply", points) for k, points in enumerate(directions * radius[..., None])]
     tiled, whole = both_ways(tmp_path, scans, "--no-align", "--tolerance", "1mm")
-    check_alike(tiled, whole, has_steps=True)
+    check_alike(tiled, whole)
     assert tiled.regions["mean_displacement"] == pytest.approx([5 * MM] * 6, rel=0.1)
 
 

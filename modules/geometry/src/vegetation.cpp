@@ -71,15 +71,12 @@ void for_each_thick_leaf(const KdTree& tree, float noise, const Visit& visit) {
       kBatchesPerTask);
 }
 
-float size_of(const KdTree::Box& box) { return (box.high - box.low).maxCoeff(); }
-
-/// Visits the leaves that lie within about the radius of a patch of these points. That is the size of their own leaf,
-/// unless a stray has stretched that far beyond the size of the other.
+/// Visits the leaves that lie within the size of this one, which is about the radius of a patch.
 template <class Visit>
 void for_each_leaf_around(const KdTree& tree, const KdTree::Node& node, const KdTree::Box& own, const Visit& visit) {
   const KdTree::Box& box = tree.box(node);
   const float gap = (box.low - own.high).cwiseMax(own.low - box.high).maxCoeff();
-  if (gap > std::min(size_of(own), kFarthestInLeaves * size_of(box))) return;
+  if (gap > (own.high - own.low).maxCoeff()) return;
   if (node.leaves == 1) return visit(node.first_leaf);
   for_each_leaf_around(tree, node.left(), own, visit);
   for_each_leaf_around(tree, node.right(), own, visit);

@@ -39,8 +39,6 @@ inline constexpr float kThinPatch = 0.22F;
 inline constexpr float kLeafAllowance = 1.5F;
 /// A far stray stretches a leaf until it is thin for its length. Evenly spread points stay within this of their mean.
 inline constexpr float kMostDeviations = 2.5F;
-/// Thin leaves are examined with a thick one up to this many times their own size away: the width of a wide patch.
-inline constexpr float kFarthestInLeaves = 4;
 /// A point lies on a plane within this many of its standard deviations.
 inline constexpr float kBandSigmas = 3;
 /// And always within this many local spacings, since a plane misses that much of ordinary relief.
