@@ -14,6 +14,8 @@ methods: # A min_support of 0 turns persistence off.
   full: {pipeline: multiscale}
   m3c2: {pipeline: m3c2}
   default: {pipeline: default}
+  # The truth is the part of the bulge above 2 mm (Equation 16), while significance alone finds its shoulders too.
+  default_tolerance: {pipeline: default, set: {tolerance: 2mm}}
 tables:
   Table 2:
     columns: [mean_sd precision, mean_sd recall, mean_sd f1, mean_sd iou, mean_sd fpr]
