@@ -268,6 +268,14 @@ def test_a_value_just_under_its_limit_does_not_clear_but_a_higher_limit_does(ser
     series.status(status=0)
 
 
+def test_a_scan_that_is_too_soon_to_show_the_velocity_clears_no_alarm(series):
+    series.watch(f"window: 1\n{ZONES}  - {{zone: top, velocity: 2 mm/day}}\n")
+    series.status(status=4)
+    series.add(4.002, raised(16), status=4)
+    assert series.alarms("quantity", "out_of_date") == [("velocity", True)]
+    series.add(6, raised(16), status=0)
+
+
 def test_a_block_that_falls_keeps_the_alarm_of_its_creep(series):
     series.watch(NOTIFY + "rules: [{regions: confirmed, displacement: 8 mm}]")
     series.status(status=4)

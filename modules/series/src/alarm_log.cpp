@@ -41,6 +41,15 @@ bool exceeds(const std::string& sizes, const std::string& limits) {
   return false;
 }
 
+/// Whether the alarm was larger, by one of its conditions, than it can be now.
+bool rules_out(const Finding& finding, const AlarmRecord& alarm) {
+  const std::vector<std::string> sizes = split_list(alarm.sizes);
+  for (std::size_t k = 0; k < std::min(sizes.size(), finding.at_most.size()); ++k) {
+    if (parse_number(sizes[k]) > finding.at_most[k]) return true;
+  }
+  return false;
+}
+
 /// What was found, with the alarm's own history.
 void take_values(AlarmRecord& alarm, AlarmRecord found) {
   const auto history = [](AlarmRecord& of) {
@@ -104,7 +113,8 @@ void AlarmLog::follow(AlarmRecord& alarm, const Finding& finding) {
   if (finding.truth != Truth::kHolds) {
     if (has_new_terms) return clear(alarm, "Its rule was changed.");
     if (finding.truth == Truth::kUnknown || !is_seen_as_well(alarm, finding)) return;
-    if (finding.truth == Truth::kRefuted)
+    if (finding.truth == Truth::kUndetected && !rules_out(finding, alarm)) return;
+    if (finding.truth != Truth::kNearLimit)
       return clear(alarm, fmt::format("The scan {} shows that it holds no more.", watch_.measured.name));
   }
   const bool is_graver = severity_called(finding.alarm.severity) > severity_called(alarm.severity);

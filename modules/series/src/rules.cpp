@@ -114,11 +114,13 @@ class Conditions {
   [[nodiscard]] const Finding& finding() const { return finding_; }
 
  private:
-  void add(const char* quantity, double value, double limit, Truth truth, std::string words) {
+  void add(const char* quantity, double value, double limit, Truth truth, std::string words,
+           double at_most = HUGE_VAL) {
     AlarmRecord& alarm = finding_.alarm;
     if (words_.empty()) alarm.quantity = quantity, alarm.value = value, alarm.threshold = limit;
     words_.push_back(std::move(words));
     finding_.truth = std::min(finding_.truth, truth);
+    finding_.at_most.push_back(truth == Truth::kUndetected ? at_most : HUGE_VAL);
   }
 
   /// A value that hovers around its limit must not raise and clear an alarm with every scan.
@@ -126,7 +128,6 @@ class Conditions {
     const auto [value, lod95, is_detected, which] = reading;
     const double size = std::abs(value);
     const bool holds = is_detected && size > limit;
-    const bool is_near = is_detected && size + lod95 > limit;
     const std::string limit_text = written(std::copysign(limit, value));
     std::string words = fmt::format("has its {}{} at {}, ", which, quantity, written(value));
     if (holds) {
@@ -134,17 +135,22 @@ class Conditions {
     } else {
       words += "not clearly back within " + limit_text;
     }
-    const Truth short_of_it = is_near ? Truth::kNearLimit : Truth::kRefuted;
-    add(quantity, value, limit, holds ? Truth::kHolds : (std::isnan(value) ? Truth::kUnknown : short_of_it), words);
+    const Truth in_doubt = is_detected ? Truth::kNearLimit : Truth::kUndetected;
+    const Truth short_of_it = size + lod95 > limit ? in_doubt : Truth::kRefuted;
+    add(quantity, value, limit, holds ? Truth::kHolds : (std::isnan(value) ? Truth::kUnknown : short_of_it), words,
+        size + lod95);
     add_size(finding_.alarm, size, kWorseGround * size + lod95);
   }
 
   void before_failure(const Motion& motion, double limit, const char* time_unit) {
     const double days = motion.days_to_failure;
     // When the inverse velocities leave their line, ground that goes on moving has not become safe.
-    const bool is_refuted = days >= limit || motion.is_at_rest() || (std::isnan(days) && motion.has_slowed);
-    add("failure_within", days, limit, days < limit ? Truth::kHolds : (is_refuted ? Truth::kRefuted : Truth::kUnknown),
-        fmt::format("speeds up so that its inverse velocity reaches zero in {:.2g} {}s", days, time_unit));
+    Truth truth = motion.has_slowed ? Truth::kRefuted : Truth::kUnknown;
+    if (motion.is_at_rest()) truth = Truth::kUndetected;
+    if (!std::isnan(days)) truth = days < limit ? Truth::kHolds : Truth::kRefuted;
+    add("failure_within", days, limit, truth,
+        fmt::format("speeds up so that its inverse velocity reaches zero in {:.2g} {}s", days, time_unit),
+        std::abs(motion.velocity) + motion.velocity_lod95);
     add_size(finding_.alarm, std::abs(motion.velocity),
              kWorseGround * std::abs(motion.velocity) + motion.velocity_lod95);
   }
@@ -180,6 +186,10 @@ Finding check(const Watch& watch, const Rule& rule, const Subject& subject) {
     // A part that is out of sight, and was within the limits, says nothing.
     if (finding.truth == Truth::kUnknown) continue;
     if (finding.truth == Truth::kHolds) ++holding, largest = std::max(largest, std::abs(finding.alarm.value));
+    if (finding.truth == Truth::kUndetected && worst.truth == Truth::kUndetected) {
+      std::ranges::transform(finding.at_most, worst.at_most, finding.at_most.begin(), std::ranges::max);
+      worst.at_most = finding.at_most;
+    }
     if (gravity(finding) > gravity(worst)) worst = std::move(finding);
   }
   worst.alarm.coverage = whole.alarm.coverage;

@@ -55,13 +55,16 @@ struct AlarmRecord {
 
 /// One rule on one subject.
 struct Finding {
-  /// In rising order. Only the last raises an alarm, and only the first clears one.
-  enum class Truth { kRefuted, kUnknown, kNearLimit, kHolds };
+  /// In rising order. Only the last raises an alarm, and the first clears one. The second is a value within its lod95,
+  /// which may yet be beyond the limit. That clears an alarm only if it rules out the size that the alarm had.
+  enum class Truth { kRefuted, kUndetected, kUnknown, kNearLimit, kHolds };
 
   AlarmRecord alarm;
   Truth truth = Truth::kHolds;
   /// False for a region that is not confirmed, under a rule that waits for that. It may still take an alarm over.
   bool may_raise = true;
+  /// For each condition, in the order of the alarm's sizes: the most that an undetected value can be, or else infinity.
+  std::vector<double> at_most;
 };
 
 /// Of each rule on each of its subjects; and of the data and the faults, those that hold.
