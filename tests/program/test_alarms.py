@@ -342,6 +342,19 @@ def test_the_inverse_velocity_foretells_the_day_of_failure(tmp_path):
     assert series.status()["zones"][0]["time_to_failure"] == pytest.approx(4, abs=0.7)
 
 
+def test_a_part_that_goes_on_speeding_up_keeps_its_alarm_when_the_forecast_fails(tmp_path):
+    def slump(millimetres):
+        return lambda x, y: millimetres * MM * (patch(x, y, (1.3, 1)) - patch(x, y, (0.7, 1)))
+
+    series = Series(tmp_path)
+    zone = "zones: {slope: {min: [0.3, 0.5], max: [1.7, 1.5]}}\n"
+    series.watch("window: 2\n" + zone + "rules: [{zone: slope, failure_within: 2 weeks}]")
+    heights = [-40 * np.log(1 - day / 18) for day in range(9)]
+    series.run("add", *(series.write(day, slump(height)) for day, height in enumerate(heights)), status=4)
+    series.add(8.1, slump(heights[-1] + 7), status=4)
+    assert series.alarms("id", "severity") == [(1, "critical")]
+
+
 def test_what_is_hidden_for_long_keeps_its_alarms_and_says_how_old_they_are(series):
     rules = "  - {regions: confirmed, displacement: 5mm}\n  - {zone: top, velocity: 2 mm/day}\n"
     series.watch("window: 1\n" + ZONES + rules)

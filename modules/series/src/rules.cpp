@@ -184,7 +184,7 @@ Finding check(const Watch& watch, const Rule& rule, const Subject& subject) {
   for (const Subject& part : subject.parts) {
     Finding finding = either_way(part);
     // A part that is out of sight, and was within the limits, says nothing.
-    if (finding.truth == Truth::kUnknown) continue;
+    if (finding.truth == Truth::kUnknown && watch.is_out_of_date(part)) continue;
     if (finding.truth == Truth::kHolds) ++holding, largest = std::max(largest, std::abs(finding.alarm.value));
     if (finding.truth == Truth::kUndetected && worst.truth == Truth::kUndetected) {
       std::ranges::transform(finding.at_most, worst.at_most, finding.at_most.begin(), std::ranges::max);
