@@ -93,6 +93,15 @@ def test_a_file_that_is_no_yaml_any_more_goes_on_as_it_was_and_tells_of_that(ser
     assert series.told("rule", "event") == [("high", "new"), ("faulty rules", "new"), ("faulty rules", "cleared")]
 
 
+def test_named_rules_that_have_gone_go_on_as_they_were_and_tell_of_that(series):
+    rules = series.home / "rules.yaml"
+    rules.write_text(NOTIFY.replace("told", "series/told") + ZONES + HIGH.replace("12mm", "18mm"))
+    series.add(5, raised(16), "--alarms", rules)
+    rules.unlink()
+    series.add(6, raised(20), "--alarms", rules, status=4)
+    assert series.told("rule", "event") == [("high", "new"), ("faulty rules", "new")]
+
+
 def test_the_schema_takes_the_manuals_rules_and_no_typo():
     schema = json.loads(stillpoint("series", "schema"))
     examples = [text.split("```")[0] for text in (ROOT / "docs/series.md").read_text().split("```yaml\n")[1:]]

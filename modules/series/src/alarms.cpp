@@ -254,7 +254,9 @@ std::string text_of(const fs::path& file) {
 AlarmFile::AlarmFile(const WatchedSeries& series) {
   const fs::path own = own_alarms(series.folder);
   const bool is_named = !series.alarms.empty();
-  if (std::error_code missing; is_named && !fs::equivalent(series.alarms, own, missing))
+  // By the paths too, since the file may have gone.
+  if (std::error_code missing;
+      is_named && !fs::equivalent(series.alarms, own, missing) && full_path(series.alarms) != full_path(own))
     source = series.alarms.filename();
   if (!is_named && !is_taken(series.folder / kAlarmFile)) {
     faults = misnamed_alarms(series.folder);
