@@ -241,6 +241,15 @@ def test_a_scan_that_is_dated_in_the_future_hides_no_other(series):
     assert series.status()["newest"]["name"] == name_on(5)
 
 
+def test_a_late_scan_does_not_make_up_for_a_newest_one_that_was_not_added(series):
+    series.watch("rules: [{refused: 1}]")
+    (series.home / f"{name_on(5)}.ply").write_text("ply\nno more")
+    series.run("add", series.home / f"{name_on(5)}.ply", status=4)
+    series.add(2.5, raised(10), status=4)
+    assert series.alarms("rule") == [("not added",)]
+    series.add(5, raised(20), status=0)
+
+
 def test_an_alarm_is_new_continues_is_acknowledged_comes_back_and_clears(series):
     series.watch(NOTIFY + ZONES + HIGH)
     assert series.alarms("state", "severity") == series.alarms("state", "severity") == [("new", "warning")]

@@ -240,6 +240,11 @@ std::optional<EpochRecord> earlier_state(const fs::path& folder, const TimedScan
       epoch.source, *scan.time, epoch.sha256);
 }
 
+/// Whether a scan of that time says how the site is now. An epoch that is dated in the future does not count.
+bool may_be_newest(const Store& store, double time, double now) {
+  return !store.first<EpochRecord>("WHERE time > ? AND time < ?", time, std::max(now, clock_time()));
+}
+
 Added add_scan(const fs::path& folder, const TimedScan& scan, Pipeline& pipeline, const AddOptions& options) {
   Held held = read_for(folder, scan.path, pipeline);
   const Input& input = held.input;
@@ -269,8 +274,10 @@ Added add_scan(const fs::path& folder, const TimedScan& scan, Pipeline& pipeline
   if (!epoch.is_refused()) {
     measure_increment(site, epoch);
     mend_later_epochs(site, epoch.time);
-    for (ArrivalRecord arrival : store.select<ArrivalRecord>("WHERE fault != ''"))
-      arrival.fault.clear(), store.put(arrival);
+    if (may_be_newest(store, epoch.time, options.now.value_or(0))) {
+      for (ArrivalRecord arrival : store.select<ArrivalRecord>("WHERE fault != ''"))
+        arrival.fault.clear(), store.put(arrival);
+    }
   }
   store.commit();
   if (!epoch.is_refused()) {

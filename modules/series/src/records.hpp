@@ -141,7 +141,7 @@ struct ArrivalRecord {
   std::string stamp;
   /// How often an add of it began and never ended.
   double unfinished = 0;
-  /// Why it was not added. It is forgotten once a scan has been measured.
+  /// Why it was not added. It is forgotten once a scan that is not late has been measured.
   std::string fault;
 
   void fields(const auto& visit) {
