@@ -121,6 +121,13 @@ def test_a_misplaced_zone_or_a_forgotten_option_silences_no_alarm(tmp_path):
     assert "ALARM rule 1" in series.add(2, lambda x, y: 10 * MM * patch(x, y), status=4)
 
 
+def test_the_reference_alone_raises_no_alarm_on_coverage(tmp_path):
+    series = Series(tmp_path)
+    series.watch(f"{ZONES}  - {{zone: top, coverage: 0.5}}\n")
+    series.add(0)
+    series.run("add", series.hidden(1), status=4)
+
+
 def test_lost_sight_and_refused_scans_raise_alarms(tmp_path):
     series = Series(tmp_path)
     series.watch(f"{ZONES}  - {{zone: top, displacement: 5mm}}\n  - {{refused: 2}}\n")

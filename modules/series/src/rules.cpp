@@ -108,6 +108,8 @@ class Conditions {
     finding_.alarm.as_of = is_on_ground ? latest.time : watch.measured.time;
     if (is_on_ground) finding_.alarm.coverage = latest.coverage;
     if (finding_.truth != Truth::kHolds && finding_.alarm.as_of < watch.newest.time) finding_.truth = Truth::kUnknown;
+    // With the reference alone, nothing could have been measured yet.
+    if (watch.measured.is_reference()) finding_.truth = Truth::kUnknown;
     if (is_on_ground && !latest.is_seen() && finding_.truth != Truth::kHolds) finding_.truth = Truth::kUnknown;
   }
 
