@@ -74,6 +74,11 @@ def test_a_faulty_rule_is_an_alarm_with_its_line_and_the_others_go_on(series, ru
     assert cause in message
 
 
+def test_a_zone_without_a_name_is_a_fault(series):
+    series.watch("zones: {'': {min: [1.1, 0.7], max: [1.3, 0.9]}}\nrules: [{name: any, regions: any}]")
+    assert series.alarms("rule", "zone") == [("any", None), ("faulty rules", None)]
+
+
 def test_a_missing_zone_file_is_an_alarm_and_clears_no_other(series):
     series.watch(ZONES + HIGH + "  - {name: any, regions: any}\n")
     series.status(status=4)

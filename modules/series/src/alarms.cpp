@@ -56,6 +56,8 @@ Zone read_zone(const YamlFile& file, const fs::path& home, const YamlFile::Entry
   zone.area.declare(parameters);
   for (const YamlFile::Entry& key : file.entries(entry.value, "a zone")) set_entry(file, home, parameters, key);
   file.at(entry.key_node, [&] {
+    // A rule that names no zone would watch it.
+    if (zone.name.empty()) throw InputError("a zone needs a name");
     zone.area.check();
     for (const Parameter& parameter : parameters) zone.definition += parameter.get() + ";";
     if (zone.area.file.empty()) return;
