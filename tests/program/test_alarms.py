@@ -229,6 +229,14 @@ def test_rules_watch_check_points_that_are_named_later(series):
     assert series.alarms("point", "out_of_date")[0] == ("P1", True)
 
 
+def test_check_points_that_share_a_name_each_keep_their_own_alarm(series):
+    rows = [f"prism,{x},{y},{terrain(x, y)}\n" for x, y in ((0.4, 1.6), (1.2, 0.8))]
+    (series.folder / "prisms.csv").write_text("name,x,y,z\n" + "".join(rows))
+    series.watch(NOTIFY + "points: prisms.csv\nrules: [{point: all, displacement: 5 mm}]")
+    assert series.alarms("id") == series.alarms("id")
+    assert series.told("event") == [("new",)]
+
+
 def test_a_series_keeps_its_check_points_and_their_direction(tmp_path):
     series, table = Series(tmp_path), tmp_path / "prisms.csv"
     table.write_text(f"name,x,y,z\nP1,1.2,0.8,{terrain(1.2, 0.8)}\n")

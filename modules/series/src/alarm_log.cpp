@@ -32,6 +32,10 @@ bool is_same(const AlarmRecord& one, const AlarmRecord& other) {
          (one.kind != Subject::kRegion || one.first_seen == other.first_seen);
 }
 
+double distance_between(const Watch& watch, const AlarmRecord& one, const AlarmRecord& other) {
+  return watch.distance_between({one.x, one.y, one.z}, {other.x, other.y, other.z});
+}
+
 bool exceeds(const std::string& sizes, const std::string& limits) {
   const std::vector<std::string> found = split_list(sizes);
   const std::vector<std::string> allowed = split_list(limits);
@@ -81,13 +85,17 @@ AlarmLog::AlarmLog(Watch& watch)
   std::vector<bool> is_taken(findings.size());
   std::vector<AlarmRecord*> lost;
   for (AlarmRecord& alarm : alarms_) {
-    std::size_t k = 0;
-    while (k < findings.size() && (is_taken[k] || !is_same(alarm, findings[k].alarm))) ++k;
-    if (k == findings.size()) {
-      lost.push_back(&alarm);
+    // Check points may share a name.
+    const auto distance = [&](std::size_t k) { return distance_between(watch, alarm, findings[k].alarm); };
+    std::optional<std::size_t> own;
+    for (std::size_t k = 0; k < findings.size(); ++k) {
+      if (!is_taken[k] && is_same(alarm, findings[k].alarm) && (!own || distance(k) < distance(*own))) own = k;
+    }
+    if (own) {
+      is_taken[*own] = true;
+      follow(alarm, findings[*own]);
     } else {
-      is_taken[k] = true;
-      follow(alarm, findings[k]);
+      lost.push_back(&alarm);
     }
   }
   for (AlarmRecord* alarm : lost) follow_lost(*alarm, findings, is_taken);
@@ -148,9 +156,7 @@ void AlarmLog::follow_lost(AlarmRecord& alarm, std::span<const Finding> findings
   for (std::size_t k = 0; k < findings.size(); ++k) {
     const AlarmRecord& other = findings[k].alarm;
     if (other.rule_key != alarm.rule_key || other.kind != alarm.kind || findings[k].truth < Truth::kNearLimit) continue;
-    const double distance = other.region == merged_into
-                                ? 0
-                                : watch_.distance_between({alarm.x, alarm.y, alarm.z}, {other.x, other.y, other.z});
+    const double distance = other.region == merged_into ? 0 : distance_between(watch_, alarm, other);
     if (distance < std::min(nearest, std::sqrt(watch_.region_numbered(other.region)->region->area)))
       heir = k, nearest = distance;
   }
