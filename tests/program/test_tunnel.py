@@ -129,3 +129,13 @@ def test_the_lining_is_followed_through_a_gap_on_a_curve(tmp_path):
     rows = rows_of(compare(tmp_path, *map(with_gap, tunnel_pair(30_000))).folder / "convergence.csv")
     assert rows[-1]["chainage"] == LENGTH - 0.5
     assert {row["status"] for row in rows if abs(row["chainage"] - 14.5) < 2.6} == {"unobserved"}
+
+
+def test_a_crown_that_was_not_seen_is_not_called_still(tmp_path):
+    before = tunnel_pair()[0]
+    height = before[:, 2] - UTM[2] - 0.02 * true_chainage({"x": before[:, 0], "y": before[:, 1]})
+    result = compare(tmp_path, before[::2], before[1::2][height[1::2] < 0.6 * RADIUS], "--no-align")
+    assert "no interval has changed, but 39 of 39 could not be measured in full" in result.printed
+    page = (result.folder / "report.html").read_text()
+    assert "The crown or a wall could not be measured in 39 of the 39 intervals" in page
+    assert "No movement found" not in chapter(page, "tunnel")

@@ -198,7 +198,13 @@ Columns tabulate_sections(const Lining& lining, std::span<const double> chainage
 
 std::string in_words(const std::vector<Interval>& rows, double metres) {
   const Interval worst = std::ranges::max(rows, {}, &Interval::largest_change);
-  if (worst.largest_change() == 0) return "At the crown and the springlines, no interval has changed.";
+  if (worst.largest_change() == 0) {
+    const auto gaps = std::ranges::count_if(rows, [](const Interval& row) {
+      return std::isnan(row.readings[kCrown].mean.displacement + row.convergence());
+    });
+    return fmt::format("At the crown and the springlines, no interval has changed{}.",
+                       gaps == 0 ? "" : fmt::format(", but {} of {} could not be measured in full", gaps, rows.size()));
+  }
   const auto stated = [&](float length) {
     return std::isnan(length) ? "not measured" : signed_length(length * metres);
   };

@@ -19,6 +19,10 @@ double change_in(const ResultTable& table, std::size_t row) {
   return table.text("status", row) == "changed" ? largest : 0;
 }
 
+bool has_gap(const ResultTable& table, std::size_t row) {
+  return std::ranges::any_of(kGauges, [&](const char* gauge) { return std::isnan(table.number(gauge, row)); });
+}
+
 std::string stretch_in_words(const PartSource& source, std::size_t first, std::size_t last) {
   const ResultTable& table = source.table;
   std::string sentence = fmt::format("From chainage {:.7g} to {:.7g}, the lining moved.", table.number("from", first),
@@ -56,13 +60,19 @@ std::vector<std::string> findings_of(const PartSource& source) {
     stretches.back().last = row;
     stretches.back().change = std::max(stretches.back().change, change);
   }
-  if (stretches.empty()) return {"At the tunnel's crown and springlines, no movement was found."};
   std::ranges::stable_sort(stretches, std::greater(), &Stretch::change);
   std::vector<std::string> sentences;
+  if (stretches.empty()) sentences.emplace_back("At the tunnel's crown and springlines, no movement was found.");
   for (const Stretch& stretch : std::span(stretches).first(std::min(stretches.size(), kMostStretches)))
     sentences.push_back(stretch_in_words(source, stretch.first, stretch.last));
   if (stretches.size() > kMostStretches)
     sentences.back() += fmt::format(" It moved less in {} more.", stretches.size() - kMostStretches);
+  const std::size_t gaps =
+      indices_where(source.table.rows(), [&](Index row) { return has_gap(source.table, row); }).size();
+  if (gaps > 0) {
+    sentences.back() +=
+        fmt::format(" The crown or a wall could not be measured in {} of the {} intervals.", gaps, source.table.rows());
+  }
   return sentences;
 }
 
@@ -100,7 +110,7 @@ std::vector<std::size_t> listed_rows(const ResultTable& table, double interval) 
     if (std::fmod(std::round(table.number("chainage", row) / interval), step) == 0) rows.push_back(row);
     if (change_in(table, row) > change_in(table, most)) most = row;
   }
-  if (!std::ranges::binary_search(rows, most) && change_in(table, most) > 0)
+  if (most < table.rows() && !std::ranges::binary_search(rows, most) && change_in(table, most) > 0)
     rows.insert(std::ranges::lower_bound(rows, most), most);
   return rows;
 }
@@ -162,7 +172,8 @@ ReportPart tunnel_part(const PartSource& source) {
     for (const std::string column : {"crown", "left", "right", "convergence"})
       cells.push_back(source.with_level(column, column + "_lod95", row));
     const std::string status = table.text("status", row);
-    cells.emplace_back(status == "changed" ? "Moved" : (status == "unchanged" ? "No movement found" : "Not measured"));
+    const char* at_rest = has_gap(table, row) ? "Measured only in part" : "No movement found";
+    cells.emplace_back(status == "changed" ? "Moved" : (status == "unchanged" ? at_rest : "Not measured"));
   }
   const bool is_whole = listed.rows.size() == table.rows();
   part.blocks.emplace_back(std::move(listed));
