@@ -14,6 +14,9 @@ if TYPE_CHECKING:
 class InputError(ValueError):
     """A file, an array, an option or a pipeline is at fault. The message names the place and the cause."""
 
+    def __init__(self, message: str) -> None:
+        super().__init__(in_keywords(message))
+
 
 class Refused(Exception):
     """The pose cannot be trusted, so nothing was measured.

@@ -1,4 +1,4 @@
-"""From keyword arguments to the command line's options. Which options there are, only the C++ code knows."""
+"""From keyword arguments to the command line's options. Only the C++ code checks them."""
 
 import os
 import re
@@ -9,6 +9,19 @@ from pathlib import Path
 import numpy as np
 
 type AnyPath = str | os.PathLike[str]
+
+FLAGS = ("no_align", "measure_plants", "moving_platform")
+NO_KEYWORDS = {" or --manifest": "", "--date-order dmy, mdy or ymd": "time='YYYY-MM-DD'"}
+"""Advice that only the command line can follow, and what takes its place."""
+OPTION = re.compile(
+    r"""(?P<first>^)?(?<![^\s(`])--(?P<name>[a-z]+(?:-[a-z]+)*)
+    (?:\ (?:
+        (?(first)(?P<given>\S+)(?=:\ )|(?!))  # An error starts with what the user gave.
+      | (?P<placeholder>[A-Z][A-Z,]+)\b
+      | (?P<value>-?\d[\w.,-]*\b | [\w.]+=\S+\b | (?:,?(?:none|measure|vertices|scale|dome|strips)\b)+)
+    ))?""",
+    re.VERBOSE,
+)
 
 
 def as_path(path: AnyPath) -> Path:
@@ -45,10 +58,17 @@ def in_keywords(advice: str) -> str:
     """The program's words with its options as keywords: no_align=True for --no-align, stable=AREA for --stable AREA."""
 
     def keyword(option: re.Match[str]) -> str:
-        name = option[1].replace("-", "_")
-        return f"{name}={'True' if name.startswith('no_') else option[2] or '...'}"
+        name, value = option["name"].replace("-", "_"), option["given"] or option["value"]
+        if advice.startswith(" is true or false", option.end()):
+            return name
+        if value is None:
+            return f"{name}={'True' if name in FLAGS else option['placeholder'] or '...'}"
+        key, is_assignment, assigned = value.partition("=")
+        return f"{name}={ {key: assigned} if name == 'set' and is_assignment else value!r}"
 
-    return re.sub(r"(?<![^\s(`])--([a-z]+(?:-[a-z]+)*)(?: ([A-Z][A-Z,]+)\b)?", keyword, advice)
+    for words, instead in NO_KEYWORDS.items():
+        advice = advice.replace(words, instead)
+    return OPTION.sub(keyword, advice).replace("=....", "=...")
 
 
 def as_options(keywords: Mapping[str, object]) -> list[tuple[str, str]]:

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from . import _core
 from .errors import InputError, Refused
 from .folder import RECORD_FILE, Scratch, Written, copy_into, framed
-from .options import AnyPath, as_path
+from .options import AnyPath, as_path, in_keywords
 from .scan import Scan, read_own
 
 if TYPE_CHECKING:
@@ -67,8 +67,8 @@ class Result(Written):
         self.reasons: list[str] = self.record["reasons"]
         self.unit: str = self.record["unit"]
         """Of all lengths in the result."""
-        self.summary = summary or " ".join([f"The pose is {self.verdict}.", *self.reasons])
-        """What the command line prints. A loaded result has only its verdict here."""
+        self.summary = in_keywords(summary or " ".join([f"The pose is {self.verdict}.", *self.reasons]))
+        """What the command line prints, with keywords for options. A loaded result has only its verdict here."""
 
     def require_trust(self) -> None:
         """Raises `Refused` unless the pose can be trusted."""

@@ -17,7 +17,7 @@ from numpy.typing import ArrayLike
 from . import _core
 from .errors import InputError, Refused
 from .folder import Scratch, framed, read_table
-from .options import AnyPath, as_options, as_path, repetitions
+from .options import AnyPath, as_options, as_path, in_keywords, repetitions
 from .scan import Scan, Source, file_of, read_own, reading_options
 from .work import Progress, wait_for
 
@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 
 def warn_of(faults: Sequence[str]) -> None:
     for fault in faults:
-        warnings.warn(fault, stacklevel=3)
+        warnings.warn(in_keywords(fault), stacklevel=3)
 
 
 class Series:
@@ -71,7 +71,7 @@ class Series:
         self.status()
         if refused:
             raise Refused(summary, "ambiguous" if "): ambiguous." in summary else "refused", [summary])
-        return scratch.unnamed_in(summary)
+        return in_keywords(scratch.unnamed_in(summary))
 
     def remove(self, epoch: str) -> str:
         return self._series.remove(epoch)
@@ -114,7 +114,7 @@ class Series:
         return self.folder / "report.html"
 
     def __str__(self) -> str:
-        return self._series.status(True)[1]
+        return in_keywords(self._series.status(True)[1])
 
     def __repr__(self) -> str:
         return f"Series({str(self.folder)!r})"

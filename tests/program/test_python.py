@@ -147,7 +147,7 @@ def test_measure_keeps_a_correction_and_says_so():
 def test_measure_refuses_an_alignment_of_something_else(alignment, result):
     with pytest.raises(stillpoint.InputError, match="not the current scan that was aligned"):
         stillpoint.measure(BEFORE, alignment.aligned, alignment)
-    with pytest.raises(stillpoint.InputError, match="under another --unit"):
+    with pytest.raises(stillpoint.InputError, match="under another unit="):
         stillpoint.measure(BEFORE, AFTER, alignment, unit="ft")
     with pytest.raises(stillpoint.InputError, match="what `align` returned"):
         stillpoint.measure(BEFORE, AFTER, result.transform)
@@ -201,9 +201,8 @@ def test_a_released_result_opens():
 def test_an_error_has_the_words_of_the_command_line(tmp_path, arguments, keywords, options):
     with pytest.raises(stillpoint.InputError) as raised:
         stillpoint.compare(*arguments, **keywords)
-    assert (
-        support.stillpoint("compare", *arguments, "-o", tmp_path, *options, status=2) == f"stillpoint: {raised.value}\n"
-    )
+    printed = support.stillpoint("compare", *arguments, "-o", tmp_path, *options, status=2)
+    assert printed.replace("--tolerance much", "tolerance='much'") == f"stillpoint: {raised.value}\n"
 
 
 @pytest.mark.parametrize(
@@ -212,7 +211,7 @@ def test_an_error_has_the_words_of_the_command_line(tmp_path, arguments, keyword
         (BEFORE.T, {}, r"reference-array: .* shape \(3, 20000\)"),
         ({"x": 1}, {}, "this is a dict"),
         (np.full((9, 3), np.nan), {}, "^reference-array.ply: .*no valid points"),
-        (BEFORE, {"no_align": "no"}, "true or false"),
+        (BEFORE, {"no_align": "no"}, "^no_align is true or false"),
         (BEFORE, {"threads": 0}, "1 or more"),
         (BEFORE, {"pipeline": ["normals", "icb"]}, "^pipeline:2: .*'icp'"),
         (BEFORE, {"pipeline": [{"normals": {}}]}, "is no stage"),
@@ -384,6 +383,24 @@ def test_a_series(tmp_path):
 def test_a_refusal_advises_keywords():
     refusal = stillpoint.Refused("a--b.laz moved: compare with --no-align. Or give --scanner X,Y,Z (--unit helps).")
     assert str(refusal) == "a--b.laz moved: compare with no_align=True. Or give scanner=X,Y,Z (unit=... helps)."
+
+
+@pytest.mark.parametrize(
+    ("words", "keywords"),
+    [
+        ("Give --scanner -1.5,2,3 if it looks east.", "Give scanner='-1.5,2,3' if it looks east."),
+        ("Give --band 1. (--no-data none keeps it)", "Give band='1'. (no_data='none' keeps it)"),
+        ("--set vegetation.classes=false does.", "set={'vegetation.classes': 'false'} does."),
+        ("--measure-plants measures them.", "measure_plants=True measures them."),
+        ("Give --time or --manifest.", "Give time=..."),
+    ],
+)
+def test_an_error_advises_keywords_with_their_values(words, keywords):
+    assert str(stillpoint.InputError(words)) == keywords
+
+
+def test_a_summary_advises_keywords(result):
+    assert "taken as metres (unit=... says otherwise)" in str(result)
 
 
 def test_a_series_tells_an_ambiguous_scan_from_a_refused_one(tmp_path):
