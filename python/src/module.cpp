@@ -116,11 +116,11 @@ std::pair<bool, std::string> series_add(const WatchedSeries& series, const fs::p
   return {added.refused, added.summary};
 }
 
-/// As JSON and as text, and the faults.
-std::tuple<std::string, std::string, Words> status_of(const WatchedSeries& series, bool is_dry_run) {
+/// As JSON and as text, the faults, and a line for each alarm.
+std::tuple<std::string, std::string, Words, Words> status_of(const WatchedSeries& series, bool is_dry_run) {
   const SeriesStatus status =
       series_status(series, clock_time(), is_dry_run ? Consequences::kNone : Consequences::kStoreAndNotify);
-  return {status.json, status.text, status.faults};
+  return {status.json, status.text, status.faults, status.alarms};
 }
 
 /// Returns the faults.
@@ -128,11 +128,11 @@ Words acknowledge(const WatchedSeries& series, const Words& alarms, const std::s
   return acknowledge_alarms(series, {alarms, by, reason}, clock_time()).faults;
 }
 
-void export_tables(const WatchedSeries& series, const fs::path& folder, const Points& places, const Words& epochs,
-                   const std::string& format) {
+std::string export_tables(const WatchedSeries& series, const fs::path& folder, const Points& places,
+                          const Words& epochs, const std::string& format) {
   SeriesExport wanted{.folder = folder, .epochs = epochs, .format = format};
   for (std::size_t k = 0; k < places.shape(0); ++k) wanted.places.emplace_back(&places(k, 0));
-  export_series(series, wanted);
+  return export_series(series, wanted);
 }
 
 void bind_series(nb::module_& module) {

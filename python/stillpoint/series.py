@@ -53,7 +53,7 @@ class Series:
 
         Without a time, the date in the file's name counts, or else the file's own. An array has no file, so its epoch
         is called `name`. A scan that cannot be aligned is recorded and raises `Refused`, and the series goes on.
-        As on the command line, the rules are then judged. `status` has the alarms.
+        As on the command line, the rules are then judged, and each alarm adds a line.
         """
         when = "" if time is None else str(time)
         chosen = [*reading_options(scan), *as_options({"config": pipeline, **options})]
@@ -68,10 +68,12 @@ class Series:
                 with suppress(InputError):  # There may be no series yet.
                     self.status()
                 raise
-        self.status()
+        _, _, faults, alarms = self._series.status(False)
+        warn_of(faults)
+        lines = scratch.unnamed_in("\n".join([summary, *alarms]))
         if refused:
-            raise Refused(summary, "ambiguous" if "): ambiguous." in summary else "refused", [summary])
-        return in_keywords(scratch.unnamed_in(summary))
+            raise Refused(lines, "ambiguous" if "): ambiguous." in summary else "refused", [summary])
+        return in_keywords(lines)
 
     def remove(self, epoch: str) -> str:
         return self._series.remove(epoch)
@@ -81,20 +83,22 @@ class Series:
 
         Unless it is a dry run, it stores what has changed and runs the rules' `notify`.
         """
-        text, _, faults = self._series.status(dry_run)
+        text, _, faults, _ = self._series.status(dry_run)
         warn_of(faults)
         status: dict[str, Any] = json.loads(text)
         return status
 
     def acknowledge(self, *alarms: int | str, reason: str, by: str = "") -> None:
         """Records who has seen these alarms. Each is a number, a rule's name, or "all"."""
+        if not alarms:
+            raise InputError('name the alarms to acknowledge, by their numbers or their rules, or "all"')
         warn_of(self._series.acknowledge([str(alarm) for alarm in alarms], by or getpass.getuser(), reason))
 
     def export(self, folder: AnyPath, *, at: ArrayLike = (), epochs: Sequence[str] = (), format: str = "laz") -> None:
         """Writes the tables, with the histories of the points at these places and the maps of these epochs."""
-        self._series.export(
-            as_path(folder), np.array(at, np.float64, order="C").reshape(-1, 3), repetitions(epochs), format
-        )
+        places = np.array(at, np.float64, order="C").reshape(-1, 3)
+        lines = self._series.export(as_path(folder), places, repetitions(epochs), format).splitlines()
+        warn_of([line for line in lines if not line.startswith("Wrote into")])
 
     def tables(self, at: ArrayLike = ()) -> dict[str, pandas.DataFrame]:
         """The tables of `export` by name: "epochs", "regions", "zones" and "alarms", and with places "points"."""

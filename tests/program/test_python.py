@@ -380,6 +380,18 @@ def test_a_series(tmp_path):
         assert "faulty rules" in [alarm["rule"] for alarm in series.status()["alarms"]]
 
 
+def test_a_series_tells_of_alarms_and_of_what_an_export_leaves_out(tmp_path):
+    series = stillpoint.Series(tmp_path / "site")
+    series.add(BEFORE)
+    (series.folder / "alarms.yaml").write_text("rules: [{name: moves, regions: any}]")
+    assert "ALARM moves" in series.add(AFTER)
+    with pytest.raises(stillpoint.InputError, match="name the alarms"):
+        series.acknowledge(reason="Seen")
+    (series.folder / "alarms.yaml").write_text("zones: {top: {file: gone.geojson}}")
+    with pytest.warns(UserWarning, match="Left out: .*gone.geojson"):
+        series.tables()
+
+
 def test_a_refusal_advises_keywords():
     refusal = stillpoint.Refused("a--b.laz moved: compare with --no-align. Or give --scanner X,Y,Z (--unit helps).")
     assert str(refusal) == "a--b.laz moved: compare with no_align=True. Or give scanner=X,Y,Z (unit=... helps)."
