@@ -16,6 +16,17 @@ inline nb::object text(std::string_view bytes) {
   return nb::steal(PyUnicode_DecodeUTF8(bytes.data(), static_cast<Py_ssize_t>(bytes.size()), "replace"));
 }
 
+/// Becomes `text` once it has been returned, so a function that runs without the GIL can make it.
+struct Text {
+  std::string bytes;
+};
+
+inline std::vector<Text> as_texts(std::span<const std::string> all) {
+  std::vector<Text> list;
+  for (const std::string& one : all) list.push_back({one});
+  return list;
+}
+
 inline nb::list texts(std::span<const std::string> all) {
   nb::list list;
   for (const std::string& one : all) list.append(text(one));
@@ -56,3 +67,12 @@ inline nb::dict fields_of(const std::shared_ptr<const Scan>& scan) {
 }
 
 }  // namespace stillpoint::python
+
+template <>
+struct nanobind::detail::type_caster<stillpoint::python::Text> {
+  NB_TYPE_CASTER(stillpoint::python::Text, const_name("str"))
+
+  static handle from_cpp(const Value& text, rv_policy /*policy*/, cleanup_list* /*cleanup*/) noexcept {
+    return stillpoint::python::text(text.bytes).release();
+  }
+};

@@ -25,6 +25,7 @@ namespace {
 namespace fs = std::filesystem;
 using Options = std::vector<cli::Option>;
 using Words = std::vector<std::string>;
+using Texts = std::vector<Text>;
 using WithoutGil = nb::call_guard<nb::gil_scoped_release>;
 
 /// A stage's name, its function, and whether that needs normals.
@@ -41,17 +42,16 @@ Catalogue catalogue_with(const Functions& functions) {
 
 /// Returns the summary, and the change map if that is in memory.
 /// `earlier` is the folder of an alignment to measure under, or empty.
-std::pair<std::string, std::optional<ChangeMap>> run(bool align_only, const fs::path& reference,
-                                                     const fs::path& current, const fs::path& folder,
-                                                     const Options& options, const Functions& functions,
-                                                     const fs::path& earlier, Watch& watch) {
+std::pair<Text, std::optional<ChangeMap>> run(bool align_only, const fs::path& reference, const fs::path& current,
+                                              const fs::path& folder, const Options& options,
+                                              const Functions& functions, const fs::path& earlier, Watch& watch) {
   Catalogue catalogue = catalogue_with(functions);
   Job job{align_only ? Pipeline::Goal::kAlign : Pipeline::Goal::kCompare, reference, current, folder,
           cli::chosen_pipeline(cli::parse_options(options, align_only), catalogue)};
   if (!earlier.empty()) use_earlier_alignment(job.pipeline, read_alignment(earlier / kAlignmentFile));
   const JobResult result = run_job(job, watch.listener());
-  if (!result.change_map) return {result.summary, std::nullopt};
-  return {result.summary, ChangeMap(folder, result.change_map)};
+  if (!result.change_map) return {Text{result.summary}, std::nullopt};
+  return {Text{result.summary}, ChangeMap(folder, result.change_map)};
 }
 
 nb::dict read(const fs::path& path, const Options& options) {
@@ -66,7 +66,7 @@ nb::dict read(const fs::path& path, const Options& options) {
 
 /// Copies files by the rules for results. They replace an earlier run's only if they are a whole run's, with run.json
 /// last. Returns a line on what was moved out of the way.
-std::string copy_into(const fs::path& folder, const std::vector<fs::path>& files, const std::vector<fs::path>& inputs) {
+Text copy_into(const fs::path& folder, const std::vector<fs::path>& files, const std::vector<fs::path>& inputs) {
   Words names;
   if (files.back().filename() == "run.json")
     std::ranges::transform(files, std::back_inserter(names),
@@ -74,7 +74,7 @@ std::string copy_into(const fs::path& folder, const std::vector<fs::path>& files
   ResultFolder into(folder, names, inputs);
   for (const fs::path& file : files) fs::copy_file(file, into.stage(file.filename()));
   into.commit();
-  return into.note_on_kept_files();
+  return {into.note_on_kept_files()};
 }
 
 /// Returns why methods were skipped.
@@ -104,8 +104,8 @@ nb::list stages(const std::vector<fs::path>& plugins) {
   return all;
 }
 
-std::pair<bool, std::string> series_add(const WatchedSeries& series, const fs::path& scan, const std::string& time,
-                                        const Options& options, Watch& watch) {
+std::pair<bool, Text> series_add(const WatchedSeries& series, const fs::path& scan, const std::string& time,
+                                 const Options& options, Watch& watch) {
   Catalogue catalogue;
   Pipeline pipeline = cli::chosen_pipeline(cli::parse_options(options, false), catalogue);
   const TimedScan timed{scan, time.empty() ? find_time(scan.stem().string()) : parse_time(time)};
@@ -113,31 +113,31 @@ std::pair<bool, std::string> series_add(const WatchedSeries& series, const fs::p
       add_to_series(series.folder, timed, pipeline,
                     {.is_chosen = !options.empty(), .alarms = series.alarms, .progress = watch.listener()});
   link_alarms(series);
-  return {added.refused, added.summary};
+  return {added.refused, Text{added.summary}};
 }
 
 /// As JSON and as text, the faults, and a line for each alarm.
-std::tuple<std::string, std::string, Words, Words> status_of(const WatchedSeries& series, bool is_dry_run) {
+std::tuple<std::string, Text, Texts, Texts> status_of(const WatchedSeries& series, bool is_dry_run) {
   const SeriesStatus status =
       series_status(series, clock_time(), is_dry_run ? Consequences::kNone : Consequences::kStoreAndNotify);
-  return {status.json, status.text, status.faults, status.alarms};
+  return {status.json, Text{status.text}, as_texts(status.faults), as_texts(status.alarms)};
 }
 
 /// Returns the faults.
-Words acknowledge(const WatchedSeries& series, const Words& alarms, const std::string& by, const std::string& reason) {
-  return acknowledge_alarms(series, {alarms, by, reason}, clock_time()).faults;
+Texts acknowledge(const WatchedSeries& series, const Words& alarms, const std::string& by, const std::string& reason) {
+  return as_texts(acknowledge_alarms(series, {alarms, by, reason}, clock_time()).faults);
 }
 
-std::string export_tables(const WatchedSeries& series, const fs::path& folder, const Points& places,
-                          const Words& epochs, const std::string& format) {
+Text export_tables(const WatchedSeries& series, const fs::path& folder, const Points& places, const Words& epochs,
+                   const std::string& format) {
   SeriesExport wanted{.folder = folder, .epochs = epochs, .format = format};
   for (std::size_t k = 0; k < places.shape(0); ++k) wanted.places.emplace_back(&places(k, 0));
-  return export_series(series, wanted);
+  return {export_series(series, wanted)};
 }
 
 void bind_series(nb::module_& module) {
   const auto remove = [](const WatchedSeries& series, const std::string& name) {
-    return remove_from_series(series.folder, name);
+    return Text{remove_from_series(series.folder, name)};
   };
   const auto write_report = [](const WatchedSeries& series) { write_series_report(series, clock_time()); };
   nb::class_<WatchedSeries>(module, "Series")
@@ -150,18 +150,23 @@ void bind_series(nb::module_& module) {
       .def("export", export_tables, WithoutGil());
 }
 
-void raise_input_error(const std::exception_ptr& thrown, void* /*payload*/) {
+/// As the program's exit statuses tell them apart.
+void raise_error(const std::exception_ptr& thrown, void* /*payload*/) {
   try {
     std::rethrow_exception(thrown);
   } catch (const InputError& error) {
     PyErr_SetObject(nb::module_::import_("stillpoint.errors").attr("InputError").ptr(), text(error.what()).ptr());
+  } catch (const std::bad_alloc&) {
+    PyErr_SetString(PyExc_MemoryError, "there is not enough memory for this job");
+  } catch (const std::exception& error) {
+    PyErr_SetObject(PyExc_RuntimeError, text(error.what()).ptr());
   }
 }
 
 void bind(nb::module_& module) {
   cli::limit_vectors();
   nb::set_leak_warnings(false);  // A notebook keeps its results until the very end.
-  nb::register_exception_translator(raise_input_error);
+  nb::register_exception_translator(raise_error);
   module.attr("version") = text(version());
   module.attr("ALIGNMENT_FILE") = kAlignmentFile;
 

@@ -62,7 +62,9 @@ def copy_into(folder: AnyPath, files: Sequence[Path], inputs: Sequence[Path] = (
 def read_table(file: Path) -> pandas.DataFrame:
     import pandas
 
-    return pandas.read_csv(file, keep_default_na=False, na_values=[""], float_precision="round_trip")
+    return pandas.read_csv(
+        file, keep_default_na=False, na_values=[""], float_precision="round_trip", encoding_errors="replace"
+    )
 
 
 def framed(page: Path) -> str:

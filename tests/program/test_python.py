@@ -392,6 +392,16 @@ def test_a_series_tells_of_alarms_and_of_what_an_export_leaves_out(tmp_path):
         series.tables()
 
 
+def test_a_name_that_is_not_utf_8_hides_no_alarm(tmp_path):
+    series = stillpoint.Series(tmp_path / "site")
+    series.add(BEFORE)
+    table = f"name,x,y,z\nBöschung,1.2,0.8,{support.terrain(1.2, 0.8)}\n"
+    (series.folder / "prisms.csv").write_text(table, "latin-1")
+    (series.folder / "alarms.yaml").write_text("points: prisms.csv\nrules: [{point: all, displacement: 5 mm}]")
+    assert "Point B\ufffdschung" in series.add(AFTER)
+    assert series.status()["alarms"][0]["point"] == series.tables()["check_points"]["point"][0] == "B\ufffdschung"
+
+
 def test_a_refusal_advises_keywords():
     refusal = stillpoint.Refused("a--b.laz moved: compare with --no-align. Or give --scanner X,Y,Z (--unit helps).")
     assert str(refusal) == "a--b.laz moved: compare with no_align=True. Or give scanner=X,Y,Z (unit=... helps)."
