@@ -5,6 +5,7 @@ from __future__ import annotations
 import html
 import json
 import os
+import re
 import shutil
 import tempfile
 import warnings
@@ -22,6 +23,8 @@ if TYPE_CHECKING:
     import pandas
 
 RECORD_FILE = "run.json"
+TEXT_COLUMNS = ("name", "epoch", "zone", "rule", "message", "by", "reason")
+"""They hold the user's own words, which may look like numbers."""
 
 
 class Scratch:
@@ -59,11 +62,22 @@ def copy_into(folder: AnyPath, files: Sequence[Path], inputs: Sequence[Path] = (
         warnings.warn(note.strip(), stacklevel=3)
 
 
+def text_of_cell(cell: str) -> str | None:
+    """Without the apostrophe that keeps a spreadsheet from taking it for a formula."""
+    return re.sub("^'(?=[=+@-])", "", cell) or None
+
+
 def read_table(file: Path) -> pandas.DataFrame:
     import pandas
 
+    texts = [*TEXT_COLUMNS, "point"] if file.stem == "check_points" else TEXT_COLUMNS
     return pandas.read_csv(
-        file, keep_default_na=False, na_values=[""], float_precision="round_trip", encoding_errors="replace"
+        file,
+        keep_default_na=False,
+        na_values=[""],
+        float_precision="round_trip",
+        encoding_errors="replace",
+        converters=dict.fromkeys(texts, text_of_cell),
     )
 
 

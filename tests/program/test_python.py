@@ -440,6 +440,14 @@ def test_check_points_come_as_a_table(tmp_path):
     assert table.loc[0, ["name", "displacement"]].tolist() == ["NA", pytest.approx(12 * MM, abs=1 * MM)]
 
 
+def test_names_that_look_like_numbers_stay_text(tmp_path):
+    rows = [f"{name},{x},0.8,{support.terrain(x, 0.8)}\n" for name, x in (("007", 1.2), ("1.10", 0.4), ("-2", 0.6))]
+    for count in (2, 3):
+        (tmp_path / "prisms.csv").write_text("name,x,y,z\n" + "".join(rows[:count]))
+        table = stillpoint.compare(BEFORE, AFTER, points=tmp_path / "prisms.csv").table("points")
+        assert table["name"].tolist() == ["007", "1.10", "-2"][:count]
+
+
 def test_the_stub_has_what_the_module_has():
     stub = (ROOT / "python/stillpoint/_core.pyi").read_text()
     names = {name for name in dir(stillpoint._core) if not name.startswith("_")}
