@@ -91,9 +91,7 @@ void Extent::add(const Point& place, const Point& normal, double its_area) {
   const Eigen::Vector3d at = place.cast<double>();
   area += its_area;
   places += its_area * at;
-  for (int row = 0; row < 3; ++row) {
-    for (int column = 0; column < 3; ++column) products(row, column) += its_area * place[row] * place[column];
-  }
+  products.noalias() += (its_area * at) * at.transpose();
   normals += its_area * normal.cast<double>();
 }
 
@@ -207,40 +205,11 @@ bool NewSurface::is_back(Index point, const Point& direction) const {
   return has_side_[point] != 0 && epoch.normals[point].dot(direction) < -kGrazing;
 }
 
-Index NewSurface::met_by(const Sight& sight) const {
+Index NewSurface::met_by(const LineStretch& sight) const {
   if (areas.empty()) return kNoIndex;
-  const KdTree& tree = epoch.tree();
-  Index best = kNoIndex;
-  float least = sight.radius;
-  // A box is near the line if the line passes through it once it has been widened.
-  const Point per_step = sight.direction.cwiseInverse();
-  const auto is_near = [&](const KdTree::Box& box) {
-    float enters = sight.from;
-    float leaves = sight.to;
-    for (int axis = 0; axis < 3; ++axis) {
-      const float low = (box.low[axis] - sight.origin[axis] - least) * per_step[axis];
-      const float high = (box.high[axis] - sight.origin[axis] + least) * per_step[axis];
-      enters = std::max(enters, per_step[axis] > 0 ? low : high);
-      leaves = std::min(leaves, per_step[axis] > 0 ? high : low);
-    }
-    return enters <= leaves;
-  };
-  std::array<KdTree::Node, std::numeric_limits<Index>::digits> waiting{tree.root()};  // At most one node per level.
-  for (std::size_t count = 1; count > 0;) {
-    KdTree::Node node = waiting[--count];
-    for (; node.leaves > 1 && is_near(tree.box(node)); node = node.left()) waiting[count++] = node.right();
-    if (node.leaves > 1 || !is_near(tree.box(node))) continue;
-    for (Index i = node.first_leaf * kLeafSize; i < std::min(tree.size(), (node.first_leaf + 1) * kLeafSize); ++i) {
-      const Point offset = tree.points()[i] - sight.origin;
-      const float along = offset.dot(sight.direction);
-      const float squared = (offset - along * sight.direction).squaredNorm();
-      if (squared >= least * least || along < sight.from || along > sight.to) continue;
-      if (areas.of_point[i] == kNoIndex || squared > radius_[i] * radius_[i] || is_back(i, sight.direction)) continue;
-      best = i;
-      least = std::sqrt(squared);
-    }
-  }
-  return best;
+  return nearest_to_line(epoch.tree(), sight, [this, &sight](Index i, float squared_distance) {
+    return areas.of_point[i] != kNoIndex && squared_distance <= radius_[i] * radius_[i] && !is_back(i, sight.direction);
+  });
 }
 
 }  // namespace stillpoint

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "connected.hpp"
+#include "stillpoint/search/line_search.hpp"
 #include "surface_pairs.hpp"
 
 // The surface that only one of the two scans has.
@@ -56,17 +57,9 @@ class NewSurface {
  public:
   NewSurface(const Survey& survey, const SurfacePairs& pairs, int count);
 
-  /// A stretch of a line, with its direction towards the open side.
-  struct Sight {
-    Point origin;
-    Point direction;
-    float from;
-    float to;
-    /// How far beside it a point may lie.
-    float radius;
-  };
   /// The point of an area that lies nearest to the line, and not on a surface's back. kNoIndex if the line meets none.
-  [[nodiscard]] Index met_by(const Sight& sight) const;
+  /// Its direction is towards the open side.
+  [[nodiscard]] Index met_by(const LineStretch& sight) const;
   /// Whether that direction points into the solid. False where nothing tells which side is the open one.
   [[nodiscard]] bool is_back(Index point, const Point& direction) const;
 

@@ -1,7 +1,6 @@
 #include "descriptors.hpp"
 
 #include "fpfh.hpp"
-#include "stillpoint/core/installation.hpp"
 #include "stillpoint/geometry/orientation.hpp"
 
 namespace stillpoint::coarse {
@@ -12,9 +11,8 @@ using Descriptor = Eigen::Matrix<float, 36, 1>;
 
 std::vector<Descriptor> describe(Epoch& epoch, double radius) {
   orient_normals(epoch, kPatchPoints);
-  static const auto fpfh = reinterpret_cast<decltype(&stillpoint_fpfh)>(load_part(STILLPOINT_FPFH, "stillpoint_fpfh"));
-  std::vector<Histograms> histograms(epoch.size(), Histograms::Zero());
-  fpfh(epoch.points(), epoch.normals, static_cast<float>(radius), histograms);
+  const std::vector<Histograms> histograms =
+      feature_histograms(epoch.tree(), epoch.normals, static_cast<float>(radius));
 
   // Between roots, a few counts in a rare bin weigh as much as many in the bin that every flat place fills.
   std::vector<Descriptor> descriptors(histograms.size(), Descriptor::Zero());

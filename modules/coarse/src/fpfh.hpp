@@ -1,6 +1,7 @@
 #pragma once
 
 #include <span>
+#include <vector>
 
 #include "stillpoint/search/kd_tree.hpp"
 
@@ -9,9 +10,8 @@ namespace stillpoint::coarse {
 inline constexpr int kBins = 11;
 using Histograms = Eigen::Matrix<float, 3 * kBins, 1>;
 
-/// PCL's fast point feature histograms, one per point. It is in a library of its own, since PCL's features take as long
-/// to load as all the rest of the program.
-extern "C" void stillpoint_fpfh(std::span<const Point> points, std::span<const Point> normals, float radius,
-                                std::span<Histograms> out);
+/// Fast point feature histograms (Rusu, Blodow and Beetz 2009), one per point, each of which sums to 100. PCL has them
+/// too, but its library of features takes longer to load than they take to compute.
+std::vector<Histograms> feature_histograms(const KdTree& tree, std::span<const Point> normals, float radius);
 
 }  // namespace stillpoint::coarse

@@ -258,12 +258,14 @@ std::optional<Vector3d> find_station(const Epoch& epoch) {
 
 std::vector<Vector3d> stations_of(const Epoch& epoch, const Frame& frame) {
   if (!epoch.scanners.empty()) return epoch.scanners;
-  const std::vector<double> found = epoch.site_wide_list("station", [&]() -> std::vector<double> {
+  const auto look = [&]() -> std::vector<double> {
     const std::optional<Vector3d> station = find_station(epoch);
     if (!station) return {};
     const Vector3d in_file = frame.to_file(epoch.pose().inverse() * *station);
     return {in_file.begin(), in_file.end()};
-  });
+  };
+  if (epoch.site.is_whole && !epoch.site.station) epoch.site.station = look();
+  const std::vector<double> found = epoch.site.is_whole ? *epoch.site.station : epoch.site_wide_list("station", look);
   if (found.empty()) return {};
   return {epoch.pose() * frame.to_local(Vector3d(found.data()))};
 }

@@ -39,17 +39,30 @@ void gather_neighbours(const KdTree& tree, const NeighbourBatch& batch, Index pa
   const std::size_t stride = neighbours.size() + kLeafSize;
   Index* const indices = room.data();
   const Point* points = tree.points().data();
-  for (Index lane = 0; lane < kWidth; ++lane) {
-    Index* next = indices + lane * stride;
-    for (const Link& link : batch.links) {
-      for (Index first = 0; first < kLeafSize; first += kWidth) {
-        const auto chosen = hn::TestBit(hn::Set(kWords, link.members[std::min(part + lane, batch.queries - 1)]),
-                                        hn::Set(kWords, 1) << hn::Iota(kWords, first));
-        hn::StoreU(hn::Compress(hn::Iota(kWords, link.leaf * kLeafSize + first), chosen), kWords, next);
-        next += hn::CountTrue(kWords, chosen);
-      }
+  // Most leaves hold neighbours of only a few queries. Those meetings are listed first, without a branch.
+  thread_local std::vector<Index> meetings;
+  meetings.resize(std::max(meetings.size(), (batch.links.size() + 1) * kWidth));
+  Index* const listed = meetings.data();
+  std::size_t size = 0;
+  for (Index k = 0; k < batch.links.size(); ++k) {
+    const auto meets = hn::PromoteTo(kWords, hn::LoadU(kHalfWords, &batch.links[k].members[part])) != hn::Zero(kWords);
+    hn::StoreU(hn::Compress(hn::Iota(kWords, k * kWidth), meets), kWords, listed + size);
+    size += hn::CountTrue(kWords, meets);
+  }
+  std::array<Index*, kWidth> ends;
+  for (Index lane = 0; lane < kWidth; ++lane) ends[lane] = indices + lane * stride;
+  for (const Index meeting : std::span(listed, size)) {
+    const Link& link = batch.links[meeting / kWidth];
+    Index*& end = ends[meeting % kWidth];
+    for (Index first = 0; first < kLeafSize; first += kWidth) {
+      const auto chosen = hn::TestBit(hn::Set(kWords, link.members[part + meeting % kWidth]),
+                                      hn::Set(kWords, 1) << hn::Iota(kWords, first));
+      hn::StoreU(hn::Compress(hn::Iota(kWords, link.leaf * kLeafSize + first), chosen), kWords, end);
+      end += hn::CountTrue(kWords, chosen);
     }
   }
+  for (Index used = batch.queries - part, spare = used; spare < kWidth; ++spare)
+    std::copy_n(indices + (used - 1) * stride, neighbours.size(), indices + spare * stride);
   // In loops of their own, since a load that follows a store of another width waits for it.
   for (std::size_t j = 0; j < neighbours.size(); ++j) {
     for (Index lane = 0; lane < kWidth; ++lane) {

@@ -6,7 +6,16 @@
 
 #include "stillpoint/stage/constants.hpp"
 
-namespace stillpoint {
+// Highway compiles this file once per instruction set.
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "vegetation_face.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+#include "stillpoint/search/lanes-inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace stillpoint::HWY_NAMESPACE {
 namespace {
 
 using namespace method::plants;
@@ -16,7 +25,9 @@ constexpr int kStepsBack = 2;
 /// From there, the fit to a sheet with normal noise is back at its middle after this many steps.
 constexpr int kStepsToSettle = 4;
 
-using Values = Eigen::Array<float, kPatchPoints, 1>;
+constexpr int kVectors = kPatchPoints / kWidth;
+/// One for each point of a patch.
+using Values = std::array<Floats, kVectors>;
 
 /// In the patch's own axes, with the mean of the two deviations along it as the unit.
 struct Patch {
@@ -25,102 +36,139 @@ struct Patch {
   Values height;
 };
 
-/// A disc has twice that unit as its radius.
-const float kBandFloor = kLeastBand * std::sqrt(4 * std::numbers::pi_v<float> / kPatchPoints);
-
-/// 1 where the value is at most the limit, and 0 elsewhere.
-Values at_most(const Values& values, float limit) {
-  Values flags;
-  for (int i = 0; i < kPatchPoints; ++i) flags[i] = values[i] <= limit ? 1.0F : 0.0F;
-  return flags;
-}
+HWY_INLINE float sum_of(Floats values) { return hn::ReduceSum(kFloats, values); }
 
 class Face {
  public:
   /// The rear of the patch, if its heights times `side` count forwards.
-  Face(const Patch& patch, float side) : ahead_(side * patch.height) {
-    for (int step = 0; step < kStepsBack; ++step) fit(patch, at_most(ahead_, 0));
+  Face(const Patch& patch, float side) : patch_(patch) {
+    for (int k = 0; k < kVectors; ++k) ahead_[k] = all(side) * patch.height[k];
+    for (int step = 0; step < kStepsBack; ++step) fit(-kUnbounded, 0);
     for (int step = 0; step < kStepsToSettle; ++step) {
       measure_scatter();
-      fit(patch, at_most(ahead_.abs(), kFitSigmas * sigma_));
+      fit(-kFitSigmas * sigma_, kFitSigmas * sigma_);
     }
     measure_scatter();
   }
 
   [[nodiscard]] bool is_real() const {
+    std::size_t behind = 0;
+    for (const Floats ahead : ahead_) behind += hn::CountTrue(kFloats, ahead <= all(-band()));
     return count_ >= kLeastOnFace && sigma_ * sigma_ < kThickestFace * kThickestFace * squared_radius_ / 2 &&
-           at_most(ahead_, -band()).sum() <= kMostBehind * count_;
+           static_cast<float>(behind) <= kMostBehind * count_;
   }
-  [[nodiscard]] float band() const { return std::max(kBandSigmas * sigma_, kBandFloor); }
-  [[nodiscard]] bool holds(int point) const { return std::abs(ahead_[point]) < band(); }
-  /// Whether the face's points lie all around the point's foot. Beyond them, the surface may turn or step.
-  [[nodiscard]] bool surrounds(float u, float v) const {
-    return (Eigen::Vector2f(u, v) - centre_).squaredNorm() < squared_radius_;
+
+  [[nodiscard]] float band() const {
+    // A disc has twice the unit as its radius.
+    return std::max(kBandSigmas * sigma_, kLeastBand * std::sqrt(4 * std::numbers::pi_v<float> / kPatchPoints));
+  }
+
+  /// A point lies over the face only if the face's points lie all around its foot. Beyond them, the surface may turn
+  /// or step.
+  void mark(std::array<Place, kPatchPoints>& places) const {
+    for (int k = 0; k < kVectors; ++k) {
+      const Floats off_centre = squared_norm(patch_.u[k] - all(centre_u_), patch_.v[k] - all(centre_v_), all(0));
+      const std::uint64_t on = hn::BitsFromMask(kFloats, hn::Abs(ahead_[k]) < all(band()));
+      const std::uint64_t over = hn::BitsFromMask(kFloats, off_centre < all(squared_radius_));
+      for (Index lane = 0; lane < kWidth; ++lane) {
+        Place& place = places[k * kWidth + lane];
+        const Place own = (on >> lane & 1) != 0 ? Place::kOnFace : static_cast<Place>(over >> lane & 1);
+        place = std::max(place, own);
+      }
+    }
   }
 
  private:
-  void fit(const Patch& patch, const Values& used) {
-    count_ = used.sum();
+  /// A plane through the points that lie between these distances before the last one.
+  void fit(float from, float to) {
+    Floats n = all(0), u = all(0), v = all(0), h = all(0);
+    Floats uu = all(0), uv = all(0), vv = all(0), uh = all(0), vh = all(0);
+    for (int k = 0; k < kVectors; ++k) {
+      const Floats used = hn::IfThenElseZero(hn::And(ahead_[k] >= all(from), ahead_[k] <= all(to)), all(1));
+      const Floats used_u = used * patch_.u[k];
+      const Floats used_v = used * patch_.v[k];
+      n += used, u += used_u, v += used_v, h += used * ahead_[k];
+      uu += used_u * patch_.u[k], uv += used_u * patch_.v[k], vv += used_v * patch_.v[k];
+      uh += used_u * ahead_[k], vh += used_v * ahead_[k];
+    }
+    count_ = sum_of(n);
     const float share = 1 / std::max(count_, 1.0F);
-    centre_ = share * Eigen::Vector2f((used * patch.u).sum(), (used * patch.v).sum());
-    const Values u = patch.u - centre_.x();
-    const Values v = patch.v - centre_.y();
-    const Values used_u = used * u;
-    const Values used_v = used * v;
-    const float coupling = (used_u * v).sum();
+    centre_u_ = share * sum_of(u);
+    centre_v_ = share * sum_of(v);
+    const float heights = sum_of(h);
     constexpr float kDamping = 0.01F;  // Leaves the tilt across a single line of points as it is.
-    const Eigen::Matrix2f moments{{(used_u * u).sum() + kDamping, coupling}, {coupling, (used_v * v).sum() + kDamping}};
-    const Eigen::Vector2f tilt = moments.inverse() * Eigen::Vector2f((used_u * ahead_).sum(), (used_v * ahead_).sum());
-    const float offset = share * (used * ahead_).sum();
-    ahead_ -= offset + tilt.x() * u + tilt.y() * v;
-    squared_radius_ = share * moments.trace();
+    const float spread_u = sum_of(uu) - count_ * centre_u_ * centre_u_ + kDamping;
+    const float spread_v = sum_of(vv) - count_ * centre_v_ * centre_v_ + kDamping;
+    const float coupling = sum_of(uv) - count_ * centre_u_ * centre_v_;
+    const float pull_u = sum_of(uh) - centre_u_ * heights;
+    const float pull_v = sum_of(vh) - centre_v_ * heights;
+    const float per_determinant = 1 / (spread_u * spread_v - coupling * coupling);
+    const float tilt_u = (spread_v * pull_u - coupling * pull_v) * per_determinant;
+    const float tilt_v = (spread_u * pull_v - coupling * pull_u) * per_determinant;
+    const float offset = share * heights - tilt_u * centre_u_ - tilt_v * centre_v_;
+    for (int k = 0; k < kVectors; ++k) ahead_[k] -= all(offset) + all(tilt_u) * patch_.u[k] + all(tilt_v) * patch_.v[k];
+    squared_radius_ = share * (spread_u + spread_v);
   }
 
   /// From the points behind the plane, but for strays beyond the band so far.
   void measure_scatter() {
     constexpr float kFittedBehind = 1.5F;  // Half of the plane's three parameters.
     constexpr float kRounding = 1e-3F;
-    const Values behind = at_most(ahead_, 0) * at_most(-ahead_, band());
-    sigma_ = std::sqrt((behind * ahead_.square()).sum() / std::max(behind.sum() - kFittedBehind, 1.0F)) + kRounding;
+    Floats count = all(0), squares = all(0);
+    for (const Floats ahead : ahead_) {
+      const Floats behind = hn::IfThenElseZero(hn::And(ahead <= all(0), ahead >= all(-band())), all(1));
+      count += behind;
+      squares += behind * ahead * ahead;
+    }
+    sigma_ = std::sqrt(sum_of(squares) / std::max(sum_of(count) - kFittedBehind, 1.0F)) + kRounding;
   }
 
+  const Patch& patch_;
   /// Each point's distance before the plane.
   Values ahead_;
   float sigma_ = kUnbounded;
   float count_ = 0;
-  Eigen::Vector2f centre_;
+  float centre_u_ = 0;
+  float centre_v_ = 0;
   float squared_radius_ = 0;
 };
 
-}  // namespace
-
-std::array<Place, kPatchPoints> places_in_patch(std::span<const Point> points, const Shape& shape) {
-  const float per_unit = 1 / std::sqrt((shape.variances[0] + shape.variances[1]) / 2);
-  const Point first_axis = shape.normal.unitOrthogonal();
-  const Point second_axis = shape.normal.cross(first_axis);
+void find_places(const Point* points, const Shape& shape, std::array<Place, kPatchPoints>& places) {
+  const Floats per_unit = all(1 / std::sqrt((shape.variances[0] + shape.variances[1]) / 2));
+  const Vector normal = everywhere(shape.normal);
+  const auto [first, second] = across(normal);
   Patch patch;
-  for (int i = 0; i < kPatchPoints; ++i) {
-    const Point offset = (points[i] - shape.centroid) * per_unit;
-    patch.u[i] = offset.dot(first_axis);
-    patch.v[i] = offset.dot(second_axis);
-    patch.height[i] = offset.dot(shape.normal);
+  for (int k = 0; k < kVectors; ++k) {
+    Vector offset;
+    hn::LoadInterleaved3(kFloats, points[k * kWidth].data(), offset[0], offset[1], offset[2]);
+    for (int axis = 0; axis < 3; ++axis) offset[axis] = (offset[axis] - all(shape.centroid[axis])) * per_unit;
+    patch.u[k] = dot(offset, first);
+    patch.v[k] = dot(offset, second);
+    patch.height[k] = dot(offset, normal);
   }
 
   const std::array<Face, 2> faces{Face(patch, 1), Face(patch, -1)};
   const std::array<bool, 2> real{faces[0].is_real(), faces[1].is_real()};
-  std::array<Place, kPatchPoints> places{};
   for (int side = 0; side < 2; ++side) {
-    const Face& face = faces[side];
-    if (!real[side] || (real[1 - side] && face.band() > kUnlikeScatter * faces[1 - side].band())) continue;
-    for (int i = 0; i < kPatchPoints; ++i) {
-      if (face.holds(i)) {
-        places[i] = Place::kOnFace;
-      } else if (places[i] == Place::kUndecided && face.surrounds(patch.u[i], patch.v[i])) {
-        places[i] = Place::kOverFace;
-      }
-    }
+    const bool is_top_of_plants = real[1 - side] && faces[side].band() > kUnlikeScatter * faces[1 - side].band();
+    if (real[side] && !is_top_of_plants) faces[side].mark(places);
   }
+}
+
+}  // namespace
+}  // namespace stillpoint::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace stillpoint {
+
+HWY_EXPORT(find_places);
+
+std::array<Place, kPatchPoints> places_in_patch(std::span<const Point> points, const Shape& shape) {
+  std::array<Place, kPatchPoints> places{};
+  HWY_DYNAMIC_DISPATCH(find_places)(points.data(), shape, places);
   return places;
 }
 
 }  // namespace stillpoint
+#endif

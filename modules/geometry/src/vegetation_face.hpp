@@ -13,8 +13,8 @@ inline constexpr int kPatchPoints = 128;
 /// The points' deviation from their plane, over their deviation along it.
 inline float thickness(const Point& variances) { return std::sqrt(2 * variances[2] / (variances[0] + variances[1])); }
 
-/// Where a point of a patch lies, relative to the patch's faces.
-enum class Place : std::uint8_t { kUndecided, kOnFace, kOverFace };
+/// Where a point of a patch lies, relative to the patch's faces. Of two faces' answers, the later one here holds.
+enum class Place : std::uint8_t { kUndecided, kOverFace, kOnFace };
 
 /// A face is a plane with many points on it and next to none behind it. A beam cannot pass hard surface, and noise is
 /// the same on both sides, so the scatter behind the plane says how far before it a point can still be surface.

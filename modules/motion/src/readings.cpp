@@ -81,11 +81,11 @@ void solve_for_shift(std::span<const Comparison> comparisons, float spacing, Rea
   // The fits' own variances count as much as the three degrees of freedom that the shift takes.
   const double scatter = (std::max(0.0, products(3, 3) - step.dot(pull)) + 3) / count;
   reading.shift = reading.guess.cast<double>() + step;
-  reading.information = information / scatter;
   // Two scans with one raster, or one rounding, share errors that their difference does not show.
   const double unseen = std::max(0.0, 1 - seen.trace() / expected.trace());
-  reading.spurious = ((seen + unseen * expected + tether * Eigen::Matrix3d::Identity()) / scatter).cast<float>();
+  const Eigen::Matrix3d spurious = seen + unseen * expected + tether * Eigen::Matrix3d::Identity();
   reading.samples = static_cast<int>(comparisons.size());
+  reading.figures = Reading::Figures::of(information / scatter, spurious / scatter, reading.shift, reading.samples);
 }
 
 /// The variances of a fit's height and tilt, with what the rounding of its file leaves in them.
@@ -110,6 +110,18 @@ float cost_of(const SurfaceFit& fit, const Point& normal, float variance, float 
 }
 
 }  // namespace
+
+Reading::Figures Reading::Figures::of(const Eigen::Matrix3d& information, const Eigen::Matrix3d& spurious,
+                                      const Eigen::Vector3d& shift, int samples) {
+  Figures figures;
+  double* next = figures.all.data();
+  for (const Eigen::Matrix3d* matrix : {&information, &spurious}) {
+    for (int column = 0; column < 3; ++column) next = std::copy_n(&(*matrix)(column, column), 3 - column, next);
+  }
+  next = std::ranges::copy((information * shift).eval(), next).out;
+  *next = samples;
+  return figures;
+}
 
 std::vector<std::array<float, 2>> costs_at_rest_and_under(const Survey& survey, std::span<const Index> points,
                                                           const LocalMotion& motion, const Point& centre,

@@ -19,14 +19,37 @@ struct LocalMotion {
 
 /// What one cell's surface says about its motion, when it is compared with the current scan under some guess.
 struct Reading {
+  /// What a window sums, side by side for vector instructions.
+  struct Figures {
+    static constexpr std::size_t kSize = 16;
+    std::array<double, kSize> all;
+
+    static Figures of(const Eigen::Matrix3d& information, const Eigen::Matrix3d& spurious, const Eigen::Vector3d& shift,
+                      int samples);
+    /// The inverse of the shift's covariance: the sum of the normals' outer products, by weight.
+    [[nodiscard]] Eigen::Matrix3d information() const { return symmetric(0); }
+    /// The part of that which is noise, or shape that the two scans do not share.
+    [[nodiscard]] Eigen::Matrix3d spurious() const { return symmetric(6); }
+    /// The information times the shift.
+    [[nodiscard]] Eigen::Vector3d pull() const { return {all[12], all[13], all[14]}; }
+    [[nodiscard]] double samples() const { return all[15]; }
+    /// The chi-squared of a difference from the shift.
+    [[nodiscard]] double misfit(double x, double y, double z) const {
+      return x * (all[0] * x + 2 * (all[1] * y + all[2] * z)) + y * (all[3] * y + 2 * all[4] * z) + z * all[5] * z;
+    }
+
+   private:
+    [[nodiscard]] Eigen::Matrix3d symmetric(std::size_t first) const {
+      const double* const e = &all[first];
+      return (Eigen::Matrix3d() << e[0], e[1], e[2], e[1], e[3], e[4], e[2], e[4], e[5]).finished();
+    }
+  };
+
   /// The guess, at the centre.
   Point guess = Point::Zero();
-  /// The shift that would fit this cell best. Only `information` says along which directions that means anything.
+  /// The shift that would fit this cell best. Only its information says along which directions that means anything.
   Eigen::Vector3d shift = Eigen::Vector3d::Zero();
-  /// The inverse of its covariance: the sum of the normals' outer products, by weight.
-  Eigen::Matrix3d information = Eigen::Matrix3d::Zero();
-  /// The part of that which is noise, or shape that the two scans do not share.
-  Eigen::Matrix3f spurious = Eigen::Matrix3f::Zero();
+  Figures figures{};
   /// The mean of log(1 + squared deviations) over the samples that met the current surface.
   float misfit = kUnknown;
   /// The same over all samples, with a fixed price for those that met none. The better guess has the lower cost.

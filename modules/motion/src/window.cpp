@@ -5,6 +5,7 @@
 
 #include "stillpoint/core/statistics.hpp"
 #include "stillpoint/stage/constants.hpp"
+#include "window_sums.hpp"
 
 namespace stillpoint {
 namespace {
@@ -19,25 +20,25 @@ constexpr double kUsualMisfit = 2.37;
 constexpr int kShift = 3;
 using Blocks = std::array<std::array<Eigen::Matrix3d, 4>, 4>;
 
-struct Member {
-  const Reading* reading;
-  Point offset;
-  double weight = 1;
-
-  [[nodiscard]] double misfit_of(const LocalMotion& motion) const {
-    const Eigen::Vector3d off = reading->shift - motion.at(offset).cast<double>();
-    return off.dot(reading->information * off);
-  }
-};
+double misfit_of(const Member& member, const LocalMotion& motion) {
+  const Eigen::Vector3d& shift = member.reading->shift;
+  const Point there = motion.at(member.offset);
+  return member.reading->figures.misfit(shift.x() - there.x(), shift.y() - there.y(), shift.z() - there.z());
+}
 
 /// Cells beyond a shear zone fit the guess far worse than the others do, and lose their weight.
 void weigh(std::span<Member> members, const LocalMotion& guess) {
-  std::array<double, kWindowCells.back()> misfits{};
-  for (std::size_t k = 0; k < members.size(); ++k) members[k].weight = misfits[k] = members[k].misfit_of(guess);
-  const auto middle = misfits.begin() + std::ssize(members) / 2;
-  std::nth_element(misfits.begin(), middle, misfits.begin() + std::ssize(members));
-  const double limit = kLargeMisfit * std::max(1.0, *middle / kUsualMisfit);
-  for (Member& member : members) member.weight = 1 / (1 + std::pow(member.weight / limit, 2));
+  std::array<double, kWindowCells.back()> unusual;
+  std::ptrdiff_t count = 0;
+  for (Member& member : members) {
+    unusual[count] = member.weight = misfit_of(member, guess);
+    count += member.weight > kUsualMisfit ? 1 : 0;
+  }
+  // The median counts only if it is among those.
+  const std::ptrdiff_t middle = std::ssize(members) / 2 - (std::ssize(members) - count);
+  if (middle >= 0) std::nth_element(unusual.begin(), unusual.begin() + middle, unusual.begin() + count);
+  const double limit = kLargeMisfit * (middle >= 0 ? unusual[middle] / kUsualMisfit : 1);
+  for (Member& member : members) member.weight = limit * limit / (limit * limit + member.weight * member.weight);
 }
 
 double largest_eigenvalue(const Eigen::Matrix3d& symmetric) {
@@ -54,13 +55,10 @@ double largest_share(const Eigen::Matrix3d& part, const Eigen::Matrix3d& whole) 
 
 /// A quick test that spares flat and unlike surfaces the full solution.
 bool share_some_shape(std::span<const Member> members) {
-  Eigen::Matrix3d information = Eigen::Matrix3d::Zero();
-  Eigen::Matrix3f spurious = Eigen::Matrix3f::Zero();
-  for (const Member& member : members) {
-    information += member.reading->information;
-    spurious += member.reading->spurious;
-  }
-  return (information - kClearlyStiffer / 2 * spurious.cast<double>()).llt().info() == Eigen::Success;
+  Reading::Figures sum{};
+  for (const Member& member : members)
+    std::ranges::transform(sum.all, member.reading->figures.all, sum.all.begin(), std::plus());
+  return (sum.information() - kClearlyStiffer / 2 * sum.spurious()).llt().info() == Eigen::Success;
 }
 
 /// More than the usual, if the guess has already found more.
@@ -68,43 +66,6 @@ double expected_strain(const LocalMotion& guess, float spacing) {
   const double found = (guess.gradient + guess.gradient.transpose()).norm() / 2;
   return std::clamp(std::max(guess.shift.norm() / (kSpacingsPerStretch * spacing), found), kLeastStrain, kMostStrain);
 }
-
-/// The weighted sums over a window of each reading's figures, times the products of the terms (x, y, z, 1) of its
-/// offset. Only the blocks on and below the diagonal are filled.
-struct WindowSums {
-  Blocks information;
-  Blocks spurious;
-  std::array<Eigen::Vector3d, 4> pull;
-
-  explicit WindowSums(std::span<const Member> members) {
-    // Side by side in one column, the distinct entries are summed by vector instructions.
-    using Figures = Eigen::Matrix<double, 12, 1>;
-    std::array<std::array<Figures, 4>, 4> sums;
-    for (auto& row : sums) row.fill(Figures::Zero());
-    pull.fill(Eigen::Vector3d::Zero());
-    for (const Member& member : members) {
-      const Eigen::Matrix3d& real = member.reading->information;
-      const Eigen::Matrix3f& noise = member.reading->spurious;
-      const Figures figures{real(0, 0),  real(1, 0),  real(2, 0),  real(1, 1),  real(2, 1),  real(2, 2),
-                            noise(0, 0), noise(1, 0), noise(2, 0), noise(1, 1), noise(2, 1), noise(2, 2)};
-      const Eigen::Vector3d own_pull = real * member.reading->shift;
-      const Eigen::Vector4d terms = member.offset.cast<double>().homogeneous();
-      for (int a = 0; a < 4; ++a) {
-        pull[a] += member.weight * terms[a] * own_pull;
-        for (int b = 0; b <= a; ++b) sums[a][b] += member.weight * terms[a] * terms[b] * figures;
-      }
-    }
-    const auto symmetric = [](const double* e) {
-      return Eigen::Matrix3d{{e[0], e[1], e[2]}, {e[1], e[3], e[4]}, {e[2], e[4], e[5]}};
-    };
-    for (int a = 0; a < 4; ++a) {
-      for (int b = 0; b <= a; ++b) {
-        information[a][b] = symmetric(&sums[a][b][0]);
-        spurious[a][b] = symmetric(&sums[a][b][6]);
-      }
-    }
-  }
-};
 
 void add_prior_on_gradient(Blocks& normal, double strain) {
   const double stretching = 1 / (strain * strain);
@@ -122,7 +83,14 @@ struct WindowSolution {
 };
 
 /// Gaussian elimination, block by block.
-WindowSolution eliminate(Blocks normal, std::array<Eigen::Vector3d, 4> pull) {
+WindowSolution eliminate(const WindowSums& sums, double strain) {
+  Blocks normal;
+  std::array<Eigen::Vector3d, 4> pull;
+  for (int a = 0; a < 4; ++a) {
+    pull[a] = sums[kShift][a].pull();
+    for (int b = 0; b <= a; ++b) normal[a][b] = sums[a][b].information();
+  }
+  add_prior_on_gradient(normal, strain);
   Blocks factor;
   for (int k = 0; k < 4; ++k) {
     factor[k][k] = normal[k][k].inverse();
@@ -145,9 +113,9 @@ WindowSolution eliminate(Blocks normal, std::array<Eigen::Vector3d, 4> pull) {
 }
 
 Estimate solve(std::span<const Member> members, double strain) {
-  WindowSums sums(members);
-  add_prior_on_gradient(sums.information, strain);
-  const auto [unknowns, influence] = eliminate(sums.information, sums.pull);
+  WindowSums sums;
+  sum_over_window(members, sums);
+  const auto [unknowns, influence] = eliminate(sums, strain);
   const Eigen::Matrix3d& covariance = influence[kShift];
   const bool is_solved = covariance.diagonal().minCoeff() > 0 && covariance.determinant() > 0;
   if (!is_solved) return {};
@@ -156,18 +124,16 @@ Estimate solve(std::span<const Member> members, double strain) {
 
   Eigen::Matrix3d half = Eigen::Matrix3d::Zero();
   for (int a = 0; a < 4; ++a) {
-    Eigen::Matrix3d row = sums.spurious[a][a] * influence[a] / 2;
-    for (int b = 0; b < a; ++b) row += sums.spurious[a][b] * influence[b];
+    Eigen::Matrix3d row = sums[a][a].spurious() * influence[a] / 2;
+    for (int b = 0; b < a; ++b) row += sums[a][b].spurious() * influence[b];
     half += influence[a].transpose() * row;
   }
   const Eigen::Matrix3d from_spurious = half + half.transpose();
   double misfit = 0;
   double weights = 0;
-  double samples = 0;
   for (const Member& member : members) {
-    misfit += member.weight * member.misfit_of(motion);
+    misfit += member.weight * misfit_of(member, motion);
     weights += member.weight;
-    samples += member.weight * member.reading->samples;
   }
   const double spurious = largest_share(from_spurious, covariance);
   // A rigid motion takes six degrees of freedom. The scatter of few cells is itself uncertain, as in Student's t.
@@ -175,7 +141,7 @@ Estimate solve(std::span<const Member> members, double strain) {
   const double scatter = std::max(1.0, misfit / freedom) * (1 + 4 / freedom);
   const double real = std::max(1 - spurious, 0.1);
   return {motion, (covariance * scatter / (real * real)).cast<float>(),
-          spurious * kClearlyStiffer < 1 && samples >= kFewestInWindow,
+          spurious * kClearlyStiffer < 1 && sums[kShift][kShift].samples() >= kFewestInWindow,
           static_cast<float>(std::max(1.0, misfit / freedom))};
 }
 
@@ -191,7 +157,8 @@ Estimate estimate_motion(const Cells& cells, std::span<const Reading> readings, 
   const double strain = expected_strain(guess, spacing);
   Estimate best{guess};
   float best_level = kUnbounded;
-  thread_local std::vector<Member> members;
+  thread_local std::vector<Member> room;
+  std::vector<Member>& members = room;
   for (int size = first; size <= kLargeWindow; ++size) {
     members.clear();
     cells.for_each_around(cell, static_cast<WindowSize>(size), [&](Index other) {

@@ -11,314 +11,132 @@
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
-#include "selection-inl.hpp"
+#include "shortlists-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace stillpoint::HWY_NAMESPACE {
 namespace {
 
-using Node = KdTree::Node;
-using LaneBits = unsigned;
+/// A batch on its way through the tree.
+struct Search {
+  const KdTree& tree;
+  const Queries& queries;
+  Bits lanes;
+  Lanes& bound;
 
-HWY_INLINE LaneBits bits_of(Mask mask, Index part) {
-  return static_cast<LaneBits>(hn::BitsFromMask(kFloats, mask)) << part;
-}
-
-/// A leaf with one point per lane, to be measured from one query at a time.
-class SpreadLeaf {
- public:
-  explicit HWY_INLINE SpreadLeaf(const Point* leaf) {
-    for (Index part = 0; part < kLeafSize; part += kWidth) {
-      Vector& points = parts_[part / kWidth];
-      hn::LoadInterleaved3(kFloats, leaf[part].data(), points[0], points[1], points[2]);
-    }
-  }
-
-  [[nodiscard]] HWY_INLINE Floats squared_distances(Index part, const Queries& queries, Index lane) const {
-    const auto along = [&](int axis) HWY_ATTR { return parts_[part / kWidth][axis] - all(queries[axis].lane[lane]); };
-    return squared_norm(along(0), along(1), along(2));
-  }
-
-  /// One bit for each point up to that squared distance from the query.
-  [[nodiscard]] HWY_INLINE unsigned within(const Queries& queries, Index lane, float reach) const {
-    unsigned bits = 0;
-    for (Index part = 0; part < kLeafSize; part += kWidth)
-      bits |= bits_of(squared_distances(part, queries, lane) <= all(reach), part);
-    return bits;
-  }
-
- private:
-  std::array<Vector, kLeafSize / kWidth> parts_;
-};
-
-// All distances round alike, so a box is never computed to be farther than a point inside it.
-HWY_INLINE Floats squared_distance(const Queries& queries, Index part, const Point& point) {
-  const auto along = [&](int axis) HWY_ATTR { return load(queries[axis], part) - hn::Set(kFloats, point[axis]); };
-  return squared_norm(along(0), along(1), along(2));
-}
-
-HWY_INLINE Floats squared_distance(const Queries& queries, Index part, const KdTree::Box& box) {
-  const auto along = [&](int axis) HWY_ATTR {
-    const Floats query = load(queries[axis], part);
-    return query - hn::Clamp(query, hn::Set(kFloats, box.low[axis]), hn::Set(kFloats, box.high[axis]));
-  };
-  return squared_norm(along(0), along(1), along(2));
-}
-
-/// Brings a batch to every leaf that can hold a point nearer than `bound` to one of its queries.
-class Walk {
- public:
-  Walk(const KdTree& tree, const Queries& queries, Lanes& bound) : tree_(tree), queries_(queries), bound_(bound) {}
-
-  /// Takes each query to its own subtree of at least `points` points, whose size then bounds its search. Without that,
-  /// one query far from the others would drag the batch through every leaf between them.
-  void start_at_homes(Index points) {
-    home_leaves_ = (points + kLeafSize - 1) / kLeafSize;
-    go_home(reach(tree_.root()), (1U << kLeafSize) - 1);
-    for (const Reached& home : std::span(homes_).first(home_count_)) {
-      waiting_[waiting_count_++] = home;
-      if (std::min(home.node.leaves * kLeafSize, tree_.size() - home.node.first_leaf * kLeafSize) >= points)
-        bound_by(tree_.box(home.node));
-    }
-  }
-
-  void start_at_root() { waiting_[waiting_count_++] = reach(tree_.root()); }
-
-  /// How many different homes the queries have.
-  [[nodiscard]] Index homes() const { return home_count_; }
-
-  /// Calls visit(ReachedLeaf), which may lower the bound.
   template <class Visit>
-  void search(const Visit& visit) {
-    for (Index count = waiting_count_; count > 0;) {
-      const Reached& next = waiting_[--count];
-      const LaneBits lanes = within_bound(next);
-      if (lanes == 0) continue;
-      const Node node = next.node;
-      if (node.leaves == 1) {
-        visit(ReachedLeaf{node.first_leaf, lanes});
-        continue;
-      }
-      const Reached left = reach(node.left());
-      const Reached right = reach(node.right());
-      // The one that most queries are nearer to comes out first. Without a branch, which could not be predicted.
-      const Index keeps_left = within_bound(left) != 0 ? 1 : 0;
-      const Index keeps_right = within_bound(right) != 0 ? 1 : 0;
-      const bool right_first = 2 * hwy::PopCount(nearer(right, left) & lanes) > hwy::PopCount(lanes);
-      const bool left_below = keeps_right == 0 || (keeps_left != 0 && right_first);
-      waiting_[count + (left_below ? 0 : 1)] = left;
-      waiting_[count + (left_below ? 1 : 0)] = right;
-      count += keeps_left + keeps_right;
-    }
+  void for_each_fan(const Visit& visit) const {
+    walk(tree, queries, bound, visit, {0, lanes});
   }
 
- private:
-  static constexpr Index kParts = kLeafSize / kWidth;
+  /// Calls visit(leaf) for these children of a fan of leaves, in ascending order.
+  template <class Visit>
+  HWY_INLINE void for_each_leaf(Index fan, Bits children, const Visit& visit) const {
+    for_each_bit(children, [&](Index child) HWY_ATTR { visit(tree.fan(fan).first_child + child); });
+  }
 
-  /// A node with the queries' squared distances from its box.
-  struct Reached {
-    Floats distances[kParts];
-    Node node;
+  [[nodiscard]] HWY_INLINE Bits leaves_near(const ReachedFan& at) const {
+    return children_near(tree.fan(at.fan), queries, at.lanes, bound);
+  }
+};
+
+/// A walk passes over what is not strictly nearer than its bound. This one lets it reach the given one itself.
+Lanes just_beyond(const Lanes& bound) {
+  Lanes beyond = bound;
+  for (float& lane : beyond.lane) lane = lane * 1.001F + std::numeric_limits<float>::min();
+  return beyond;
+}
+
+/// Every leaf that one query needs is measured from all, which takes no branches.
+void find_together(const Search& search, const SharedHome& home, Index count, std::vector<ReachedFan>& fans) {
+  Shortlists lists(count, search.bound);
+  const auto add = [&](Index fan, Bits children) HWY_ATTR {
+    search.for_each_leaf(fan, children,
+                         [&](Index leaf) HWY_ATTR { lists.add(search.tree.leaf(leaf), search.queries); });
   };
-
-  [[nodiscard]] HWY_INLINE Reached reach(const Node& node) const {
-    Reached reached;
-    for (Index part = 0; part < kParts; ++part)
-      reached.distances[part] = squared_distance(queries_, part * kWidth, tree_.box(node));
-    reached.node = node;
-    return reached;
-  }
-
-  [[nodiscard]] HWY_INLINE LaneBits within_bound(const Reached& at) const {
-    LaneBits bits = 0;
-    for (Index part = 0; part < kParts; ++part)
-      bits |= bits_of(at.distances[part] < load(bound_, part * kWidth), part * kWidth);
-    return bits;
-  }
-
-  /// Lowers the bound to just beyond the box's farthest corner.
-  void bound_by(const KdTree::Box& box) {
-    for (Index part = 0; part < kLeafSize; part += kWidth) {
-      const auto along = [&](int axis) HWY_ATTR {
-        const Floats query = load(queries_[axis], part);
-        return hn::Max(query - all(box.low[axis]), all(box.high[axis]) - query);
-      };
-      const Floats beyond =
-          hn::MulAdd(squared_norm(along(0), along(1), along(2)), all(1.001F), all(std::numeric_limits<float>::min()));
-      hn::Store(hn::Min(load(bound_, part), beyond), kFloats, bound_.lane + part);
-    }
-  }
-
-  static HWY_INLINE LaneBits nearer(const Reached& one, const Reached& other) {
-    LaneBits bits = 0;
-    for (Index part = 0; part < kParts; ++part)
-      bits |= bits_of(one.distances[part] < other.distances[part], part * kWidth);
-    return bits;
-  }
-
-  /// The subtrees that no query enters are left waiting, so that the way down is not gone twice.
-  void go_home(Reached at, LaneBits lanes) {
-    while (at.node.right().leaves >= home_leaves_) {
-      const Reached left = reach(at.node.left());
-      const Reached right = reach(at.node.right());
-      const LaneBits go_right = nearer(right, left) & lanes;
-      if (go_right == lanes) {
-        waiting_[waiting_count_++] = left;
-        at = right;
-        continue;
-      }
-      if (go_right == 0) {
-        waiting_[waiting_count_++] = right;
-      } else {
-        go_home(right, go_right);
-      }
-      at = left;
-      lanes &= ~go_right;
-    }
-    homes_[home_count_++] = at;
-  }
-
-  const KdTree& tree_;
-  const Queries& queries_;
-  Lanes& bound_;
-
-  /// One per level on each query's way home, the homes, and one per level of the search itself.
-  std::array<Reached, (kLeafSize + 2) * std::numeric_limits<Index>::digits> waiting_;
-  std::array<Reached, kLeafSize> homes_;
-  Index waiting_count_ = 0;
-  Index home_count_ = 0;
-  Index home_leaves_ = 1;
-};
-
-/// Merges a leaf's distances into each lane's ascending list, through a chain of minima and maxima without branches.
-/// Floats that are not negative sort as their bits do, and processors compare integers faster.
-void merge_leaf(const Point* leaf, const Queries& queries, std::span<Lanes> nearest) {
-  constexpr Index kAtOnce = 4;  // Distances per pass over the list, which then is loaded and stored less often.
-  const hn::RebindToSigned<decltype(kFloats)> integers;
-  using Bits = hn::Vec<decltype(integers)>;
-  for (Index part = 0; part < kLeafSize; part += kWidth) {
-    Bits pending[kLeafSize + kAtOnce];
-    Index count = 0;
-    const Floats bound = load(nearest.back(), part);
-    HWY_UNROLL(16)
-    for (Index j = 0; j < kLeafSize; ++j) {
-      const Floats distance = squared_distance(queries, part, leaf[j]);
-      pending[count] = hn::BitCast(integers, distance);
-      count += hn::AllFalse(kFloats, distance < bound) ? 0 : 1;
-    }
-    for (Index j = 0; j < kAtOnce; ++j) pending[count + j] = hn::BitCast(integers, hn::Inf(kFloats));
-    for (Index first = 0; first < count; first += kAtOnce) {
-      Bits carried[kAtOnce] = {pending[first], pending[first + 1], pending[first + 2], pending[first + 3]};
-      for (Lanes& rank : nearest) {
-        Bits kept = hn::BitCast(integers, load(rank, part));
-        for (Bits& other : carried) {
-          const Bits lower = hn::Min(kept, other);
-          other = hn::Max(kept, other);
-          kept = lower;
-        }
-        hn::Store(hn::BitCast(kFloats, kept), kFloats, rank.lane + part);
-      }
-    }
-  }
-}
-
-/// Finds the distance of each query's neighbour of one rank. It keeps each query's candidates unsorted, and thins them
-/// now and then. Unlike a sorted list, that costs the same per candidate for any rank, and nothing for idle lanes.
-class Candidates {
- public:
-  Candidates(const KdTree& tree, const Queries& queries, Index rank, Lanes& bound)
-      : tree_(tree), queries_(queries), rank_(rank), most_(2 * rank), bound_(bound) {
-    thread_local std::vector<float> room;
-    room.resize(std::max(room.size(), stride() * kLeafSize));
-    room_ = room.data();
-  }
-
-  HWY_INLINE void add(const ReachedLeaf& reached) {
-    const SpreadLeaf leaf(tree_.leaf(reached.leaf));
-    for (LaneBits lanes = reached.lanes; lanes != 0; lanes &= lanes - 1) {
-      const Index lane = std::countr_zero(lanes);
-      for (Index part = 0; part < kLeafSize; part += kWidth) {
-        const Floats distances = leaf.squared_distances(part, queries_, lane);
-        append(lane, distances, distances < all(bound_.lane[lane]));
-      }
-      if (counts_[lane] >= most_) thin(lane);
-    }
-  }
-
-  /// Lowers the bound to the distance of that rank, for the queries that have as many candidates.
-  void finish() {
-    for (Index lane = 0; lane < kLeafSize; ++lane) {
-      if (counts_[lane] >= rank_) lower_bound(lane, 0);
-    }
-  }
-
- private:
-  [[nodiscard]] std::size_t stride() const { return most_ + 3 * kLeafSize; }
-  [[nodiscard]] float* of(Index lane) const { return room_ + lane * stride(); }
-
-  HWY_INLINE void append(Index lane, Floats distances, Mask chosen) {
-    hn::StoreU(hn::Compress(distances, chosen), kFloats, of(lane) + counts_[lane]);
-    counts_[lane] += hn::CountTrue(kFloats, chosen);
-  }
-
-  void lower_bound(Index lane, Index slack) {
-    bound_.lane[lane] = value_of_rank({of(lane), counts_[lane]}, rank_, slack, 0, bound_.lane[lane]);
-  }
-
-  /// Those at the new bound need not be kept: if too few lie below it in the end, it is the answer.
-  void thin(Index lane) {
-    lower_bound(lane, rank_ / 4);
-    for (Index i = 0, before = std::exchange(counts_[lane], 0); i < before; i += kWidth) {
-      const Floats distances = hn::LoadU(kFloats, of(lane) + i);
-      append(lane, distances,
-             hn::And(hn::FirstN(kFloats, std::min(kWidth, before - i)), distances < all(bound_.lane[lane])));
-    }
-  }
-
-  const KdTree& tree_;
-  const Queries& queries_;
-  Index rank_;
-  Index most_;
-  Lanes& bound_;
-  float* room_;
-  std::array<Index, kLeafSize> counts_{};
-};
-
-/// Spare lanes, which repeat the last query, are left out where they would cost time.
-void find_leaves(const KdTree& tree, const Queries& queries, Index used, bool counted, std::span<Lanes> nearest,
-                 std::vector<ReachedLeaf>& leaves) {
-  // Up to here, sorted lists for all lanes at once are the faster.
-  constexpr Index kLongestList = 24;
-  constexpr Index kMostHomes = 8;
-  Lanes& bound = nearest.back();
-  std::fill(bound.lane + used, bound.lane + kLeafSize, 0.0F);
-  Walk walk(tree, queries, bound);
-  if (!counted) {
-    walk.start_at_root();
-    return walk.search([&](const ReachedLeaf& leaf) { leaves.push_back(leaf); });
-  }
-  const auto count = static_cast<Index>(nearest.size());
-  walk.start_at_homes(count);
-  if (count <= kLongestList && walk.homes() <= kMostHomes && used > kMostHomes) {
-    std::ranges::fill(nearest, Lanes(bound));
-    return walk.search([&](const ReachedLeaf& leaf) HWY_ATTR {
-      leaves.push_back(leaf);
-      merge_leaf(tree.leaf(leaf.leaf), queries, nearest);
-    });
-  }
-  Candidates candidates(tree, queries, count, bound);
-  walk.search([&](const ReachedLeaf& leaf) HWY_ATTR {
-    leaves.push_back(leaf);
-    candidates.add(leaf);
+  fans.push_back({home.fan, search.lanes});
+  add(home.fan, home.children);
+  search.for_each_fan([&](const ReachedFan& at) HWY_ATTR {
+    fans.push_back(at);
+    add(at.fan, search.leaves_near(at) & ~(at.fan == home.fan ? home.children : 0));
   });
-  candidates.finish();
 }
 
-void narrow_reach(const KdTree& tree, const Queries& queries, Index count, std::span<const ReachedLeaf> leaves,
-                  Lanes& reach) {
-  Candidates candidates(tree, queries, count, reach);
-  for (const ReachedLeaf& leaf : leaves) candidates.add(leaf);
-  candidates.finish();
+/// Each query measures only its own leaves.
+void find_apart(const Search& search, Index count, std::vector<ReachedFan>& fans) {
+  constexpr Index kMostWaiting = 3 * Shortlists::kLongest;
+  alignas(64) float room[kLeafSize][kMostWaiting + Candidates::kSpareRoom];
+  std::array<Candidates, kLeafSize> candidates;
+  for (Index lane = 0; lane < kLeafSize; ++lane) candidates[lane].values = room[lane];
+  const auto add = [&](Index leaf, Index lane) HWY_ATTR {
+    candidates[lane].add(SpreadLeaf(search.tree.leaf(leaf)), query_in(search.queries, lane), search.bound.lane[lane]);
+  };
+  for_each_home(search.tree, search.queries, search.lanes, batch_count(count + count / 2), add);
+  Lanes at_home = search.bound;
+  Shortlists(count, at_home).take(candidates);
+  std::ranges::transform(just_beyond(at_home).lane, search.bound.lane, search.bound.lane,
+                         [](float one, float other) { return std::min(one, other); });
+
+  Shortlists lists(count, search.bound);
+  search.for_each_fan([&](const ReachedFan& at) HWY_ATTR {
+    fans.push_back(at);
+    // Listed first, since the end of a loop per query could not be predicted.
+    const KdTree::Fan& fan = search.tree.fan(at.fan);
+    std::array<Index, (kLeafSize + 1) * kLeafSize> meetings;
+    std::size_t size = 0;
+    for_each_bit(at.lanes, [&](Index lane) HWY_ATTR {
+      const Sixteen distances = squared_distances(fan, query_in(search.queries, lane));
+      for (Index k = 0; k < kParts; ++k) {
+        const auto near = hn::RebindMask(kWords, distances[k] < all(search.bound.lane[lane]));
+        hn::StoreU(hn::Compress(hn::Iota(kWords, lane * kLeafSize + k * kWidth), near), kWords, &meetings[size]);
+        size += hn::CountTrue(kWords, near);
+      }
+    });
+    Index most = 0;
+    for (const Index meeting : std::span(meetings).first(size)) {
+      add(fan.first_child + meeting % kLeafSize, meeting / kLeafSize);
+      most = std::max(most, candidates[meeting / kLeafSize].count);
+    }
+    if (most >= 3 * count) lists.take(candidates);
+  });
+  lists.take(candidates);
+}
+
+void find_many(const Search& alone, Index count, std::vector<ReachedFan>& fans) {
+  const Index lane = std::countr_zero(alone.lanes);
+  Longlist list(count, alone.bound.lane[lane]);
+  alone.for_each_fan([&](const ReachedFan& at) HWY_ATTR {
+    fans.push_back(at);
+    alone.for_each_leaf(at.fan, alone.leaves_near(at), [&](Index leaf) HWY_ATTR {
+      list.add(SpreadLeaf(alone.tree.leaf(leaf)), query_in(alone.queries, lane));
+    });
+    list.thin();
+  });
+  list.finish();
+}
+
+/// Lowers the bound to each query's neighbour of rank `count`, unless that is 0, and adds the fans within it. They come
+/// in any order, and one may come twice.
+void find_fans(const KdTree& tree, const Queries& queries, Bits lanes, Index count, Lanes& bound,
+               std::vector<ReachedFan>& fans) {
+  const Search search{tree, queries, lanes, bound};
+  if (count == 0) return search.for_each_fan([&](const ReachedFan& at) { fans.push_back(at); });
+  if (count > Shortlists::kLongest)
+    return for_each_bit(lanes,
+                        [&](Index lane) HWY_ATTR { find_many({tree, queries, 1U << lane, bound}, count, fans); });
+  const SharedHome home(tree, queries, batch_count(count) + 2);
+  home.suits_all ? find_together(search, home, count, fans) : find_apart(search, count, fans);
+}
+
+/// For each query of a part of the batch, the leaf's points up to that squared distance.
+HWY_INLINE Words points_within(const Point* leaf, const Queries& queries, Index part, Floats reach) {
+  Words points = hn::Zero(kWords);
+  HWY_UNROLL(16)
+  for (Index j = 0; j < kLeafSize; ++j) {
+    const auto is_within = hn::RebindMask(kWords, squared_distances(queries, part, leaf[j]) <= reach);
+    points = hn::MaskedAddOr(points, is_within, points, hn::Set(kWords, 1U << j));
+  }
+  return points;
 }
 
 /// Of the points exactly at a query's reach, drops that many of the last.
@@ -327,7 +145,10 @@ void drop_ties(const KdTree& tree, const Queries& queries, Index lane, float rea
   for (auto link = links.rbegin(); surplus > 0; ++link) {
     std::uint16_t& members = link->members[lane];
     if (members == 0) continue;
-    unsigned ties = members & ~SpreadLeaf(tree.leaf(link->leaf)).within(queries, lane, std::nextafter(reach, -1.0F));
+    const SpreadLeaf leaf(tree.leaf(link->leaf));
+    Bits ties = 0;
+    for (Index part = 0; part < kLeafSize; part += kWidth)
+      ties |= bits_of(leaf.squared_distances(part, query_in(queries, lane)) == all(reach), part);
     for (; ties != 0 && surplus > 0; --surplus) {
       members ^= std::bit_floor(ties);
       ties ^= std::bit_floor(ties);
@@ -337,46 +158,63 @@ void drop_ties(const KdTree& tree, const Queries& queries, Index lane, float rea
 
 /// Links the points up to `reach`, and at most `count` of them unless that is 0.
 void link_leaves(const KdTree& tree, const Queries& queries, const Lanes& reach, Index count,
-                 std::span<const ReachedLeaf> leaves, std::vector<Link>& links) {
-  links.assign(leaves.size(), Link{});
-  std::array<Index, kLeafSize> counts{};
-  Link* next = links.data();
-  for (const ReachedLeaf& reached : leaves) {
-    const SpreadLeaf leaf(tree.leaf(reached.leaf));
-    unsigned any = 0;
-    for (LaneBits lanes = reached.lanes; lanes != 0; lanes &= lanes - 1) {
-      const Index lane = std::countr_zero(lanes);
-      const unsigned members = leaf.within(queries, lane, reach.lane[lane]);
-      next->members[lane] = static_cast<std::uint16_t>(members);
-      counts[lane] += hwy::PopCount(members);
-      any |= members;
-    }
-    next->leaf = reached.leaf;
-    next += any != 0 ? 1 : 0;
+                 std::span<const ReachedFan> fans, std::vector<Link>& links) {
+  Lanes beyond = just_beyond(reach);
+  const Search search{tree, queries, 0, beyond};
+  std::array<Words, kParts> counts;
+  counts.fill(hn::Zero(kWords));
+  std::size_t size = 0;
+  for (const ReachedFan& at : fans) {
+    if (links.size() < size + kLeafSize) links.resize(2 * (size + kLeafSize));
+    search.for_each_leaf(at.fan, search.leaves_near(at), [&](Index leaf) HWY_ATTR {
+      Link& link = links[size];
+      link.leaf = leaf;
+      Words any = hn::Zero(kWords);
+      for (Index part = 0; part < kLeafSize; part += kWidth) {
+        const Words members = points_within(tree.leaf(leaf), queries, part, load(reach, part));
+        hn::StoreU(hn::TruncateTo(kHalfWords, members), kHalfWords, &link.members[part]);
+        counts[part / kWidth] += hn::PopulationCount(members);
+        any |= members;
+      }
+      size += hn::AllTrue(kWords, any == hn::Zero(kWords)) ? 0 : 1;
+    });
   }
-  links.resize(next - links.data());
-  for (Index lane = 0; count > 0 && lane < kLeafSize; ++lane) {
-    if (counts[lane] > count) drop_ties(tree, queries, lane, reach.lane[lane], counts[lane] - count, links);
+  links.resize(size);
+  for (Index part = 0; count > 0 && part < kLeafSize; part += kWidth) {
+    const Words found = counts[part / kWidth];
+    for_each_bit(bits_of(hn::RebindMask(kFloats, found > hn::Set(kWords, count)), part), [&](Index lane) HWY_ATTR {
+      drop_ties(tree, queries, lane, reach.lane[lane], hn::ExtractLane(found, lane - part) - count, links);
+    });
   }
 }
 
-void find_nearest_of_batch(const KdTree& tree, const Queries& queries, Lanes& bound, Index* indices) {
-  Walk walk(tree, queries, bound);
-  walk.start_at_homes(1);
-  walk.search([&](const ReachedLeaf& reached) HWY_ATTR {
-    const Index leaf = reached.leaf;
+void find_nearest_of_batch(const KdTree& tree, const Queries& queries, Bits lanes, Lanes& bound, Index* indices) {
+  const Search search{tree, queries, lanes, bound};
+  const auto try_leaf = [&](Index leaf) HWY_ATTR {
     for (Index part = 0; part < kLeafSize; part += kWidth) {
-      Floats least = load(bound, part);
-      auto index = hn::LoadU(kWords, indices + part);
+      std::array<Floats, kLeafSize> distances;
+      Floats least = hn::Inf(kFloats);
       HWY_UNROLL(16)
       for (Index j = 0; j < kLeafSize; ++j) {
-        const Floats distance = squared_distance(queries, part, tree.leaf(leaf)[j]);
-        index = hn::IfThenElse(hn::RebindMask(kWords, distance < least), hn::Set(kWords, leaf * kLeafSize + j), index);
-        least = hn::Min(least, distance);
+        distances[j] = squared_distances(queries, part, tree.leaf(leaf)[j]);
+        least = hn::Min(least, distances[j]);
       }
-      hn::Store(least, kFloats, bound.lane + part);
-      hn::StoreU(index, kWords, indices + part);
+      Words point = hn::Zero(kWords);
+      HWY_UNROLL(16)
+      for (Index j = kLeafSize; j-- > 0;)
+        point = hn::IfThenElse(hn::RebindMask(kWords, distances[j] == least), hn::Set(kWords, j), point);
+      const auto is_nearer = hn::RebindMask(kWords, least < load(bound, part));
+      point = hn::IfThenElse(is_nearer, point + hn::Set(kWords, leaf * kLeafSize), hn::LoadU(kWords, indices + part));
+      hn::StoreU(point, kWords, indices + part);
+      hn::Store(hn::Min(least, load(bound, part)), kFloats, bound.lane + part);
     }
+  };
+  const SharedHome home(tree, queries, 2);
+  search.for_each_leaf(home.fan, home.children, try_leaf);
+  if (!home.suits_all)
+    for_each_home(tree, queries, lanes, 1, [&](Index leaf, Index /*lane*/) HWY_ATTR { try_leaf(leaf); });
+  search.for_each_fan([&](const ReachedFan& at) HWY_ATTR {
+    search.for_each_leaf(at.fan, search.leaves_near(at) & ~(at.fan == home.fan ? home.children : 0), try_leaf);
   });
 }
 
@@ -388,8 +226,7 @@ HWY_AFTER_NAMESPACE();
 namespace stillpoint {
 namespace {
 
-HWY_EXPORT(find_leaves);
-HWY_EXPORT(narrow_reach);
+HWY_EXPORT(find_fans);
 HWY_EXPORT(link_leaves);
 HWY_EXPORT(find_nearest_of_batch);
 
@@ -401,6 +238,22 @@ Lanes initial_bound(float radius) {
   Lanes bound;
   std::ranges::fill(bound.lane, std::nextafter(squared_radius(radius), kUnbounded));
   return bound;
+}
+
+unsigned lanes_of(std::span<const Point> queries) { return (1U << queries.size()) - 1; }
+
+/// Puts them in ascending order, each once.
+void sort_and_join(std::vector<ReachedFan>& fans) {
+  std::ranges::sort(fans, {}, &ReachedFan::fan);
+  std::size_t kept = 0;
+  for (const ReachedFan& next : fans) {
+    if (kept > 0 && fans[kept - 1].fan == next.fan) {
+      fans[kept - 1].lanes |= next.lanes;
+    } else {
+      fans[kept++] = next;
+    }
+  }
+  fans.resize(kept);
 }
 
 }  // namespace
@@ -415,22 +268,26 @@ Queries to_lanes(std::span<const Point> queries) {
 
 void BatchSearch::find(std::span<const Point> queries, const Neighbourhood& widest) {
   queries_ = to_lanes(queries);
-  nearest_.resize(std::max<Index>(widest.count, 1));
-  nearest_.back() = initial_bound(widest.radius);
-  leaves_.clear();
+  used_ = lanes_of(queries);
+  count_ = widest.count;
+  reach_ = initial_bound(widest.radius);
+  fans_.clear();
   if (tree_->size() == 0) return;
-  HWY_DYNAMIC_DISPATCH(find_leaves)(*tree_, queries_, static_cast<Index>(queries.size()), widest.count > 0, nearest_,
-                                    leaves_);
-  std::ranges::sort(leaves_, {}, &ReachedLeaf::leaf);
+  HWY_DYNAMIC_DISPATCH(find_fans)(*tree_, queries_, used_, count_, reach_, fans_);
+  sort_and_join(fans_);
 }
 
 std::span<const Link> BatchSearch::links(const Neighbourhood& neighbourhood) {
   const Index count = neighbourhood.count;
-  Lanes reach = nearest_.back();
-  if (count > 0 && count != nearest_.size())
-    HWY_DYNAMIC_DISPATCH(narrow_reach)(*tree_, queries_, count, leaves_, reach);
+  Lanes reach = reach_;
+  if (count > 0 && count != count_ && !fans_.empty()) {
+    const std::size_t known = fans_.size();
+    HWY_DYNAMIC_DISPATCH(find_fans)(*tree_, queries_, used_, count, reach, fans_);
+    fans_.resize(known);
+  }
   for (float& lane : reach.lane) lane = std::min(lane, squared_radius(neighbourhood.radius));
-  HWY_DYNAMIC_DISPATCH(link_leaves)(*tree_, queries_, reach, count, leaves_, links_);
+  std::fill(reach.lane + std::bit_width(used_), std::end(reach.lane), -1.0F);
+  HWY_DYNAMIC_DISPATCH(link_leaves)(*tree_, queries_, reach, count, fans_, links_);
   return links_;
 }
 
@@ -455,7 +312,7 @@ std::vector<Nearest> find_nearest(const KdTree& tree, std::span<const Point> que
     Lanes bound = initial;
     std::array<Index, kLeafSize> indices;
     indices.fill(kNoIndex);
-    HWY_DYNAMIC_DISPATCH(find_nearest_of_batch)(tree, to_lanes(points), bound, indices.data());
+    HWY_DYNAMIC_DISPATCH(find_nearest_of_batch)(tree, to_lanes(points), lanes_of(points), bound, indices.data());
     for (std::size_t lane = 0; lane < points.size(); ++lane) {
       if (indices[lane] != kNoIndex) found[batch * kLeafSize + lane] = {indices[lane], bound.lane[lane]};
     }

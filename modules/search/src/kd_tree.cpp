@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <limits>
 #include <memory>
 #include <tuple>
@@ -155,6 +156,16 @@ namespace {
 
 HWY_EXPORT(sort_into_tree);
 
+constexpr int kLevelsPerFan = std::countr_zero(kLeafSize);
+
+/// Visits the nodes that many levels down, or the leaves above them.
+template <class Visit>
+void for_each_descendant(const KdTree::Node& node, int levels, const Visit& visit) {
+  if (levels == 0 || node.leaves == 1) return visit(node);
+  for_each_descendant(node.left(), levels - 1, visit);
+  for_each_descendant(node.right(), levels - 1, visit);
+}
+
 }  // namespace
 
 KdTree::KdTree(std::span<const Point> points) : size_(static_cast<Index>(points.size())), input_index_(size_) {
@@ -165,12 +176,41 @@ KdTree::KdTree(std::span<const Point> points) : size_(static_cast<Index>(points.
   boxes_.resize(2 * leaves - 1);
   HWY_DYNAMIC_DISPATCH(sort_into_tree)(root(), points, points_.data(), input_index_.data());
   fit_boxes(root());
+  fit_fans();
 }
 
 void KdTree::refit(std::span<const Point> moved) {
   if (moved.empty()) return;
   parallel_for(moved.size(), [&](std::size_t i) { points_[i] = moved[i]; }, 1 << 16);
   fit_boxes(root());
+  fit_fans();
+}
+
+void KdTree::fit_fans() {
+  const int levels = std::bit_width(root().leaves - 1);
+  const std::size_t fans_of_leaves = std::size_t{1} << std::max(0, levels - kLevelsPerFan);
+  fans_.reserve(fans_of_leaves + fans_of_leaves / (kLeafSize - 1) + 1);
+  fans_.resize(1);
+  fit_fan(0, root(), levels);
+}
+
+void KdTree::fit_fan(Index number, const Node& node, int levels_above_leaves) {
+  Fan fan{.has_leaves = levels_above_leaves <= kLevelsPerFan, .children = 0};
+  fan.first_child = fan.has_leaves ? node.first_leaf : static_cast<Index>(fans_.size());
+  for (int axis = 0; axis < 3; ++axis) std::ranges::fill(fan.low[axis].lane, kUnbounded);
+  fan.high = fan.low;
+  // The root takes the levels that are left over.
+  const int levels = (levels_above_leaves - 1) % kLevelsPerFan + 1;
+  if (!fan.has_leaves) fans_.resize(fans_.size() + (std::size_t{1} << levels));
+  for_each_descendant(node, levels, [&](const Node& child) {
+    for (int axis = 0; axis < 3; ++axis) {
+      fan.low[axis].lane[fan.children] = box(child).low[axis];
+      fan.high[axis].lane[fan.children] = box(child).high[axis];
+    }
+    if (!fan.has_leaves) fit_fan(fan.first_child + fan.children, child, levels_above_leaves - levels);
+    ++fan.children;
+  });
+  fans_[number] = fan;
 }
 
 void KdTree::fit_boxes(const Node& node) {

@@ -28,7 +28,7 @@ struct StableGroundOptions {
     p.add("max_points", max_points, "Align on a sample of about this many current points.", Range::from(100));
     p.add("warped", warped,
           "The scans are warped as a whole, as the sweeps of a moving platform are. Align on all of them, and take a "
-          "misfit of up to 7 times the noise for error. That hides real movement of that size.");
+          "misfit of up to 7.5 times the noise for error. That hides real movement of that size.");
     p.add("seed_sigmas", seed_sigmas, "A patch that is this many deviations off starts a changed area.",
           Range::above(0));
     p.add("grow_sigmas", grow_sigmas, "The area grows over the patches that are this many off.", Range::above(0));

@@ -10,7 +10,7 @@
 
 #include "stillpoint/search/kd_tree.hpp"
 
-// Exact searches, 16 queries at a time: a batch walks the tree together, one query per vector lane.
+// Exact searches, 16 queries at a time: a batch walks the tree together, and has one vector lane for each query.
 // That is fastest when consecutive queries lie close together, as the points of any KdTree do.
 
 namespace stillpoint {
@@ -67,20 +67,15 @@ struct NeighbourBatch {
   }
 };
 
-/// One value per query of a batch.
-struct alignas(64) Lanes {
-  float lane[kLeafSize];
-};
-
 /// The x, y and z of a batch.
 using Queries = std::array<Lanes, 3>;
 
 /// From 1 to 16 points. Spare lanes repeat the last one.
 Queries to_lanes(std::span<const Point> queries);
 
-/// A leaf that may hold neighbours, with one bit for each query of a batch whose neighbours those may be.
-struct ReachedLeaf {
-  Index leaf;
+/// A fan of leaves that may hold neighbours, with one bit for each query of a batch whose neighbours those may be.
+struct ReachedFan {
+  Index fan;
   unsigned lanes;
 };
 
@@ -101,14 +96,15 @@ class BatchSearch {
   }
   /// The squared distance from a query of the last `find` to its farthest neighbour, if it has as many as were asked
   /// for.
-  [[nodiscard]] float squared_reach(Index lane) const { return nearest_.back().lane[lane]; }
+  [[nodiscard]] float squared_reach(Index lane) const { return reach_.lane[lane]; }
 
  private:
   const KdTree* tree_;
   Queries queries_{};
-  /// One entry per neighbour that was asked for. The last is the queries' squared reach.
-  std::vector<Lanes> nearest_;
-  std::vector<ReachedLeaf> leaves_;
+  unsigned used_ = 0;
+  Index count_ = 0;
+  Lanes reach_{};
+  std::vector<ReachedFan> fans_;
   std::vector<Link> links_;
 };
 

@@ -17,6 +17,11 @@ using Point = Eigen::Vector3f;
 /// Points per leaf, and queries per batch: one AVX-512 register of floats.
 inline constexpr Index kLeafSize = 16;
 
+/// One value for each of the queries of a batch, or of the children of a fan.
+struct alignas(64) Lanes {
+  float lane[kLeafSize];
+};
+
 /// A k-d tree that keeps its points in tree order, so that neighbours in space are neighbours in memory.
 ///
 /// Leaf i is the points from 16 i, and only the last leaf is short. A leaf is therefore also a batch of queries that
@@ -46,6 +51,17 @@ class KdTree {
     }
   };
 
+  /// Four levels of the tree in one step: the boxes of up to 16 subtrees side by side, so that one vector instruction
+  /// measures them all. Spare places lie at infinity. All leaves are as many fans below the root, which is fan 0.
+  struct Fan {
+    std::array<Lanes, 3> low;
+    std::array<Lanes, 3> high;
+    /// The children are consecutive leaves, or else consecutive fans. Fans of leaves are numbered in tree order.
+    bool has_leaves;
+    Index first_child;
+    Index children;
+  };
+
   KdTree() = default;
   /// The points must be finite.
   explicit KdTree(std::span<const Point> points);
@@ -62,17 +78,21 @@ class KdTree {
 
   [[nodiscard]] Node root() const { return {0, 0, static_cast<Index>(points_.size() / kLeafSize)}; }
   [[nodiscard]] const Box& box(const Node& node) const { return boxes_[node.id]; }
+  [[nodiscard]] const Fan& fan(Index number) const { return fans_[number]; }
   /// Always 16 points: the last leaf is filled up with points at infinity.
   [[nodiscard]] const Point* leaf(Index leaf) const { return &points_[std::size_t{leaf} * kLeafSize]; }
 
  private:
   void fit_boxes(const Node& node);
+  void fit_fans();
+  void fit_fan(Index number, const Node& node, int levels_above_leaves);
 
   /// With one to spare, so that any point can be loaded as four floats.
   std::vector<Point> points_;
   Index size_ = 0;
   std::vector<Index> input_index_;
   std::vector<Box> boxes_;
+  std::vector<Fan> fans_;
 };
 
 }  // namespace stillpoint

@@ -20,6 +20,7 @@ inline constexpr hn::CappedTag<float, kLeafSize> kFloats;
 inline constexpr hn::RebindToUnsigned<decltype(kFloats)> kWords;
 inline constexpr hn::Rebind<std::uint16_t, decltype(kWords)> kHalfWords;
 using Floats = hn::Vec<decltype(kFloats)>;
+using Words = hn::Vec<decltype(kWords)>;
 using Mask = hn::Mask<decltype(kFloats)>;
 
 /// Narrower instruction sets take a batch in several parts, of this many lanes.
@@ -30,6 +31,8 @@ HWY_INLINE Floats load(const Lanes& lanes, Index part) { return hn::Load(kFloats
 HWY_INLINE Floats all(float value) { return hn::Set(kFloats, value); }
 
 using Vector = std::array<Floats, 3>;
+
+HWY_INLINE Vector everywhere(const Point& point) { return {all(point[0]), all(point[1]), all(point[2])}; }
 
 template <std::size_t kSize>
 HWY_INLINE Floats dot(const std::array<Floats, kSize>& first, const std::array<Floats, kSize>& second) {
@@ -48,6 +51,19 @@ HWY_INLINE std::array<Vector, 2> across(const Vector& direction) {
 }
 
 HWY_INLINE Floats squared_norm(Floats x, Floats y, Floats z) { return hn::MulAdd(z, z, hn::MulAdd(y, y, x * x)); }
+
+/// Exchanges the rows and the columns of a square.
+HWY_INLINE void transpose(std::array<Floats, kWidth>& square) {
+  HWY_UNROLL(4)
+  for (Index round = 1; round < kWidth; round *= 2) {
+    const std::array<Floats, kWidth> before = square;
+    HWY_UNROLL(8)
+    for (Index i = 0; i < kWidth / 2; ++i) {
+      square[2 * i] = hn::InterleaveWholeLower(kFloats, before[i], before[i + kWidth / 2]);
+      square[2 * i + 1] = hn::InterleaveWholeUpper(kFloats, before[i], before[i + kWidth / 2]);
+    }
+  }
+}
 
 /// value(lane) in each lane.
 template <class Value>

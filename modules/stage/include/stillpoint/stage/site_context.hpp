@@ -2,6 +2,7 @@
 
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -29,6 +30,9 @@ struct SiteContext {
   bool figures_are_settled = false;
   /// Keeps the names of the running step's figures apart from those of the others.
   std::string scope;
+
+  /// The station that the whole scan's raster shows, in its file's coordinates, once that has been looked for.
+  std::optional<std::vector<double>> station;
 
   /// Null if the epoch chooses its own.
   std::shared_ptr<const Sides> sides;
