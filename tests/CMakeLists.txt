@@ -32,7 +32,8 @@ stillpoint_tests(stages
           change/correlogram_test.cpp change/multiscale_test.cpp change/regions_test.cpp
           maps/projection_test.cpp pipeline/pipeline_test.cpp
   LINK stillpoint::maps stillpoint::pipeline stillpoint::training hwy::hwy)
-stillpoint_tests(pcl SOURCES pcl/classes_test.cpp pcl/search_test.cpp LINK stillpoint::pcl stillpoint::simulation pcl_kdtree)
+stillpoint_tests(pcl SOURCES pcl/classes_test.cpp pcl/fpfh_test.cpp pcl/search_test.cpp
+  LINK stillpoint::pcl stillpoint::simulation pcl_features pcl_kdtree)
 
 # The tests build the examples against the installed package. This only gives clang-tidy their flags.
 add_library(examples OBJECT EXCLUDE_FROM_ALL ../examples/icp-plugin/my_icp.cpp ../examples/pcl-program/align.cpp)

@@ -63,6 +63,24 @@ TEST_CASE("ground, a slope and a wall are laid flat true to scale, and never mir
   CHECK(distortion(projection, plane) < 1e-3);
 }
 
+TEST_CASE("a box culvert is unrolled, but neither a room nor a deck over the ground") {
+  // Around a square, and at that distance from the middle of each of its sides.
+  const auto box = [](double length, std::array<double, 4> distances) {
+    return [=](double u, double v) -> Vector {
+      const int side = std::min(3, static_cast<int>(4 * v));
+      const Vector on_side(length * u, 4 * (4 * v - side - 0.5), distances[side]);
+      return Eigen::AngleAxisd(-side * std::numbers::pi / 2, Vector::UnitX()) * on_side;
+    };
+  };
+  CHECK(projection_of(box(30, {2, 2, 2, 2})).kind() == Kind::kUnrolled);
+  CHECK(projection_of(box(5, {2, 2, 2, 2})).kind() != Kind::kUnrolled);
+  const auto bridge = [&](double u, double v) -> Vector {
+    const bool is_ground = v > 0.5 && v < 0.75;
+    return box(30, {2, 2, 7, 2})(u, v).cwiseProduct(Vector(1, is_ground ? 6 : 1, 1));
+  };
+  CHECK(projection_of(bridge).kind() != Kind::kUnrolled);
+}
+
 TEST_CASE("a tube is unrolled true to scale, lying or upright, bent or open, from inside or outside") {
   const double side = GENERATE(1.0, -1.0);
   const double wrap = GENERATE(1.0, 0.55);

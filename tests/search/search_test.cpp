@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "stillpoint/search/line_search.hpp"
 #include "stillpoint/search/neighbour_graph.hpp"
 #include "support/clouds.hpp"
 #include "support/instruction_sets.hpp"
@@ -50,17 +51,19 @@ int wrong_results(const KdTree& tree, std::span<const Point> queries, const Neig
 }  // namespace
 
 TEST_CASE("searches are exact at any size, with ties and coincident points") {
-  const int count = GENERATE(1, 15, 16, 17, 33, 1500);
+  const int count = GENERATE(1, 15, 16, 17, 33, 257, 4500);
   const int side = GENERATE(1, 6, 200);
   CAPTURE(count, side);
   Random random(count, side);
   const std::vector<Point> points = lattice_points(count, side, random);
-  const std::vector<Point> queries = lattice_points(70, 2 * side, random);
+  // Queries that lie far apart take one way through the search, and those that lie together another.
+  std::vector<Point> queries = lattice_points(48, 2 * side, random);
+  std::ranges::copy(batch_of(KdTree(points).points(), 0), std::back_inserter(queries));
   const float radius = std::ceil(static_cast<float>(side) / 4);
   on_each_instruction_set([&] {
     const KdTree tree(points);
     CHECK(gather<Point>(points, tree.input_index()) == std::vector(tree.points().begin(), tree.points().end()));
-    for (const Neighbourhood wanted : {Neighbourhood{1}, {20}, {100}, {0, radius}, {5, radius}}) {
+    for (const Neighbourhood wanted : {Neighbourhood{1}, {20}, {25}, {60}, {100}, {0, radius}, {5, radius}}) {
       CHECK(wrong_results(tree, queries, wanted) == 0);
     }
     const std::vector<Nearest> nearest = find_nearest(tree, queries, radius);
@@ -68,6 +71,25 @@ TEST_CASE("searches are exact at any size, with ties and coincident points") {
       std::vector<float> found;
       if (nearest[i].index != kNoIndex) found.push_back((tree.points()[nearest[i].index] - queries[i]).squaredNorm());
       REQUIRE(found == distances_by_brute_force(points, queries[i], {1, radius}));
+    }
+  });
+}
+
+TEST_CASE("the point nearest to a line is the one that a look at every point finds") {
+  Random random(1, 2);
+  const KdTree tree(lattice_points(4500, 200, random));
+  const Point direction = GENERATE(Point(0, 0, 1), Point(0.6F, -0.8F, 0));
+  const auto counts = [](Index i, float /*squared_distance*/) { return i % 3 != 0; };
+  on_each_instruction_set([&] {
+    for (const Point& origin : lattice_points(20, 200, random)) {
+      const auto beside = [&](Index i) { return (tree.points()[i] - origin).cross(direction).norm(); };
+      float least = 7.3F;
+      for (Index i = 0; i < tree.size(); ++i) {
+        const float along = (tree.points()[i] - origin).dot(direction);
+        if (along >= -10.1F && along <= 50.1F && counts(i, 0)) least = std::min(least, beside(i));
+      }
+      const Index found = nearest_to_line(tree, {origin, direction, -10.1F, 50.1F, 7.3F}, counts);
+      CHECK(std::abs((found == kNoIndex ? 7.3F : beside(found)) - least) < 1e-3F);
     }
   });
 }

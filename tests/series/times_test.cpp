@@ -28,6 +28,10 @@ TEST_CASE("a serial number is no date") {
   CHECK(!find_time(GENERATE("Epoch_001", "scan12", "tile_500000_5300000", "00012345", "000123", "market 12")));
 }
 
+TEST_CASE("a model from old photographs has a date too") {
+  CHECK(iso_time(parse_time("glacier_1956-08-14")) == "1956-08-14T00:00:00Z");
+}
+
 TEST_CASE("a date that can be read in two ways needs an order") {
   CHECK_THROWS_WITH(find_time("03-04-2024"), ContainsSubstring("ambiguous"));
   CHECK_THROWS_WITH(find_time("slope_240530"), ContainsSubstring("ambiguous"));

@@ -252,10 +252,11 @@ class Decision {
   /// What has changed takes in the connected points beyond their lod95.
   void spread() {
     static_assert(kUnchanged == 0 && kChanged == 1);
+    const FlaggedPoints changed(status_.size(), [&](Index i) { return status_[i] == kChanged; });
     flood(indices_where(status_.size(),
                         [&](Index i) {
                           bool is_beside = false;
-                          if (may_join(i))
+                          if (may_join(i) && changed.may_be_around(graph_.batch_with(i)))
                             graph_.for_each(i, [&](Index j) {
                               is_beside = is_beside || (status_[j] == kChanged && same_way(i, j));
                             });

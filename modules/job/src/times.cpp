@@ -53,7 +53,8 @@ const std::vector<Spelling>& spellings() {
   return all;
 }
 
-std::optional<double> midnight_of(const std::smatch& fields, DateOrder order) {
+std::optional<double> midnight_of(const std::smatch& fields, const Spelling& spelling) {
+  const DateOrder order = spelling.order;
   const auto number = [&](int group) {
     const std::string text = fields[group];
     return std::isdigit(text[0]) != 0 ? std::stoi(text) : static_cast<int>(kMonths.find(text) / 4 + 1);
@@ -61,7 +62,9 @@ std::optional<double> midnight_of(const std::smatch& fields, DateOrder order) {
   const int year = number(order == kYearFirst ? 1 : 3);
   const int day = number(order == kYearFirst ? 3 : (order == kDayFirst ? 1 : 2));
   const auto date = std::chrono::year(year < 100 ? 2000 + year : year) / number(order == kMonthFirst ? 1 : 2) / day;
-  if (!date.ok() || date.year() < std::chrono::year(1980) || date.year() > std::chrono::year(2099)) return std::nullopt;
+  // Elevation models are made from old maps and photographs too. But mere digits are more often a serial number.
+  const std::chrono::year earliest(spelling.is_surely_a_date ? 1800 : 1980);
+  if (!date.ok() || date.year() < earliest || date.year() > std::chrono::year(2099)) return std::nullopt;
   return kSecondsPerDay * static_cast<double>(std::chrono::sys_days(date).time_since_epoch().count());
 }
 
@@ -118,7 +121,7 @@ std::optional<Found> find_first(std::string_view given, DateOrder order) {
       if (!std::regex_search(text.begin() + static_cast<long>(start), text.end(), fields, pattern,
                              std::regex_constants::match_continuous))
         continue;
-      const std::optional<double> midnight = midnight_of(fields, spelling.order);
+      const std::optional<double> midnight = midnight_of(fields, spelling);
       if (!midnight && spelling.is_surely_a_date) impossible = fields.str();
       std::string after = fields.suffix();
       if (midnight)

@@ -80,8 +80,8 @@ bool Tube::find_profile(std::span<const Point> points, std::span<const Point> no
   float outwards = 0;
   for (std::size_t i = 0; i < points.size(); ++i) {
     const Place at = place(points[i]);
-    radii[static_cast<int>(at.turn)].push_back(at.spoke.norm());
     const float facing = normals[i].dot(at.spoke.normalized());
+    if (std::abs(facing) > 0.5F) radii[static_cast<int>(at.turn)].push_back(at.spoke.norm());
     radial += std::abs(facing) > 0.5F ? 1 : 0;
     truly_radial += std::abs(facing) > 0.95F ? 1 : 0;
     mean_normal += normals[i] / static_cast<float>(points.size());
@@ -103,13 +103,22 @@ bool Tube::find_profile(std::span<const Point> points, std::span<const Point> no
   if (!round && mean_normal.norm() > 0.55F) return false;
   if (covered < (round ? 0.4 : 0.65) || radial < points.size() * 8 / 10 || !(median(scatter) < 0.15)) return false;
 
+  // So do a bridge's deck and the ground below it, but they form no unbroken lining. A room is about as wide as long.
+  int breaks = 0;
+  for (int sector = 0; sector < kSectors; ++sector) {
+    const auto at = [&](int ahead) { return radius[(sector + ahead) % kSectors]; };
+    const bool opens = !std::isnan(at(0)) && std::isnan(at(1)) && std::isnan(at(2));
+    breaks += opens || at(1) > 2 * at(0) || at(0) > 2 * at(1) ? 1 : 0;
+  }
+  const auto usual = static_cast<float>(median(radius));
+  if (!round && (breaks > 1 || stations_.back().chainage < 3 * usual)) return false;
+
   // Where the floor was scanned, it is cut there. Otherwise in the opening.
   int longest = 0;
   for (int sector = 0, open = 0; !std::isnan(radius[0] + radius.back()) && sector < kSectors; ++sector) {
     open = std::isnan(radius[sector]) ? open + 1 : 0;
     if (open > std::max(longest, 2)) longest = open, seam_ = sector - open / 2;
   }
-  const auto usual = static_cast<float>(median(radius));
   std::ranges::replace_if(radius, [](float value) { return std::isnan(value); }, usual);
   std::ranges::rotate(radius, radius.begin() + seam_);
   for (int sector = 0; sector < kSectors; ++sector) {

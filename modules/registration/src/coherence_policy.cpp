@@ -4,6 +4,7 @@
 
 #include "consensus.hpp"
 #include "stillpoint/core/statistics.hpp"
+#include "stillpoint/search/flagged_points.hpp"
 #include "stillpoint/stage/constants.hpp"
 
 namespace stillpoint {
@@ -112,20 +113,22 @@ std::size_t CoherencePolicy::classify(const Patches& patches, std::span<const Ma
                                       float most_disorder) {
   std::vector<float>& sigmas = scores_;
   sigmas.assign(probes_.size(), kUnknown);
-  std::vector<Index> changed;
-  for (Index i = 0; i < probes_.size(); ++i) {
+  const Eigen::Matrix<float, 6, 1> by = step.cast<float>();
+  const auto common = static_cast<float>(correlated_ * correlated_);
+  parallel_for(probes_.size(), [&](Index i) {
     const Observation& patch = patches.means[i];
-    classes_[i] = patch.usable() ? kStable : kUnreliable;
-    if (!patch.usable()) continue;
-    sigmas[i] =
-        patch.after(step.cast<float>()) / std::sqrt(patch.variance + static_cast<float>(correlated_ * correlated_));
+    classes_[i] = kUnreliable;
+    if (!patch.usable()) return;
+    sigmas[i] = patch.after(by) / std::sqrt(patch.variance + common);
     if (patch.disorder > most_disorder) sigmas[i] = std::copysign(kUnbounded, sigmas[i]);
-    if (std::abs(sigmas[i]) < options_.seed_sigmas) continue;
-    classes_[i] = kDeformed;
-    changed.push_back(i);
-  }
+    classes_[i] = std::abs(sigmas[i]) < options_.seed_sigmas ? kStable : kDeformed;
+  });
+  std::vector<Index> changed = indices_where(probes_.size(), [&](Index i) { return classes_[i] == kDeformed; });
+  const FlaggedPoints may_join(
+      probes_.size(), [&](Index i) { return classes_[i] == kStable && std::abs(sigmas[i]) >= options_.grow_sigmas; });
   for (std::size_t next = 0; next < changed.size(); ++next) {
     const Index i = changed[next];
+    if (may_join.count_around(probes_.adjacent.batch_with(i), i % kLeafSize) == 0) continue;
     probes_.adjacent.for_each(i, [&](Index j) {
       const float same_way = std::copysign(sigmas[j], sigmas[j] * sigmas[i] * matches[i].normal.dot(matches[j].normal));
       if (classes_[j] != kStable || same_way < options_.grow_sigmas) return;

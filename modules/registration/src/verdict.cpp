@@ -94,14 +94,15 @@ class Judge {
             ? fmt::format("{:.0f} % of {} fits one alignment, but only {} lies clear of all change", fitting, whole,
                           clear)
             : fmt::format("only {} of {} fits any one alignment", clear, whole);
-    return fmt::format("Too little stood still: {}. {:.0f} % would have been enough{}. {}{}", found, 100 * least,
-                       least > kLeastStable
-                           ? fmt::format(", or {:.0f} % if that were ample ground with a sharp fit", 100 * kLeastStable)
-                           : "",
-                       advice(),
-                       body_.correlated > body_.noise && !body_.has_given_allowance
-                           ? " Single sweeps from a vehicle need an allowance for its motion (--moving-platform)."
-                           : "");
+    return fmt::format(
+        "Too little stood still: {}. {:.0f} % would have been enough{}. {}{}", found, 100 * least,
+        least > kLeastStable
+            ? fmt::format(", or {:.0f} % if that ground were large and fitted to within its noise", 100 * kLeastStable)
+            : "",
+        advice(),
+        body_.correlated > body_.noise && !body_.has_given_allowance
+            ? " Single sweeps from a vehicle need an allowance for its motion (--moving-platform)."
+            : "");
   }
 
   void remark_on_offset(const RigidBody& nearby) {

@@ -174,8 +174,8 @@ void declare_file(Parameters& p, AlarmFile& alarms, std::string& timeout) {
   p.add("notify_timeout", timeout, "How long it may take: 60 s.");
 }
 
-/// Each entry, zone and rule stands or falls by itself.
-void read_entries(const YamlFile& file, const fs::path& home, AlarmFile& alarms) {
+/// Each entry, zone and rule stands or falls by itself. Returns whether the file's own keys are all sound.
+bool read_entries(const YamlFile& file, const fs::path& home, AlarmFile& alarms) {
   const auto attempt = [&](const auto& work) {
     try {
       work();
@@ -202,6 +202,7 @@ void read_entries(const YamlFile& file, const fs::path& home, AlarmFile& alarms)
       }
     });
   }
+  const bool has_sound_keys = alarms.faults.empty();
   if (alarms.hook.command == "none") alarms.hook.command.clear();
   alarms.hook.folder = home;
 
@@ -220,6 +221,7 @@ void read_entries(const YamlFile& file, const fs::path& home, AlarmFile& alarms)
         alarms.rules.push_back(std::move(rule));
     });
   }
+  return has_sound_keys;
 }
 
 /// Where the series' own rules are, or should be.
@@ -265,15 +267,18 @@ AlarmFile::AlarmFile(const WatchedSeries& series) {
     return;
   }
   const fs::path wanted = is_named ? series.alarms : own;
-  const auto read = [&](const fs::path& from) {
+  const fs::path last_read = series.folder / kAlarmsLastRead;
+  const bool has_copy = source.empty() && fs::exists(last_read);
+  bool has_sound_keys = true;
+  const auto read = [&](const fs::path& from, AlarmFile& into) {
     try {
-      read_entries(YamlFile(from), full_path(wanted).parent_path(), *this);
+      has_sound_keys = read_entries(YamlFile(from), full_path(wanted).parent_path(), into);
     } catch (const InputError& error) {
       faults.emplace_back(error.what());
       return false;
     }
-    if (!hook.command.empty() && !is_named && !is_trusted(from)) {
-      hook.command.clear();
+    if (!into.hook.command.empty() && !is_named && !is_trusted(from)) {
+      into.hook.command.clear();
       faults.push_back(fmt::format(
           "{}: its `notify` is not run, since the file is another user's or anyone may write it. Mend that, or name "
           "it with --alarms.",
@@ -281,9 +286,16 @@ AlarmFile::AlarmFile(const WatchedSeries& series) {
     }
     return true;
   };
-  if (read(wanted)) {
-    path = wanted;
-  } else if (source.empty() && fs::exists(series.folder / kAlarmsLastRead) && read(series.folder / kAlarmsLastRead)) {
+  if (read(wanted, *this)) {
+    // The faulty key may be `notify` itself, and then nobody would hear of that fault or of any alarm.
+    AlarmFile earlier;
+    if (has_sound_keys || !hook.command.empty() || !has_copy || !read(last_read, earlier) ||
+        earlier.hook.command.empty()) {
+      path = wanted;
+    } else {
+      hook = earlier.hook;
+    }
+  } else if (has_copy && read(last_read, *this)) {
     faults.resize(1);
     faults[0] += fmt::format("{} The rules go on as they were last read.", faults[0].ends_with('.') ? "" : ".");
   }

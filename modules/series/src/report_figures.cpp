@@ -1,5 +1,7 @@
 #include "report_figures.hpp"
 
+#include <chrono>
+
 #include "stillpoint/core/error.hpp"
 #include "stillpoint/core/statistics.hpp"
 #include "stillpoint/drawing/chart.hpp"
@@ -16,6 +18,25 @@ constexpr std::size_t kMostMarked = 30;
 constexpr std::size_t kPartsPlotted = 3;
 /// A limit that is this many times the largest value would press the curve flat, and is only named.
 constexpr double kFarLimit = 10;
+constexpr double kDaysToTickMonths = 70;
+
+/// At the starts of months or years, between these days since 1970. As many as fit on a phone.
+std::vector<Tick> month_ticks(double first, double last) {
+  namespace chrono = std::chrono;
+  constexpr double kMostTicks = 4;
+  const double least_step = (last - first) / 30.4 / kMostTicks;
+  constexpr std::array kSteps{1, 2, 3, 6, 12, 24, 60, 120, 240, 600, 1200};
+  const int step = *std::ranges::lower_bound(kSteps.begin(), kSteps.end() - 1, least_step);
+  const chrono::year_month_day start(chrono::sys_days(chrono::days(static_cast<int>(first))));
+  std::vector<Tick> ticks;
+  for (int month = 12 * static_cast<int>(start.year()) / step * step;; month += step) {
+    const chrono::sys_days day(chrono::year(month / 12) / (month % 12 + 1) / 1);
+    const auto value = static_cast<double>(day.time_since_epoch().count());
+    if (value > last) return ticks;
+    const std::string year = std::to_string(month / 12);
+    if (value >= first) ticks.push_back({value, step < 12 ? fmt::format("{}-{:02}", year, month % 12 + 1) : year});
+  }
+}
 /// A mean over less than this share of what is usually seen is of other ground, and is drawn apart.
 constexpr double kPartlySeen = 0.5;
 /// Pale, and far from the red and the blue of a displacement. The palette has room for no more.
@@ -38,6 +59,10 @@ class TimeAxis {
                 .y = {quantity, {0}},
                 .height = height};
     if (!site_.is_dated()) return empty;
+    if (last_ - first > kDaysToTickMonths) {
+      empty.x.ticks = month_ticks(first, last_);
+      return empty;
+    }
     const bool in_hours = last_ - first < 3;
     const double per_day = in_hours ? 24 : 1;
     // As many dates as fit on a phone.
@@ -73,10 +98,11 @@ Chart::Series line(const Watch& watch, const std::string& name, std::optional<Co
 }
 
 /// On the sides to which the curves go.
-void add_limit(Chart& chart, const TimeAxis& axis, const Rule& rule, double limit, std::span<const double> values) {
+void add_limit(Chart& chart, const TimeAxis& axis, const Rule& rule, double limit, const char* unit,
+               std::span<const double> values) {
   const auto [low, high] = std::ranges::minmax(values);
   const double largest = std::max(-low, high);
-  const std::string name = fmt::format("{}: {:.3g}", rule.name, limit);
+  const std::string name = fmt::format("{}: {:.3g} {}", rule.name, limit, unit);
   const Colour colour = rule.severity == Severity::kCritical || rule.failure_within ? kBlack : kVermilion;
   if (limit > kFarLimit * largest) return chart.series.push_back(axis.level(name + ", off the scale", NAN, colour));
   chart.series.push_back(axis.level(name, high >= -low ? limit : -limit, colour));
@@ -176,8 +202,8 @@ std::string plots_of(const Watch& watch, const Subject& subject) {
   for (const Rule& rule : watch.file.rules) {
     if (!watches(rule, subject)) continue;
     if (rule.displacement)
-      add_limit(charts[0], axis, rule, watch.displacement_limit(rule) * millimetres, displacements);
-    if (rule.velocity) add_limit(charts[1], axis, rule, watch.velocity_limit(rule) * millimetres, velocities);
+      add_limit(charts[0], axis, rule, watch.displacement_limit(rule) * millimetres, "mm", displacements);
+    if (rule.velocity) add_limit(charts[1], axis, rule, watch.velocity_limit(rule) * millimetres, "mm/day", velocities);
     foretells = foretells || (rule.failure_within && values_of(charts[2]).size() > 1);
   }
   if (!foretells) charts.pop_back();
