@@ -8,7 +8,7 @@ set(CMAKE_OPTIMIZE_DEPENDENCIES ON)
 # No -march anywhere: it changes Eigen's allocator, and clouds then cannot cross into PCL's libraries.
 # Vector code is compiled per instruction set by Highway and chosen at run time.
 add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wno-missing-field-initializers -fno-math-errno
-  -fno-semantic-interposition)
+  -fno-trapping-math -fno-semantic-interposition)
 if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
   add_link_options(LINKER:--as-needed)
 endif()

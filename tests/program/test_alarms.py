@@ -332,6 +332,16 @@ def test_a_delivery_that_fails_is_reported_and_repeated_in_order(series):
     assert series.told("event") == [("new",), ("acknowledged",)]
 
 
+def test_a_mistyped_notify_keeps_its_last_command(series):
+    series.watch(NOTIFY + ZONES + HIGH)
+    series.status(status=4)
+    series.watch(NOTIFY.replace("notify", "notfy") + ZONES + HIGH)
+    series.status()
+    series.watch(NOTIFY.replace("notify", "notfy") + ZONES + HIGH + "  - {zone: top, displacement: 11mm}\n")
+    assert "notfy" in series.status()["faults"][0]
+    assert series.told("rule") == [("high",), ("faulty rules",), ("rule 2",)]
+
+
 def test_a_command_that_hangs_is_ended_and_one_may_read_the_series(series):
     series.watch("notify: sleep 600\nnotify_timeout: 0.1 s\n" + ZONES + HIGH)
     assert "did not end within 0.1 s" in series.status()["faults"][0]

@@ -136,13 +136,13 @@ AreaMeans::AreaMeans(Epoch& reference, std::span<const float> scores, std::span<
   }
 }
 
-float AreaMeans::least_detectable(Index point, int patch) const {
+float AreaMeans::least_detectable(Index point, int spot) const {
   float least = kUnbounded;
   if (cell_of_[point] == kNoIndex) return least;
   for (const std::vector<Margin>& of_size : margins_) {
-    // The area is not centred on the patch, and the fits blur the patch's edge, so only half of it counts.
+    // The area is not centred on the spot, and the fits blur the spot's edge, so only half of it counts.
     const Margin& margin = of_size[cell_of_[point]];
-    least = std::min(least, margin.scores * std::max(1.0F, 2 * margin.points / static_cast<float>(patch)));
+    least = std::min(least, margin.scores * std::max(1.0F, 2 * margin.points / static_cast<float>(spot)));
   }
   return least;
 }

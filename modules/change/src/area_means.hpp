@@ -32,8 +32,8 @@ class AreaMeans {
 
   /// +1 or -1 where the area around the point has moved that way, and otherwise 0.
   [[nodiscard]] int verdict(Index point) const { return cell_of_[point] == kNoIndex ? 0 : verdicts_[cell_of_[point]]; }
-  /// By how many deviations a patch of that many points around this one would have to move to be found, whichever way.
-  [[nodiscard]] float least_detectable(Index point, int patch) const;
+  /// By how many deviations a spot of that many points around this one would have to move to be found, whichever way.
+  [[nodiscard]] float least_detectable(Index point, int spot) const;
   /// Per size of area: how large the errors of its mean are on stable ground, over what they would be if all systematic
   /// errors in it went one way.
   [[nodiscard]] const std::vector<double>& coherence() const { return coherence_; }

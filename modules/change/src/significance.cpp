@@ -17,13 +17,13 @@ namespace {
 using namespace method;
 using namespace method::decision;
 
-/// The points of the patches whose detection is reported. The fits do not blur the middle of the small one, and the
+/// The points of the spots whose detection is reported. The fits do not blur the middle of the small one, and the
 /// large one holds the widest area that is averaged.
-constexpr int kSmallPatch = 200;
-constexpr int kLargePatch = 5000;
-/// The share of the patches for which the reported height is enough, and how many are tried.
+constexpr int kSmallSpot = 200;
+constexpr int kLargeSpot = 5000;
+/// The share of the spots for which the reported height is enough, and how many are tried.
 constexpr double kShareDetected = 0.9;
-constexpr std::size_t kTrialPatches = 400;
+constexpr std::size_t kTrialSpots = 400;
 
 /// Flags the measured points that lie at least about two spacings inside the measured surface. Scanners err most at the
 /// edges of what they see, where a beam is split or grazes, so a changed area may reach the rim but not start there.
@@ -105,7 +105,7 @@ class Decision {
 
   void run(Findings& findings) {
     for (const Index i : find_seeds([&](Index k) { return seed_level(k); }, kFewestTogether)) status_[i] = kChanged;
-    // Heavy tails make a few points extreme, and not a whole patch.
+    // Heavy tails make a few points extreme, and not a whole neighbourhood.
     for (const Index i :
          find_seeds([&](Index k) { return status_[k] == kUnchanged ? kFarBeyond * lod95_[k] : kUnbounded; },
                     kDefaultNeighbours))
@@ -282,33 +282,33 @@ class Decision {
     });
   }
 
-  /// The height at which a patch that is raised (+1) or lowered (-1) here would give the point a seed.
+  /// The height at which a spot that is raised (+1) or lowered (-1) here would give the point a seed.
   [[nodiscard]] float height_to_seed(Index i, float way) const {
     if (interior_[i] == 0 || (on_crease(i) && !options_.on_creases)) return kUnbounded;
     const float against = status_[i] == kUnchanged ? -way * displacement_[i] : 0;
     return std::max(seed_level(i) + against, on_crease(i) ? std::sqrt(squared_reach(i)) : 0);
   }
 
-  /// Imposes patches all over the measured surface, and solves for the height at which the decision would find each.
+  /// Imposes spots all over the measured surface, and solves for the height at which the decision would find each.
   void record_detectable(const AreaMeans& areas, Findings& findings) const {
     const std::vector<Index> measured = indices_where(status_.size(), [&](Index i) { return is_measured(status_[i]); });
     const std::vector<Index> places =
-        gather<Index>(measured, even_sample(static_cast<Index>(measured.size()), kTrialPatches));
+        gather<Index>(measured, even_sample(static_cast<Index>(measured.size()), kTrialSpots));
     std::vector<float> small(places.size());
     std::vector<float> large(places.size());
-    // The inner half of the patch, and of that the easiest quarter: those make enough seeds together.
-    search_batches(reference_.tree(), gather(reference_.points(), places), Neighbourhood::nearest(kSmallPatch / 2),
-                   [&](const NeighbourBatch& batch) {
-                     for (Index lane = 0, k = batch.first_query; lane < batch.queries; ++lane, ++k) {
-                       std::vector<float> heights;
-                       batch.for_each(lane,
-                                      [&](Index j) { heights.push_back(height_to_seed(j, k % 2 == 0 ? 1 : -1)); });
-                       std::ranges::nth_element(heights, heights.begin() + std::ssize(heights) / 4);
-                       small[k] = std::min(heights[heights.size() / 4],
-                                           areas.least_detectable(places[k], kSmallPatch) * sigma(places[k]));
-                       large[k] = std::min(small[k], areas.least_detectable(places[k], kLargePatch) * sigma(places[k]));
-                     }
-                   });
+    // The inner half of the spot, and of that the easiest quarter: those make enough seeds together.
+    search_batches(
+        reference_.tree(), gather(reference_.points(), places), Neighbourhood::nearest(kSmallSpot / 2),
+        [&](const NeighbourBatch& batch) {
+          for (Index lane = 0, k = batch.first_query; lane < batch.queries; ++lane, ++k) {
+            std::vector<float> heights;
+            batch.for_each(lane, [&](Index j) { heights.push_back(height_to_seed(j, k % 2 == 0 ? 1 : -1)); });
+            std::ranges::nth_element(heights, heights.begin() + std::ssize(heights) / 4);
+            small[k] =
+                std::min(heights[heights.size() / 4], areas.least_detectable(places[k], kSmallSpot) * sigma(places[k]));
+            large[k] = std::min(small[k], areas.least_detectable(places[k], kLargeSpot) * sigma(places[k]));
+          }
+        });
     const std::vector<Index> findable = indices_where(places.size(), [&](Index k) { return std::isfinite(small[k]); });
     const double share = kShareDetected * static_cast<double>(findable.size()) /
                          static_cast<double>(std::max<std::size_t>(1, places.size()));
@@ -320,8 +320,8 @@ class Decision {
       findings.record(name + "/displacement",
                       std::max(survey_.tolerance, quantile(gather(heights, findable), kShareDetected)));
     };
-    record("detectable/small", small, kSmallPatch);
-    record("detectable/large", large, kLargePatch);
+    record("detectable/small", small, kSmallSpot);
+    record("detectable/large", large, kLargeSpot);
   }
 
   void check_held_out_ground(Findings& findings) const {

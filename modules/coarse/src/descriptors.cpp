@@ -10,7 +10,7 @@ namespace {
 using Descriptor = Eigen::Matrix<float, 36, 1>;
 
 std::vector<Descriptor> describe(Epoch& epoch, double radius) {
-  orient_normals(epoch, kPatchPoints);
+  orient_normals(epoch, kPiecePoints);
   const std::vector<Histograms> histograms =
       feature_histograms(epoch.tree(), epoch.normals, static_cast<float>(radius));
 

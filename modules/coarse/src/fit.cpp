@@ -127,14 +127,14 @@ Fit assess(Sketches& sketches, const Pose& pose) {
   Eigen::Matrix3d near = everywhere;
   Eigen::Matrix3d on = Eigen::Matrix3d::Zero();
   double supported = 0;
-  const NeighbourGraph& graph = current.neighbours(kPatchPoints);
+  const NeighbourGraph& graph = current.neighbours(kPiecePoints);
   for (Index i = 0; i < current.size(); ++i) {
     if (places[i] == Place::kBeyond) continue;
     const Eigen::Matrix3d facing = (current.normals[i] * current.normals[i].transpose()).cast<double>() + everywhere;
     near += facing;
     int neighbours_on = 0;
     graph.for_each(i, [&](Index j) { neighbours_on += places[j] == Place::kOn ? 1 : 0; });
-    if (places[i] != Place::kOn || neighbours_on < kPatchPoints - 2) continue;
+    if (places[i] != Place::kOn || neighbours_on < kPiecePoints - 2) continue;
     on += facing;
     supported += 1;
   }

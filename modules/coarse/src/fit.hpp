@@ -21,7 +21,7 @@ struct Fit {
   Pose pose = Pose::Identity();
   /// The separation from the given pose.
   double travel = 0;
-  /// The share of the smaller sketch that lies on the other in whole patches. Surfaces that only cross have none.
+  /// The share of the smaller sketch that lies on the other in whole pieces. Surfaces that only cross have none.
   double support = 0;
   /// Of the surface that comes near the other sketch, the share that lies on it, for the direction of normals where
   /// that is least. A floor that fits cannot make up for walls that do not.

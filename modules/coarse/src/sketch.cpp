@@ -86,7 +86,7 @@ class Pool {
 /// The standard deviation of the gaps between the sketch's own neighbours: noise, and detail too fine for the sketch.
 double roughness(Epoch& epoch) {
   const std::span<const Point> points = epoch.points();
-  const NeighbourGraph& graph = epoch.neighbours(kPatchPoints);
+  const NeighbourGraph& graph = epoch.neighbours(kPiecePoints);
   std::vector<float> gaps(epoch.size());
   for (Index i = 0; i < epoch.size(); ++i) {
     float nearest = kUnbounded;

@@ -48,7 +48,7 @@ inline float gap_between(const Point& first, const Point& first_normal, const Po
   return std::abs((first - second).dot(normal.normalized()));
 }
 
-/// The points around one of a sketch, itself included, that make a patch of surface.
-inline constexpr int kPatchPoints = 9;
+/// The points around one of a sketch, itself included, that make a piece of surface.
+inline constexpr int kPiecePoints = 9;
 
 }  // namespace stillpoint::coarse

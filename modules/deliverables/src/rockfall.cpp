@@ -20,9 +20,9 @@ constexpr double kLeastFace = 0.25;
 /// The length of its mean normal is 0.64 even if it bends through half a circle. In a street or a wood, it is next to
 /// 0.
 constexpr double kOneWay = 0.5;
-/// The cosine of 3 degrees. A built face turns by less between a patch and the twentieth of the site around that.
+/// The cosine of 3 degrees. A built face turns by less between a facet and the twentieth of the site around that.
 constexpr float kSmooth = 0.9986F;
-constexpr int kPerPatch = 12;
+constexpr int kPerFacet = 12;
 /// One fit in twenty may have met the wrong surface.
 constexpr double kDeepest = 0.95;
 /// A region takes in faint change around it. What has under this share of its depth is no part of the block.
@@ -44,9 +44,9 @@ class Face {
   Face(const Epoch& reference, double steep_degrees) {
     const std::vector<Index> chosen = even_sample(reference.size(), kSample);
     const KdTree tree(gather(reference.points(), chosen));
-    const std::vector<Point> patches = normals_at(tree, tree.points(), kPerPatch);
+    const std::vector<Point> facets = normals_at(tree, tree.points(), kPerFacet);
     const std::vector<Index> steep = indices_where(
-        tree.size(), [&](Index i) { return std::abs(patches[i].z()) <= std::cos(steep_degrees * kRadiansPerDegree); });
+        tree.size(), [&](Index i) { return std::abs(facets[i].z()) <= std::cos(steep_degrees * kRadiansPerDegree); });
     points_ = gather(tree.points(), steep);
     Point facing = Point::Zero();
     for (const Index i : steep) {
@@ -56,7 +56,7 @@ class Face {
     const std::vector<Index> few = gather<Index>(steep, even_sample(static_cast<Index>(steep.size()), kSample / 10));
     const std::vector<Point> broad = normals_at(tree, gather(tree.points(), few), kSample / 20);
     const double evenness =
-        median(sample_of(few.size(), [&](std::size_t k) { return std::abs(patches[few[k]].dot(broad[k])); }));
+        median(sample_of(few.size(), [&](std::size_t k) { return std::abs(facets[few[k]].dot(broad[k])); }));
     is_cliff_ =
         static_cast<double>(steep.size()) >= kLeastFace * tree.size() && facing.norm() >= kOneWay && evenness < kSmooth;
     const auto bulk = bulk_of<3>(points_.size(), [&](std::size_t i) { return points_[i]; });

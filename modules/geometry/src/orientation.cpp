@@ -17,30 +17,30 @@ namespace {
 using namespace method;
 using namespace method::sides;
 
-/// Splits each leaf into patches that face one way, and turns their normals alike. A patch is named by its first point.
-/// Most leaves are one patch, which leaves a sixteenth of the work for the serial step.
-std::vector<Index> form_patches(std::span<const Point> points, std::span<Point> normals) {
-  std::vector<Index> patch(points.size(), kNoIndex);
+/// Splits each leaf into facets that face one way, and turns their normals alike. A facet is named by its first point.
+/// Most leaves are one facet, which leaves a sixteenth of the work for the serial step.
+std::vector<Index> form_facets(std::span<const Point> points, std::span<Point> normals) {
+  std::vector<Index> facet(points.size(), kNoIndex);
   const auto split_leaf = [&](std::size_t leaf) {
     const auto first = static_cast<Index>(leaf * kLeafSize);
     const Index end = std::min<Index>(first + kLeafSize, points.size());
     for (Index seed = first; seed < end; ++seed) {
-      if (patch[seed] != kNoIndex || normals[seed].hasNaN()) continue;
+      if (facet[seed] != kNoIndex || normals[seed].hasNaN()) continue;
       for (Index i = seed; i < end; ++i) {
         const float cosine = normals[seed].dot(normals[i]);
         const Point offset = points[i] - points[seed];
         const bool coplanar = std::abs(offset.dot(normals[seed])) <= kCoplanar * offset.norm();
-        if (patch[i] != kNoIndex || !(std::abs(cosine) > kAlike) || !coplanar) continue;
-        patch[i] = seed;
+        if (facet[i] != kNoIndex || !(std::abs(cosine) > kAlike) || !coplanar) continue;
+        facet[i] = seed;
         normals[i] *= std::copysign(1.0F, cosine);
       }
     }
   };
   parallel_for(batch_count(points.size()), split_leaf, kBatchesPerTask);
-  return patch;
+  return facet;
 }
 
-/// Positive if two patches' normals point to the same side of the surface as they are, and the larger the surer.
+/// Positive if two facets' normals point to the same side of the surface as they are, and the larger the surer.
 struct Vote {
   Index from;
   Index to;
@@ -57,12 +57,12 @@ float agreement(const Point& offset, const Point& first, const Point& second) {
   return mirrored * std::abs(mirrored) * (1 - steepness);
 }
 
-std::vector<Vote> collect_votes(const Epoch& epoch, const NeighbourGraph& graph, std::span<const Index> patch) {
+std::vector<Vote> collect_votes(const Epoch& epoch, const NeighbourGraph& graph, std::span<const Index> facet) {
   const std::span<const Point> points = epoch.points();
   const std::size_t batches = batch_count(points.size());
-  // Whether the leaf that starts there is one patch.
+  // Whether the leaf that starts there is one facet.
   const auto is_whole = [&](Index first) {
-    return first + kLeafSize <= patch.size() && std::ranges::count(patch.subspan(first, kLeafSize), first) == kLeafSize;
+    return first + kLeafSize <= facet.size() && std::ranges::count(facet.subspan(first, kLeafSize), first) == kLeafSize;
   };
   std::vector<std::vector<Vote>> per_task((batches + kBatchesPerTask - 1) / kBatchesPerTask);
   parallel_blocks(batches, kBatchesPerTask, [&](std::size_t begin, std::size_t end) {
@@ -85,10 +85,10 @@ std::vector<Vote> collect_votes(const Epoch& epoch, const NeighbourGraph& graph,
           if (link.members[lane] == 0) continue;
           const Index i = batch.first_query + lane;
           const Index j = link.leaf * kLeafSize + std::countr_zero(link.members[lane]);
-          if (patch[i] == patch[j] || patch[i] == kNoIndex || patch[j] == kNoIndex) continue;
+          if (facet[i] == facet[j] || facet[i] == kNoIndex || facet[j] == kNoIndex) continue;
           auto vote = std::find_if(votes.begin() + first_vote, votes.end(),
-                                   [&](const Vote& known) { return known.from == patch[i] && known.to == patch[j]; });
-          if (vote == votes.end()) vote = votes.insert(vote, {patch[i], patch[j], 0});
+                                   [&](const Vote& known) { return known.from == facet[i] && known.to == facet[j]; });
+          if (vote == votes.end()) vote = votes.insert(vote, {facet[i], facet[j], 0});
           vote->agreement += agreement(points[j] - points[i], epoch.normals[i], epoch.normals[j]);
         }
       }
@@ -144,15 +144,15 @@ void join_along(std::vector<Seam> seams, float at_least, DisjointSets& sides) {
 constexpr float kDoubtful = 1.5F;
 
 /// Turns the faces that have formed so far as the sample of the whole site has them, and makes them one piece.
-void join_by_guide(const Epoch& epoch, std::span<const Index> patch, DisjointSets& sides) {
+void join_by_site(const Epoch& epoch, std::span<const Index> facet, DisjointSets& sides) {
   if (!epoch.site.sides) return;
-  const Sides& guide = *epoch.site.sides;
+  const Sides& of_site = *epoch.site.sides;
   std::map<Index, float> votes;
-  for (std::size_t k = 0; const Nearest& same : find_nearest(epoch.tree(), guide.places.points(),
+  for (std::size_t k = 0; const Nearest& same : find_nearest(epoch.tree(), of_site.places.points(),
                                                              static_cast<float>(epoch.scale().spacing))) {
-    const Point& wanted = guide.normals[k++];
-    if (same.index == kNoIndex || patch[same.index] == kNoIndex || wanted.hasNaN()) continue;
-    const Index side = sides.root(2 * patch[same.index]);
+    const Point& wanted = of_site.normals[k++];
+    if (same.index == kNoIndex || facet[same.index] == kNoIndex || wanted.hasNaN()) continue;
+    const Index side = sides.root(2 * facet[same.index]);
     votes[side / 2] += (side % 2 == 0 ? 1.0F : -1.0F) * std::pow(wanted.dot(epoch.normals[same.index]), 3.0F);
   }
   Index positive = kNoIndex;
@@ -210,7 +210,7 @@ const SignRule kOutwards{
 
 /// Sets each piece's sign, and returns the rule that applied to most of the scene.
 SignRule choose_sides(Pieces& pieces) {
-  // Open pieces, such as separate patches of one cliff, follow one common direction: the main axis of their normals.
+  // Open pieces, such as separate parts of one cliff, follow one common direction: the main axis of their normals.
   Eigen::Matrix3d tensor = Eigen::Matrix3d::Zero();
   double closed_surplus = 0;
   for (const auto& [name, piece] : pieces) {
@@ -365,10 +365,10 @@ void face_scanner(Epoch& epoch, int neighbours, const std::optional<Eigen::Vecto
 }  // namespace
 
 std::vector<Index> orient_consistently(Epoch& epoch, const NeighbourGraph& graph) {
-  std::vector<Index> patch = form_patches(epoch.points(), epoch.normals);
-  std::vector<Vote> votes = collect_votes(epoch, graph, patch);
+  std::vector<Index> facet = form_facets(epoch.points(), epoch.normals);
+  std::vector<Vote> votes = collect_votes(epoch, graph, facet);
 
-  // Item 2 p is the patch as it is and 2 p + 1 the patch turned over, so joining the items also carries the sign.
+  // Item 2 p is the facet as it is and 2 p + 1 the facet turned over, so joining the items also carries the sign.
   DisjointSets sides(2 * std::size_t{epoch.size()});
   for (const Vote& vote : votes) {
     if (std::abs(vote.agreement) >= kSure) join_as_voted(sides, vote);
@@ -378,17 +378,17 @@ std::vector<Index> orient_consistently(Epoch& epoch, const NeighbourGraph& graph
   for (const Index k : indices_where(votes.size(), [&](Index vote) { return is_open(sides, votes[vote]); }))
     seams.push_back({votes[k], std::abs(votes[k].agreement)});
   for (const float at_least : {kSure, 3.0F, kDoubtful, 0.75F, 0.375F}) {
-    if (at_least == kDoubtful) join_by_guide(epoch, patch, sides);
+    if (at_least == kDoubtful) join_by_site(epoch, facet, sides);
     seams = summed(std::move(seams), sides);
     join_along(seams, at_least, sides);
   }
   parallel_for(epoch.size(), [&](std::size_t i) {
-    if (patch[i] == kNoIndex) return;
-    const Index side = sides.root(2 * patch[i]);
+    if (facet[i] == kNoIndex) return;
+    const Index side = sides.root(2 * facet[i]);
     if (side % 2 == 1) epoch.normals[i] = -epoch.normals[i];
-    patch[i] = side / 2;
+    facet[i] = side / 2;
   });
-  return patch;
+  return facet;
 }
 
 SignRule orient_normals(Epoch& epoch, int neighbours, const std::optional<Eigen::Vector3d>& station) {

@@ -71,7 +71,7 @@ void for_each_thick_leaf(const KdTree& tree, float noise, const Visit& visit) {
       kBatchesPerTask);
 }
 
-/// Visits the leaves that lie within the size of this one, which is about the radius of a patch.
+/// Visits the leaves that lie within the size of this one, which is about the radius of a vicinity.
 template <class Visit>
 void for_each_leaf_around(const KdTree& tree, const KdTree::Node& node, const KdTree::Box& own, const Visit& visit) {
   const KdTree::Box& box = tree.box(node);
@@ -131,13 +131,13 @@ std::vector<Cover> find_cover(Epoch& epoch, bool use_classes) {
       open[i] = given ? 0 : 1;
     });
   }
-  if (epoch.size() < kPatchPoints) return cover;
+  if (epoch.size() < kVicinityPoints) return cover;
 
   const auto noise = static_cast<float>(epoch.site_wide("noise", [&] { return noise_of(epoch); }));
   const Flags examined = leaves_to_examine(epoch.tree(), open, noise);
   std::vector<Index> chosen =
       indices_where(epoch.size(), [&](Index i) { return examined[i / kLeafSize] != 0 && cover[i] == Cover::kHard; });
-  if (chosen.size() < kPatchPoints) return cover;
+  if (chosen.size() < kVicinityPoints) return cover;
 
   const KdTree tree(gather(epoch.points(), chosen));
   chosen = gather<Index>(chosen, tree.input_index());

@@ -25,12 +25,12 @@ constexpr int kStepsBack = 2;
 /// From there, the fit to a sheet with normal noise is back at its middle after this many steps.
 constexpr int kStepsToSettle = 4;
 
-constexpr int kVectors = kPatchPoints / kWidth;
-/// One for each point of a patch.
+constexpr int kVectors = kVicinityPoints / kWidth;
+/// One for each point of a vicinity.
 using Values = std::array<Floats, kVectors>;
 
-/// In the patch's own axes, with the mean of the two deviations along it as the unit.
-struct Patch {
+/// In the vicinity's own axes, with the mean of the two deviations along it as the unit.
+struct Vicinity {
   Values u;
   Values v;
   Values height;
@@ -40,9 +40,9 @@ HWY_INLINE float sum_of(Floats values) { return hn::ReduceSum(kFloats, values); 
 
 class Face {
  public:
-  /// The rear of the patch, if its heights times `side` count forwards.
-  Face(const Patch& patch, float side) : patch_(patch) {
-    for (int k = 0; k < kVectors; ++k) ahead_[k] = all(side) * patch.height[k];
+  /// The rear of the vicinity, if its heights times `side` count forwards.
+  Face(const Vicinity& vicinity, float side) : vicinity_(vicinity) {
+    for (int k = 0; k < kVectors; ++k) ahead_[k] = all(side) * vicinity.height[k];
     for (int step = 0; step < kStepsBack; ++step) fit(-kUnbounded, 0);
     for (int step = 0; step < kStepsToSettle; ++step) {
       measure_scatter();
@@ -60,14 +60,14 @@ class Face {
 
   [[nodiscard]] float band() const {
     // A disc has twice the unit as its radius.
-    return std::max(kBandSigmas * sigma_, kLeastBand * std::sqrt(4 * std::numbers::pi_v<float> / kPatchPoints));
+    return std::max(kBandSigmas * sigma_, kLeastBand * std::sqrt(4 * std::numbers::pi_v<float> / kVicinityPoints));
   }
 
   /// A point lies over the face only if the face's points lie all around its foot. Beyond them, the surface may turn
   /// or step.
-  void mark(std::array<Place, kPatchPoints>& places) const {
+  void mark(std::array<Place, kVicinityPoints>& places) const {
     for (int k = 0; k < kVectors; ++k) {
-      const Floats off_centre = squared_norm(patch_.u[k] - all(centre_u_), patch_.v[k] - all(centre_v_), all(0));
+      const Floats off_centre = squared_norm(vicinity_.u[k] - all(centre_u_), vicinity_.v[k] - all(centre_v_), all(0));
       const std::uint64_t on = hn::BitsFromMask(kFloats, hn::Abs(ahead_[k]) < all(band()));
       const std::uint64_t over = hn::BitsFromMask(kFloats, off_centre < all(squared_radius_));
       for (Index lane = 0; lane < kWidth; ++lane) {
@@ -85,10 +85,10 @@ class Face {
     Floats uu = all(0), uv = all(0), vv = all(0), uh = all(0), vh = all(0);
     for (int k = 0; k < kVectors; ++k) {
       const Floats used = hn::IfThenElseZero(hn::And(ahead_[k] >= all(from), ahead_[k] <= all(to)), all(1));
-      const Floats used_u = used * patch_.u[k];
-      const Floats used_v = used * patch_.v[k];
+      const Floats used_u = used * vicinity_.u[k];
+      const Floats used_v = used * vicinity_.v[k];
       n += used, u += used_u, v += used_v, h += used * ahead_[k];
-      uu += used_u * patch_.u[k], uv += used_u * patch_.v[k], vv += used_v * patch_.v[k];
+      uu += used_u * vicinity_.u[k], uv += used_u * vicinity_.v[k], vv += used_v * vicinity_.v[k];
       uh += used_u * ahead_[k], vh += used_v * ahead_[k];
     }
     count_ = sum_of(n);
@@ -106,7 +106,8 @@ class Face {
     const float tilt_u = (spread_v * pull_u - coupling * pull_v) * per_determinant;
     const float tilt_v = (spread_u * pull_v - coupling * pull_u) * per_determinant;
     const float offset = share * heights - tilt_u * centre_u_ - tilt_v * centre_v_;
-    for (int k = 0; k < kVectors; ++k) ahead_[k] -= all(offset) + all(tilt_u) * patch_.u[k] + all(tilt_v) * patch_.v[k];
+    for (int k = 0; k < kVectors; ++k)
+      ahead_[k] -= all(offset) + all(tilt_u) * vicinity_.u[k] + all(tilt_v) * vicinity_.v[k];
     squared_radius_ = share * (spread_u + spread_v);
   }
 
@@ -123,7 +124,7 @@ class Face {
     sigma_ = std::sqrt(sum_of(squares) / std::max(sum_of(count) - kFittedBehind, 1.0F)) + kRounding;
   }
 
-  const Patch& patch_;
+  const Vicinity& vicinity_;
   /// Each point's distance before the plane.
   Values ahead_;
   float sigma_ = kUnbounded;
@@ -133,21 +134,21 @@ class Face {
   float squared_radius_ = 0;
 };
 
-void find_places(const Point* points, const Shape& shape, std::array<Place, kPatchPoints>& places) {
+void find_places(const Point* points, const Shape& shape, std::array<Place, kVicinityPoints>& places) {
   const Floats per_unit = all(1 / std::sqrt((shape.variances[0] + shape.variances[1]) / 2));
   const Vector normal = everywhere(shape.normal);
   const auto [first, second] = across(normal);
-  Patch patch;
+  Vicinity vicinity;
   for (int k = 0; k < kVectors; ++k) {
     Vector offset;
     hn::LoadInterleaved3(kFloats, points[k * kWidth].data(), offset[0], offset[1], offset[2]);
     for (int axis = 0; axis < 3; ++axis) offset[axis] = (offset[axis] - all(shape.centroid[axis])) * per_unit;
-    patch.u[k] = dot(offset, first);
-    patch.v[k] = dot(offset, second);
-    patch.height[k] = dot(offset, normal);
+    vicinity.u[k] = dot(offset, first);
+    vicinity.v[k] = dot(offset, second);
+    vicinity.height[k] = dot(offset, normal);
   }
 
-  const std::array<Face, 2> faces{Face(patch, 1), Face(patch, -1)};
+  const std::array<Face, 2> faces{Face(vicinity, 1), Face(vicinity, -1)};
   const std::array<bool, 2> real{faces[0].is_real(), faces[1].is_real()};
   for (int side = 0; side < 2; ++side) {
     const bool is_top_of_plants = real[1 - side] && faces[side].band() > kUnlikeScatter * faces[1 - side].band();
@@ -164,8 +165,8 @@ namespace stillpoint {
 
 HWY_EXPORT(find_places);
 
-std::array<Place, kPatchPoints> places_in_patch(std::span<const Point> points, const Shape& shape) {
-  std::array<Place, kPatchPoints> places{};
+std::array<Place, kVicinityPoints> places_in_vicinity(std::span<const Point> points, const Shape& shape) {
+  std::array<Place, kVicinityPoints> places{};
   HWY_DYNAMIC_DISPATCH(find_places)(points.data(), shape, places);
   return places;
 }

@@ -105,7 +105,7 @@ class Ground {
   void keep_in_play_around_covered() {
     const std::vector<Index> covered = indices_where(members_.size(), [&](Index k) { return is_covered(members_[k]); });
     std::vector<std::uint8_t> is_near(batch_count(members_.size()), 0);
-    search_batches(tree_, gather(tree_.points(), LeafProbes(covered).points), Neighbourhood::nearest(kPatchPoints),
+    search_batches(tree_, gather(tree_.points(), LeafProbes(covered).points), Neighbourhood::nearest(kVicinityPoints),
                    [&](const NeighbourBatch& batch) {
                      for (const Link& link : batch.links)
                        std::atomic_ref(is_near[link.leaf]).store(1, std::memory_order_relaxed);

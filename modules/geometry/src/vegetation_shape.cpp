@@ -17,7 +17,7 @@ namespace {
 
 using namespace method::plants;
 
-constexpr int kWidePatchPoints = 4 * kPatchPoints;
+constexpr int kWideVicinityPoints = 4 * kVicinityPoints;
 /// One plane can pass through a point by chance.
 constexpr int kLeastPlanes = 2;
 
@@ -70,7 +70,7 @@ class Judge {
     float thickness;
   };
 
-  /// What the patches that hold a point say.
+  /// What the vicinities that hold a point say.
   struct Votes {
     int on_face = 0;
     int over_face = 0;
@@ -181,17 +181,17 @@ class Judge {
     return centres;
   }
 
-  /// Finds the ground under plants, where no neighbourhood is thin, in patches around the doubtful points.
+  /// Finds the ground under plants, where no neighbourhood is thin, in vicinities around the doubtful points.
   void find_faces() {
     centre_of_ = choose_centres();
     const std::vector<Index> centres = distinct(centre_of_);
     const std::vector<Point> queries = gather(points_, centres);
 
     votes_.resize(tree_.size());
-    patch_thickness_.assign(tree_.size(), 0);
-    search_batches(tree_, queries, Neighbourhood::nearest(kPatchPoints), [&](const NeighbourBatch& batch) {
+    vicinity_thickness_.assign(tree_.size(), 0);
+    search_batches(tree_, queries, Neighbourhood::nearest(kVicinityPoints), [&](const NeighbourBatch& batch) {
       for_each_shape(tree_, queries, batch, [&](Index query, const Shape& shape) {
-        patch_thickness_[centres[query]] = thickness(shape.variances);
+        vicinity_thickness_[centres[query]] = thickness(shape.variances);
         vote(batch, query - batch.first_query, shape);
       });
     });
@@ -209,15 +209,15 @@ class Judge {
   }
 
   void vote(const NeighbourBatch& batch, Index lane, const Shape& shape) {
-    std::array<Index, kPatchPoints> members{};
-    std::array<Point, kPatchPoints> patch;
+    std::array<Index, kVicinityPoints> members{};
+    std::array<Point, kVicinityPoints> vicinity;
     int count = 0;
     batch.for_each(lane, [&](Index j) {
       members[count] = j;
-      patch[count++] = points_[j];
+      vicinity[count++] = points_[j];
     });
-    const std::array<Place, kPatchPoints> places = places_in_patch(patch, shape);
-    for (int k = 0; k < kPatchPoints; ++k) {
+    const std::array<Place, kVicinityPoints> places = places_in_vicinity(vicinity, shape);
+    for (int k = 0; k < kVicinityPoints; ++k) {
       if (places[k] == Place::kUndecided || hard_[members[k]] != 0) continue;
       Votes& votes = votes_[members[k]];
       std::atomic_ref(places[k] == Place::kOnFace ? votes.on_face : votes.over_face)
@@ -234,7 +234,7 @@ class Judge {
                    [&](Index query, const Shape& shape) { finest[doubtful[query]] = thickness(shape.variances); });
 
     Flags gone(tree_.size(), 0);
-    std::vector<float> limit(tree_.size(), kUnbounded);  // The thickest that a hard point's patches can be.
+    std::vector<float> limit(tree_.size(), kUnbounded);  // The thickest that a hard point's vicinities can be.
     parallel_for(doubtful.size(), [&](std::size_t k) {
       const Index i = doubtful[k];
       int group = 0;
@@ -265,15 +265,15 @@ class Judge {
     return gone;
   }
 
-  /// Removes the points whose patch and wide patch are both thicker than the point's limit.
+  /// Removes the points whose vicinity and wide vicinity are both thicker than the point's limit.
   void remove_volumes(std::span<const float> limit, Flags& gone) const {
     const std::vector<Index> candidates = indices_where(
-        tree_.size(), [&](Index i) { return hard_[i] == 0 && patch_thickness_[centre_of_[i]] > limit[i]; });
+        tree_.size(), [&](Index i) { return hard_[i] == 0 && vicinity_thickness_[centre_of_[i]] > limit[i]; });
     const std::vector<Index> centres = distinct(gather<Index>(centre_of_, candidates));
     const std::vector<Point> queries = gather(points_, centres);
     const FlaggedPoints hard = flagged(hard_);
     std::vector<float> wide(tree_.size());
-    search_batches(tree_, queries, Neighbourhood::nearest(kWidePatchPoints), [&](const NeighbourBatch& batch) {
+    search_batches(tree_, queries, Neighbourhood::nearest(kWideVicinityPoints), [&](const NeighbourBatch& batch) {
       for_each_shape(tree_, queries, batch,
                      [&](Index query, const Shape& shape) { wide[centres[query]] = thickness(shape.variances); });
       // A pipe and the wall behind it are thick together, but the doubtful points by themselves form a rod.
@@ -295,7 +295,7 @@ class Judge {
     const Flags gone_around = count_around(gone);
     const std::vector<Group> groups = groups_of(left, [&](Index i) { return gone_around[i]; });
     for (std::size_t k = 0; k < left.size(); ++k) {
-      if (groups[k].size < kPatchPoints && groups[k].sum >= kLeastGroup * groups[k].size) gone[left[k]] = 1;
+      if (groups[k].size < kVicinityPoints && groups[k].sum >= kLeastGroup * groups[k].size) gone[left[k]] = 1;
     }
   }
 
@@ -306,10 +306,10 @@ class Judge {
   Flags hard_;
   /// Of the doubtful points.
   Flags is_object_;
-  /// The centre of each doubtful point's patch.
+  /// The centre of each doubtful point's vicinity.
   std::vector<Index> centre_of_;
   /// At the centres.
-  std::vector<float> patch_thickness_;
+  std::vector<float> vicinity_thickness_;
   std::vector<Votes> votes_;
 };
 
@@ -323,8 +323,8 @@ float surface_noise(const KdTree& tree) {
   std::vector<float> scatter(places.size());
   for_each_shape(tree, places, Neighbourhood::nearest(kDefaultNeighbours),
                  [&](Index i, const Shape& shape) { scatter[i] = std::sqrt(shape.variances[2]); });
-  for_each_shape(tree, places, Neighbourhood::nearest(kPatchPoints), [&](Index i, const Shape& shape) {
-    if (!(thickness(shape.variances) < kThinPatch)) scatter[i] = kUnknown;
+  for_each_shape(tree, places, Neighbourhood::nearest(kVicinityPoints), [&](Index i, const Shape& shape) {
+    if (!(thickness(shape.variances) < kThinVicinity)) scatter[i] = kUnknown;
   });
   const double noise = quantile(std::move(scatter), kQuartile);
   return std::isnan(noise) ? 0 : static_cast<float>(noise);

@@ -15,7 +15,7 @@ float surface_noise(const KdTree& tree);
 bool is_thin(const Point& variances, float noise);
 
 /// Tells plants and strays from hard surface by shape alone. The graph has kDefaultNeighbours, and `known_hard` one
-/// flag per point. The tree must hold at least kPatchPoints.
+/// flag per point. The tree must hold at least kVicinityPoints.
 std::vector<Cover> cover_by_shape(const KdTree& tree, const NeighbourGraph& graph, std::vector<std::uint8_t> known_hard,
                                   float noise);
 

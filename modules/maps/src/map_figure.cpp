@@ -64,7 +64,7 @@ float light_on(const Point& normal) {
 }
 
 /// Where a region lies on a map, in cells.
-struct Patch {
+struct Blot {
   Eigen::AlignedBox2d bounds;
   Vector sum = Vector::Zero();
   double cells = 0;
@@ -73,32 +73,32 @@ struct Patch {
   std::array<double, 3> misses{HUGE_VAL, HUGE_VAL, HUGE_VAL};
 };
 
-std::map<Index, Patch> patches_of(const Grid& grid, std::span<const Index> shown, std::span<const Index> regions) {
-  std::map<Index, Patch> patches;
-  if (regions.empty()) return patches;
+std::map<Index, Blot> blots_of(const Grid& grid, std::span<const Index> shown, std::span<const Index> regions) {
+  std::map<Index, Blot> blots;
+  if (regions.empty()) return blots;
   const std::vector<Index> cells =
       indices_where(shown.size(), [&](Index cell) { return shown[cell] != kNoIndex && regions[shown[cell]] != 0; });
   const auto for_each = [&](const auto& visit) {
-    auto patch = patches.end();
+    auto blot = blots.end();
     for (const Index cell : cells) {
       const Index region = regions[shown[cell]];
-      if (patch == patches.end() || patch->first != region) patch = patches.try_emplace(region).first;
+      if (blot == blots.end() || blot->first != region) blot = blots.try_emplace(region).first;
       const Index row = cell / grid.width;
-      visit(patch->second, Vector(cell - row * grid.width + 0.5, row + 0.5));
+      visit(blot->second, Vector(cell - row * grid.width + 0.5, row + 0.5));
     }
   };
-  for_each([](Patch& patch, const Vector& cell) { patch.bounds.extend(cell), patch.sum += cell, ++patch.cells; });
-  for_each([](Patch& patch, const Vector& cell) {
-    const Vector sizes = patch.bounds.sizes();
+  for_each([](Blot& blot, const Vector& cell) { blot.bounds.extend(cell), blot.sum += cell, ++blot.cells; });
+  for_each([](Blot& blot, const Vector& cell) {
+    const Vector sizes = blot.bounds.sizes();
     const Vector aside = sizes.x() > sizes.y() ? Vector(sizes.x() / 6, 0) : Vector(0, sizes.y() / 6);
-    const Vector off_centre = cell - patch.sum / patch.cells;
+    const Vector off_centre = cell - blot.sum / blot.cells;
     const std::array misses{off_centre.squaredNorm(), (off_centre - aside).squaredNorm(),
                             (off_centre + aside).squaredNorm()};
     for (std::size_t k = 0; k < misses.size(); ++k) {
-      if (misses[k] < patch.misses[k]) patch.misses[k] = misses[k], patch.spots[k] = cell;
+      if (misses[k] < blot.misses[k]) blot.misses[k] = misses[k], blot.spots[k] = cell;
     }
   });
-  return patches;
+  return blots;
 }
 
 /// Round numbers of the ruler between two of the map's coordinates. Their values are such coordinates too.
@@ -215,8 +215,8 @@ Picture MapSheet::paint(const Layer& layer, std::span<const Index> regions, int 
 /// One map at one width. Lengths are in pixels.
 class MapSheet::Drawing {
  public:
-  Drawing(const MapSheet& sheet, const Overlay& overlay, const std::map<Index, Patch>& patches, double width)
-      : sheet_(sheet), grid_(sheet.grid_), overlay_(overlay), patches_(patches), width_(width) {
+  Drawing(const MapSheet& sheet, const Overlay& overlay, const std::map<Index, Blot>& blots, double width)
+      : sheet_(sheet), grid_(sheet.grid_), overlay_(overlay), blots_(blots), width_(width) {
     // The numbers at the left take room from the map, whose size decides how many digits they have.
     for (int round = 0; round < 2; ++round) {
       const double tallest = width > kNarrowFigure ? 0.72 * width : 1.3 * width;
@@ -286,13 +286,13 @@ class MapSheet::Drawing {
   [[nodiscard]] std::vector<Label> labels_in(const Eigen::AlignedBox2d& part) const {
     constexpr double kRoomForNumber = 1000;
     std::vector<Label> labels;
-    for (const auto& [region, patch] : patches_ | std::views::take(std::lround(width_ / kPixelsPerNumber))) {
+    for (const auto& [region, blot] : blots_ | std::views::take(std::lround(width_ / kPixelsPerNumber))) {
       labels.push_back(
           {std::to_string(region),
            overlay_.struck.contains(region) ? "class='region' text-decoration='line-through'" : "class='region'",
-           {zoom_ * patch.spots[0], zoom_ * patch.spots[1], zoom_ * patch.spots[2]},
-           {zoom_ * patch.bounds.min(), zoom_ * patch.bounds.max()},
-           patch.cells * zoom_ * zoom_ > kRoomForNumber});
+           {zoom_ * blot.spots[0], zoom_ * blot.spots[1], zoom_ * blot.spots[2]},
+           {zoom_ * blot.bounds.min(), zoom_ * blot.bounds.max()},
+           blot.cells * zoom_ * zoom_ > kRoomForNumber});
     }
     for (const Overlay::Line& line : overlay_.lines) {
       const Vector start = place_of(line.start).cwiseMax(0).cwiseMin(zoom_ * Vector(grid_.width - 1, grid_.height - 1));
@@ -352,7 +352,7 @@ class MapSheet::Drawing {
   const MapSheet& sheet_;
   const Grid& grid_;
   const Overlay& overlay_;
-  const std::map<Index, Patch>& patches_;
+  const std::map<Index, Blot>& blots_;
   double width_;
   double left_ = 0;
   /// Pixels per cell.
@@ -362,8 +362,8 @@ class MapSheet::Drawing {
 
 std::string MapSheet::svg(const Layer& layer, const std::string& id, const Overlay& overlay, bool small) const {
   const std::string picture = id + "-picture";
-  const std::map<Index, Patch> patches = patches_of(grid_, shown_, overlay.regions);
-  const auto draw = [&](double width) { return Drawing(*this, overlay, patches, width).svg(layer, picture); };
+  const std::map<Index, Blot> blots = blots_of(grid_, shown_, overlay.regions);
+  const auto draw = [&](double width) { return Drawing(*this, overlay, blots, width).svg(layer, picture); };
   return fmt::format(
       "<svg class='shared' aria-hidden='true'><defs><image id='{}' width='{}' height='{}' preserveAspectRatio='none' "
       "href='{}'/></defs></svg>\n{}",

@@ -11,8 +11,8 @@ using namespace method::sliding;
 
 /// In spacings. Four points per pixel leave few pixels empty, and a fit resolves no finer shape.
 constexpr float kPixel = 2;
-/// In pixels: the patch's picture, and the square whose mean is taken off each height.
-constexpr int kPatchWidth = 20;
+/// In pixels: the cutout's picture, and the square whose mean is taken off each height.
+constexpr int kCutoutWidth = 20;
 constexpr int kBlurRadius = 2;
 /// A wider search takes larger pixels.
 constexpr int kMostSteps = 200;
@@ -71,21 +71,21 @@ Picture relief_of(const Picture& heights) {
   return sum / count;
 }
 
-/// The normalised correlation of the patch with each part of the scene.
-Picture correlate(const Picture& patch, const Picture& scene) {
-  const Eigen::Index size = scene.rows() - kPatchWidth + 1;
-  const Eigen::Array<float, kPatchWidth, kPatchWidth> fixed = patch;
+/// The normalised correlation of the cutout with each part of the scene.
+Picture correlate(const Picture& cutout, const Picture& scene) {
+  const Eigen::Index size = scene.rows() - kCutoutWidth + 1;
+  const Eigen::Array<float, kCutoutWidth, kCutoutWidth> fixed = cutout;
   Picture products(size, size);
   for (Eigen::Index y = 0; y < size; ++y) {
     for (Eigen::Index x = 0; x < size; ++x) {
-      Eigen::Array<float, kPatchWidth, 1> sums = Eigen::Array<float, kPatchWidth, 1>::Zero();
-      for (int k = 0; k < kPatchWidth; ++k) sums += fixed.col(k) * scene.col(y + k).segment<kPatchWidth>(x);
+      Eigen::Array<float, kCutoutWidth, 1> sums = Eigen::Array<float, kCutoutWidth, 1>::Zero();
+      for (int k = 0; k < kCutoutWidth; ++k) sums += fixed.col(k) * scene.col(y + k).segment<kCutoutWidth>(x);
       products(x, y) = sums.sum();
     }
   }
   // A nearly empty part must not win with the few pixels that it has.
-  const float own = patch.square().sum();
-  return products / (own * square_sums(scene.square(), kPatchWidth).max(own / 2)).sqrt();
+  const float own = cutout.square().sum();
+  return products / (own * square_sums(scene.square(), kCutoutWidth).max(own / 2)).sqrt();
 }
 
 /// Where the parabola through three values peaks, from the middle one.
@@ -109,18 +109,18 @@ void gather_within(const KdTree& tree, const KdTree::Node& node, const Point& ce
 
 }  // namespace
 
-std::optional<Point> search_for_relief(const Patch& patch, const KdTree& current, float reach) {
-  const float pixel = std::max(kPixel * patch.spacing, reach / kMostSteps);
+std::optional<Point> search_for_relief(const Cutout& cutout, const KdTree& current, float reach) {
+  const float pixel = std::max(kPixel * cutout.spacing, reach / kMostSteps);
   const int steps = static_cast<int>(std::ceil(reach / pixel)) + 1;
-  const int width = kPatchWidth + 2 * steps;
+  const int width = kCutoutWidth + 2 * steps;
   Eigen::Matrix3f axes;
-  axes << patch.normal.unitOrthogonal(), patch.normal.cross(patch.normal.unitOrthogonal()), patch.normal;
+  axes << cutout.normal.unitOrthogonal(), cutout.normal.cross(cutout.normal.unitOrthogonal()), cutout.normal;
   const auto heights_of = [&](std::vector<Point> points, int pixels) {
     const Eigen::Matrix3f to_pixels = axes.transpose() / pixel;
-    for (Point& point : points) point = to_pixels * (point - patch.centre);
+    for (Point& point : points) point = to_pixels * (point - cutout.centre);
     return picture_of(points, pixels);
   };
-  const Picture own_heights = heights_of(patch.points, kPatchWidth);
+  const Picture own_heights = heights_of(cutout.points, kCutoutWidth);
   const Picture own = relief_of(own_heights);
   std::vector<float> sizes;
   for (const float height : own.reshaped()) sizes.push_back(height == 0 ? kUnknown : std::abs(height));
@@ -128,7 +128,7 @@ std::optional<Point> search_for_relief(const Patch& patch, const KdTree& current
   if (!(tallest > 0)) return {};
 
   std::vector<Point> around;
-  gather_within(current, current.root(), patch.centre, pixel * static_cast<float>(width) / 2, around);
+  gather_within(current, current.root(), cutout.centre, pixel * static_cast<float>(width) / 2, around);
   const Picture heights = heights_of(std::move(around), width);
   Picture scores = correlate(own.min(tallest).max(-tallest), relief_of(heights).min(tallest).max(-tallest));
 
@@ -144,7 +144,7 @@ std::optional<Point> search_for_relief(const Patch& patch, const KdTree& current
   }
   if (scores.maxCoeff() > kMostOfRival * best) return {};
 
-  const Picture rise = heights.block<kPatchWidth, kPatchWidth>(x, y) - own_heights;
+  const Picture rise = heights.block<kCutoutWidth, kCutoutWidth>(x, y) - own_heights;
   const auto height = static_cast<float>(median({rise.data(), rise.data() + rise.size()}));
   return pixel * axes * Point(along.x(), along.y(), height);
 }

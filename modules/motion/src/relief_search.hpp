@@ -7,7 +7,7 @@
 namespace stillpoint {
 
 /// A piece of the reference, some 40 spacings wide.
-struct Patch {
+struct Cutout {
   std::vector<Point> points;
   Point centre;
   /// The direction from which it is seen.
@@ -15,8 +15,8 @@ struct Patch {
   float spacing;
 };
 
-/// Looks for the patch's relief in the current scan, up to `reach` along the surface, by correlating pictures of their
+/// Looks for the cutout's relief in the current scan, up to `reach` along the surface, by correlating pictures of their
 /// heights. The shift is good to about a spacing. There is none if no place fits clearly better than all others.
-std::optional<Point> search_for_relief(const Patch& patch, const KdTree& current, float reach);
+std::optional<Point> search_for_relief(const Cutout& cutout, const KdTree& current, float reach);
 
 }  // namespace stillpoint

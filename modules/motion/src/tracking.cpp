@@ -266,20 +266,20 @@ std::vector<Index> Tracker::choose_seeds() const {
 
 std::optional<Point> Tracker::search_around(Index seed, std::optional<float> reach) const {
   const Point& expected = states_[seed].expected;
-  Patch patch{{}, cells_.centre(seed) + expected, Point::Zero(), surface(seed).spacing};
+  Cutout cutout{{}, cells_.centre(seed) + expected, Point::Zero(), surface(seed).spacing};
   cells_.for_each_around(seed, kMiddleWindow, [&](Index cell) {
     if (estimates_[cell].is_fixed) return;
-    for (const Index i : cells_.points(cell)) patch.points.emplace_back(survey_.reference.points()[i] + expected);
-    patch.normal += surface(cell).normal;
+    for (const Index i : cells_.points(cell)) cutout.points.emplace_back(survey_.reference.points()[i] + expected);
+    cutout.normal += surface(cell).normal;
   });
-  if (!(patch.normal.norm() > 0)) return {};
-  patch.normal.normalize();
+  if (!(cutout.normal.norm() > 0)) return {};
+  cutout.normal.normalize();
   const std::optional<Point> shift =
-      search_for_relief(patch, survey_.current.tree(), reach.value_or(kUsualReach * patch.spacing));
+      search_for_relief(cutout, survey_.current.tree(), reach.value_or(kUsualReach * cutout.spacing));
   if (!shift) return {};
   // Surface that was there all along is no counterpart, however like this one it looks.
-  const Point target = patch.centre + *shift;
-  const Index there = find_nearest(cells_.centres(), {&target, 1}, 6 * patch.spacing).front().index;
+  const Point target = cutout.centre + *shift;
+  const Index there = find_nearest(cells_.centres(), {&target, 1}, 6 * cutout.spacing).front().index;
   if (there != kNoIndex && estimates_[there].is_fixed && !has_moved(there) && kept_shape(there)) return {};
   return expected + *shift;
 }

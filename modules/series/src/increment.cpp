@@ -126,10 +126,10 @@ class Cutout {
   }
   [[nodiscard]] bool contains(const Point& place) const { return cells_.contains(cell_of(place)); }
 
-  /// Patches from all over the site, more of them in each round.
+  /// Swatches from all over the site, more of them in each round.
   void add_stable_ground(const Epoch& reference, std::span<const std::uint8_t> stable) {
     const std::vector<Index> ground = indices_where(stable.size(), [&](Index i) { return stable[i] != 0; });
-    for (std::size_t patches = 4; patches < 2 * ground.size(); patches *= 2) {
+    for (std::size_t swatches = 4; swatches < 2 * ground.size(); swatches *= 2) {
       const std::vector<Index> inside =
           indices_where(stable.size(), [&](Index i) { return contains(reference.points()[i]); });
       const auto still =
@@ -137,7 +137,7 @@ class Cutout {
       if (still == ground.size() ||
           static_cast<double>(still) >= kStablePerMoved * static_cast<double>(inside.size() - still))
         return;
-      for (const Index k : even_sample(static_cast<Index>(ground.size()), patches))
+      for (const Index k : even_sample(static_cast<Index>(ground.size()), swatches))
         cells_.insert(cell_of(reference.points()[ground[k]]));
     }
   }

@@ -14,8 +14,8 @@ constexpr std::size_t kMostDotsInCell = 128;
 /// In spacings. Normals, fits, smoothing and seeds, one upon the other, reach about 25, and the rest is for a surface
 /// that has moved out of the tile. It is the same for both scans, or ground that only one has there would look new.
 constexpr double kHaloWidth = 48;
-constexpr double kMosaicPatches = 256;
-constexpr double kSmallestPatch = 3000;
+constexpr double kMosaicSwatches = 256;
+constexpr double kSmallestSwatch = 3000;
 
 template <class Dots>
 Eigen::AlignedBox3d bulk_of_dots(const Dots& dots, double share) {
@@ -113,21 +113,21 @@ void Partition::choose_mosaic(std::span<const Eigen::Vector3d> wanted, double mo
   for (const Dot& dot : dots_) on_way_to(dot.place, [&](Index node) { points[node][dot.scan] += weights_[dot.scan]; });
   for (const Eigen::Vector3d& place : wanted) on_way_to(place, [&](Index node) { is_wanted[node] = true; });
 
-  const double patch_points = std::max(mosaic_points / kMosaicPatches, kSmallestPatch);
-  PerScan<std::vector<Index>> patches;  // Without the current scan, and with it.
+  const double swatch_points = std::max(mosaic_points / kMosaicSwatches, kSmallestSwatch);
+  PerScan<std::vector<Index>> swatches;  // Without the current scan, and with it.
   double largest = 1;
   for (std::vector<Index> open{0}; !open.empty();) {
     const Index node = open.back();
     open.pop_back();
     const double both = points[node][0] + points[node][1];
-    if (nodes_[node].upper != 0 && both > patch_points) {
+    if (nodes_[node].upper != 0 && both > swatch_points) {
       open.insert(open.end(), {nodes_[node].upper, node + 1});
     } else if (is_wanted[node]) {
-      patches[points[node][1] > 0 ? 1 : 0].push_back(node);
+      swatches[points[node][1] > 0 ? 1 : 0].push_back(node);
       largest = std::max(largest, both);
     }
   }
-  const std::vector<Index>& eligible = patches[patches[1].empty() ? 0 : 1];
+  const std::vector<Index>& eligible = swatches[swatches[1].empty() ? 0 : 1];
   const std::size_t count = std::min(eligible.size(), static_cast<std::size_t>(std::ceil(mosaic_points / largest)));
   // One from each stretch of neighbours, at random: every so many would lie at the same corner of their boxes.
   Random random(0);

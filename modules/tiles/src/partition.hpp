@@ -26,7 +26,7 @@ class Partition {
     double least_spacing;
   };
 
-  /// The mosaic gets about that many points, and no patch without one of the `wanted` places.
+  /// The mosaic gets about that many points, and no swatch without one of the `wanted` places.
   Partition(const PerScan<Sample>& samples, std::span<const Eigen::Vector3d> wanted, double mosaic_points);
   /// Throws InputError if no tile can keep to the limits.
   void cut_tiles(const Limits& limits);
@@ -34,7 +34,7 @@ class Partition {
   [[nodiscard]] bool is_in_mosaic(const Eigen::Vector3d& place) const;
   /// Amid each tile.
   [[nodiscard]] const std::vector<Eigen::Vector3d>& centres() const { return centres_; }
-  /// Patches from all over the site, which count as one more tile, after the others.
+  /// Swatches from all over the site, which count as one more tile, after the others.
   [[nodiscard]] Index mosaic() const { return static_cast<Index>(centres_.size()); }
 
   struct Entry {

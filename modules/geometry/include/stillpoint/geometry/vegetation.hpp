@@ -50,7 +50,6 @@ class VegetationStage : public WithOptions<PerScanStage, VegetationOptions> {
 
  private:
   void apply(Epoch& epoch, const Frame& frame, const Scale& scale, Findings& findings) override;
-  [[nodiscard]] bool takes_both_at_once() const override { return true; }
 };
 
 }  // namespace stillpoint

@@ -33,8 +33,8 @@ namespace plants {
 inline constexpr float kThin = 0.15F;
 /// They are one too up to this multiple of the scan's noise, which chance all but never exceeds among twenty points.
 inline constexpr float kNoiseFactor = 2.5F;
-/// That noise is taken from patches this thin, as a surface is even if the noise is as large as the spacing.
-inline constexpr float kThinPatch = 0.22F;
+/// That noise is taken from vicinities this thin, as a surface is even if the noise is as large as the spacing.
+inline constexpr float kThinVicinity = 0.22F;
 /// A leaf of the tree is less round than a neighbourhood. Without this allowance, chance opens most of a clean scan.
 inline constexpr float kLeafAllowance = 1.5F;
 /// A far stray stretches a leaf until it is thin for its length. Evenly spread points stay within this of their mean.
@@ -59,11 +59,11 @@ inline constexpr int kNearestFew = 8;
 inline constexpr float kSmoothBeforeGround = 0.25F;
 /// From this, on average over a neighbourhood, its points fill a volume.
 inline constexpr float kFilled = 0.42F;
-/// Unless a patch, or one of twice its width, is thinner than this: then they are a rough or noisy layer.
+/// Unless a vicinity, or one of twice its width, is thinner than this: then they are a rough or noisy layer.
 inline constexpr float kLayer = 0.35F;
 /// Where both are thicker than an edge, even smooth pieces fill a volume: they are leaves, scanned from close by.
 inline constexpr float kVolume = 0.5F;
-/// The most width per length of a rod. A wide patch takes in enough of a pipe that is six spacings across.
+/// The most width per length of a rod. A wide vicinity takes in enough of a pipe that is six spacings across.
 inline constexpr float kRod = 0.6F;
 /// Chance and single leaves make smaller sheets than this: two neighbourhoods.
 inline constexpr std::size_t kLeastSheetPoints = 40;

@@ -93,8 +93,6 @@ class PerScanStage : public Stage {
   [[nodiscard]] std::vector<std::string> on_chosen_scans(const std::vector<std::string>& columns) const;
   /// Lengths take their scale from the reference as the stage finds it, so that both scans get the same treatment.
   virtual void apply(Epoch& epoch, const Frame& frame, const Scale& scale, Findings& findings) = 0;
-  /// Whether `apply` may run on the two scans at the same time.
-  [[nodiscard]] virtual bool takes_both_at_once() const { return false; }
 };
 
 /// Removes points. A removed reference point keeps its output row, with the status `masked`.

@@ -10,7 +10,7 @@ namespace stillpoint {
 Survey align_sample(Scans sample, const Pipeline& pipeline, const Prior* prior, const Progress& progress,
                     Outcome& outcome);
 
-/// The alignment with the figures of patches from all over two scans that are in memory. They are the very ones that
+/// The alignment with the figures of swatches from all over two scans that are in memory. They are the very ones that
 /// tiles would share, so the result does not depend on the memory.
 AlignmentPtr settle_figures(const Pipeline& pipeline, Survey sample, const PerScan<const Scan*>& scans,
                             const AlignmentPtr& alignment);
