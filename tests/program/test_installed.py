@@ -106,7 +106,7 @@ def test_bash_completes(tree, typed, offered):
 
 
 def test_every_command_has_examples_and_the_version_is_the_recipes():
-    commands = re.findall(r"^  (\w+)  +[A-Z]", stillpoint("--help").split("SUBCOMMANDS")[1], re.M)
+    commands = re.findall(r"^  ([a-z]+)  +[A-Z]", stillpoint("--help").split("SUBCOMMANDS")[1], re.M)
     assert {"compare", "series", "evaluate"} <= set(commands)
     for command in commands:
         assert f"stillpoint {command}" in stillpoint(command, "--help").split("Examples:")[1]

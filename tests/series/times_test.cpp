@@ -29,7 +29,7 @@ TEST_CASE("a serial number is no date") {
 }
 
 TEST_CASE("a model from old photographs has a date too") {
-  CHECK(iso_time(parse_time("glacier_1956-08-14")) == "1956-08-14T00:00:00Z");
+  CHECK(iso_time(find_time("glacier_1956-08-14").value_or(0)) == "1956-08-14T00:00:00Z");
 }
 
 TEST_CASE("a date that can be read in two ways needs an order") {
