@@ -120,7 +120,7 @@ class Watcher {
   void judge(bool has_new_file) {
     if (!is_series(arguments_.series.folder)) return;
     if (!std::exchange(is_linked_, true)) link_alarms(arguments_.series);
-    const SeriesStatus status = series_status(arguments_.series, clock_time());
+    const SeriesStatus status = series_status(arguments_.series, clock_time(), unrecorded_);
     needs_attention_ = status.needs_attention;
     std::ranges::for_each(status.changes, tell);
     for (const std::string& fault : status.faults) tell_fault(fault, kBadInput);
@@ -140,6 +140,7 @@ class Watcher {
   Catalogue catalogue_;
   /// Of this round, and of the one before.
   std::set<std::string> faults_, faults_before_;
+  UnrecordedDeliveries unrecorded_;
   ExitStatus worst_ = kResult;
   bool needs_attention_ = false;
   bool is_linked_ = false;

@@ -2,7 +2,9 @@
 
 import contextlib
 import datetime
+import resource
 import shutil
+import signal
 import sqlite3
 import subprocess
 import time
@@ -56,6 +58,25 @@ def test_scans_are_added_as_they_arrive_across_a_kill_and_each_alarm_is_told_onc
     assert name_on(3) in (series.folder / "report.html").read_text()
     assert series.run("watch", series.inbox, *QUICKLY, "--once", status=4) == ""
     assert series.told("rule", "event", "epoch") == [("rise", "new", name_on(2))]
+
+
+def test_on_a_full_disk_an_alarm_is_told_once(series):
+    series.watch("rules: []")
+    series.add(0)
+    series.add(1, raised(20))
+    series.watch("notify: cat\nrules: [{name: rise, regions: any, displacement: 8 mm}]")
+    shutil.move(series.write(2), series.inbox)  # The service looks many times while this settles.
+
+    def leave_no_room_for_a_page():
+        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (3000, 3000))
+
+    command = [PROGRAM, "series", "watch", series.folder, series.inbox, "--once", "--settle=1s", "--interval=0.02s"]
+    run = subprocess.run(
+        command, preexec_fn=leave_no_room_for_a_page, restore_signals=False, capture_output=True, text=True, check=False
+    )
+    assert "could not be stored" in run.stderr
+    assert run.stderr.count('"rule":"rise"') == 1
 
 
 def test_a_bad_file_is_an_alarm_and_holds_up_no_other(series):

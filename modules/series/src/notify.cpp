@@ -38,8 +38,7 @@ int start(const Hook& hook, int input, pid_t& process) {
   return error;
 }
 
-}  // namespace
-
+/// Runs the hook with that text on its standard input. Returns what went wrong, or nothing.
 std::string run_hook(const Hook& hook, std::string_view input) {
   // A file in memory, and no pipe: the command need not read it, and the disk may be full.
   const int file = memfd_create("alarm", MFD_CLOEXEC);
@@ -65,7 +64,22 @@ std::string run_hook(const Hook& hook, std::string_view input) {
   return WEXITSTATUS(status) == 0 ? "" : fmt::format("it ended with status {}", WEXITSTATUS(status));
 }
 
-Delivery deliver(const std::filesystem::path& folder, const AlarmFile& file, double now) {
+/// Without the event's number and time, which it gets anew each time until it is stored.
+std::string identity_of(const EventRecord& event) {
+  return fmt::format("{} {} {} {} {}", event.alarm, event.event, event.severity, event.epoch, event.message);
+}
+
+}  // namespace
+
+std::string tell(const Hook& hook, const EventRecord& event, UnrecordedDeliveries& unrecorded) {
+  if (unrecorded.contains(identity_of(event))) return {};
+  std::string error = run_hook(hook, event.json);
+  if (error.empty()) unrecorded.insert(identity_of(event));
+  return error;
+}
+
+Delivery deliver(const std::filesystem::path& folder, const AlarmFile& file, double now,
+                 UnrecordedDeliveries& unrecorded) {
   const auto due = [&] { return undelivered(Store(folder), file); };
   if (file.hook.command.empty() || due().empty()) return {};
   // Whoever has this lock, be it the process whose hook has called this one, also delivers what comes meanwhile.
@@ -82,7 +96,7 @@ Delivery deliver(const std::filesystem::path& folder, const AlarmFile& file, dou
     const auto next =
         std::ranges::find_if(events, [&](const EventRecord& event) { return !held_up.contains(event.alarm); });
     if (next == events.end() || error.starts_with(kTimedOut)) return {events.size(), error};
-    const std::string before = std::exchange(next->error, run_hook(file.hook, next->json));
+    const std::string before = std::exchange(next->error, tell(file.hook, *next, unrecorded));
     if (next->error.empty()) {
       next->delivered = now;
     } else {
@@ -93,6 +107,7 @@ Delivery deliver(const std::filesystem::path& folder, const AlarmFile& file, dou
     Store store(folder);
     store.put(*next);
     store.commit();
+    unrecorded.erase(identity_of(*next));
   }
 }
 

@@ -167,18 +167,19 @@ Judged judge(const WatchedSeries& series, double now, Consequences consequences,
   return judged;
 }
 
-SeriesStatus status_of(const WatchedSeries& series, double now, Consequences consequences,
-                       const Acknowledgement* given) {
+SeriesStatus status_of(const WatchedSeries& series, double now, Consequences consequences, const Acknowledgement* given,
+                       UnrecordedDeliveries& unrecorded) {
   auto [status, json, file, unstored] = judge(series, now, consequences, given);
   Delivery delivery;
   try {
-    if (consequences == Consequences::kStoreAndNotify) delivery = deliver(series.folder, file, now);
+    if (consequences == Consequences::kStoreAndNotify) delivery = deliver(series.folder, file, now, unrecorded);
   } catch (const SQLite::Exception& error) {
-    status.faults.push_back(fmt::format("a delivery could not be noted, and will be repeated: {}", error.what()));
+    status.faults.push_back(fmt::format("a delivery could not be noted, and may be repeated: {}", error.what()));
   }
   for (const EventRecord& event : unstored) {
     if (file.hook.command.empty() || severity_called(event.severity) < file.hook.least_severity) continue;
-    if (std::string error = run_hook(file.hook, event.json); !error.empty()) delivery = {delivery.waiting + 1, error};
+    if (std::string error = tell(file.hook, event, unrecorded); !error.empty())
+      delivery = {delivery.waiting + 1, error};
   }
   if (delivery.waiting > 0) {
     status.faults.push_back(fmt::format("`notify` failed: {}. It will be tried again with {}.", delivery.error,
@@ -193,12 +194,18 @@ SeriesStatus status_of(const WatchedSeries& series, double now, Consequences con
 }  // namespace
 
 SeriesStatus series_status(const WatchedSeries& series, double now, Consequences consequences) {
-  return status_of(series, now, consequences, nullptr);
+  UnrecordedDeliveries none;
+  return status_of(series, now, consequences, nullptr, none);
+}
+
+SeriesStatus series_status(const WatchedSeries& series, double now, UnrecordedDeliveries& unrecorded) {
+  return status_of(series, now, Consequences::kStoreAndNotify, nullptr, unrecorded);
 }
 
 SeriesStatus acknowledge_alarms(const WatchedSeries& series, const Acknowledgement& given, double now) {
   if (given.by.empty() || given.reason.empty()) throw InputError("An acknowledgement needs a name and a reason.");
-  return status_of(series, now, Consequences::kStoreAndNotify, &given);
+  UnrecordedDeliveries none;
+  return status_of(series, now, Consequences::kStoreAndNotify, &given, none);
 }
 
 }  // namespace stillpoint

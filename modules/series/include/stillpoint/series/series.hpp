@@ -6,6 +6,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -80,10 +81,15 @@ struct SeriesStatus {
 
 enum class Consequences { kStoreAndNotify, kNone };
 
+/// The changes that the command has taken while the series could not record that, as on a full disk. A service keeps
+/// them from one look to the next, or it would send them again every few seconds.
+using UnrecordedDeliveries = std::set<std::string>;
+
 /// Judges the rules. It then stores what has changed, and hands that to the command that the rules name, during which
 /// the series is free for others.
 SeriesStatus series_status(const WatchedSeries& series, double now,
                            Consequences consequences = Consequences::kStoreAndNotify);
+SeriesStatus series_status(const WatchedSeries& series, double now, UnrecordedDeliveries& unrecorded);
 
 struct Acknowledgement {
   /// The numbers of alarms, or the names of their rules, or "all".
