@@ -1,5 +1,7 @@
 #include "stillpoint/io/read.hpp"
 
+#include <fstream>
+
 #include "backend.hpp"
 #include "formats/formats.hpp"
 #include "mesh/faces.hpp"
@@ -205,6 +207,11 @@ ScanOutline read_outline(const std::filesystem::path& path, const ReadOptions& r
 void read_pieces(const std::filesystem::path& path, const ReadOptions& reading, std::size_t records,
                  const std::function<void(Scan)>& take) {
   read_files(path, reading, std::max<std::size_t>(records, 1), take);
+}
+
+std::string read_bytes(const std::filesystem::path& path) {
+  std::ifstream stream(path, std::ios::binary);
+  return {std::istreambuf_iterator(stream), {}};
 }
 
 }  // namespace stillpoint

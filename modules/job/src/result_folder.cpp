@@ -1,7 +1,6 @@
 #include "stillpoint/job/result_folder.hpp"
 
 #include <algorithm>
-#include <fstream>
 #include <random>
 
 #include <boost/algorithm/string/erase.hpp>
@@ -15,6 +14,7 @@
 #include "stillpoint/core/error.hpp"
 #include "stillpoint/core/text.hpp"
 #include "stillpoint/io/outputs.hpp"
+#include "stillpoint/io/read.hpp"
 #include "stillpoint/io/write.hpp"
 #include "stillpoint/job/inputs.hpp"
 #include "stillpoint/job/own_files.hpp"
@@ -29,14 +29,9 @@ using Json = nlohmann::ordered_json;
 /// result that the user has put there could not be told from it.
 constexpr const char* kWaiting = ".waiting.json";
 
-std::string text_of(const fs::path& file) {
-  std::ifstream stream(file, std::ios::binary);
-  return {std::istreambuf_iterator(stream), {}};
-}
-
 /// A record cannot hold its own hash, so it has that of its text with the hash left out. Returns its command.
 std::string add_hashes(const fs::path& staging, std::span<const std::string> names) {
-  Json record = Json::parse(text_of(staging / kRunRecordFile));
+  Json record = Json::parse(read_bytes(staging / kRunRecordFile));
   for (const std::string& name : names)
     record[kOutputHashes][name] = name == kRunRecordFile ? "" : sha256(staging / name);
   record[kOutputHashes][kRunRecordFile] = sha256_of_text(json_text(record));
@@ -46,7 +41,7 @@ std::string add_hashes(const fs::path& staging, std::span<const std::string> nam
 
 /// The hash of the whole file, if it is as add_hashes left it.
 std::string hash_of_record(const fs::path& file, const std::string& stated) {
-  const std::string text = text_of(file);
+  const std::string text = read_bytes(file);
   return sha256_of_text(boost::erase_last_copy(text, stated)) == stated ? sha256_of_text(text) : "";
 }
 
@@ -121,7 +116,7 @@ void ResultFolder::read_earlier_results() {
   try {
     std::error_code no_folder;
     if (fs::is_regular_file(previous_ / kWaiting, no_folder)) {
-      for (const Json& item : Json::parse(text_of(previous_ / kWaiting))) {
+      for (const Json& item : Json::parse(read_bytes(previous_ / kWaiting))) {
         const EarlierResult result{item.at("command"), item.at("name"), item.at("sha256"), item.at("aside")};
         if (is_plain_name(result.name) && (result.aside.empty() || is_plain_name(result.aside)))
           earlier_.push_back(result);

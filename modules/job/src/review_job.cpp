@@ -9,6 +9,7 @@
 #include "stillpoint/core/error.hpp"
 #include "stillpoint/core/text.hpp"
 #include "stillpoint/drawing/picture.hpp"
+#include "stillpoint/io/read.hpp"
 #include "stillpoint/job/result_folder.hpp"
 #include "stillpoint/job/run_record.hpp"
 #include "stillpoint/job/scan_dates.hpp"
@@ -47,12 +48,11 @@ std::map<Index, std::string> by_region(const std::vector<std::string>& items, co
 }
 
 std::string read_logo(const fs::path& file) {
-  std::ifstream stream(file, std::ios::binary);
-  if (!fs::is_regular_file(file) || !stream)
+  if (!fs::is_regular_file(file) || !std::ifstream(file))
     throw InputError("{}: the logo is no file that can be read", file.string());
   if (fs::file_size(file) > kLargestLogo)
     throw InputError("{}: a logo may have {} MiB", file.string(), kLargestLogo >> 20);
-  std::string bytes{std::istreambuf_iterator(stream), {}};
+  std::string bytes = read_bytes(file);
   if (picture_type(bytes).empty()) throw InputError("{}: a logo must be a PNG or a JPEG picture", file.string());
   return bytes;
 }

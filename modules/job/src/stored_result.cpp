@@ -1,7 +1,5 @@
 #include "stillpoint/job/stored_result.hpp"
 
-#include <fstream>
-
 #include "stillpoint/core/error.hpp"
 #include "stillpoint/io/outputs.hpp"
 #include "stillpoint/io/paths.hpp"
@@ -65,8 +63,7 @@ StoredResult::StoredResult(const fs::path& folder) : folder_(folder) {
     throw InputError("{}: it has no run.json. Name a folder that `compare` or `align` wrote.", folder.string());
   }
   try {
-    std::ifstream stream(file);
-    record = parse_record({std::istreambuf_iterator(stream), {}});
+    record = parse_record(read_bytes(file));
     if (record.at("format_version") > RunRecord::kFormatVersion)
       throw InputError("a newer version of Stillpoint wrote it");
     verdict = record.at("verdict");

@@ -73,12 +73,6 @@ StepRecord follow(Survey& survey, const Pipeline& pipeline, const Prior& prior) 
   return record;
 }
 
-std::vector<std::string> attributes_read_by(std::span<const Step> steps) {
-  std::vector<std::string> names;
-  for (const Step& step : steps) std::ranges::copy(step.stage->reads().attributes, std::back_inserter(names));
-  return names;
-}
-
 /// These digits would make up a quarter of a LAZ file. They go before any report or export, so that all agree with it.
 void drop_meaningless_digits(Epoch& reference) {
   for (const Column& column : reference.columns) {
@@ -227,6 +221,12 @@ std::vector<StepRecord> measure(Survey& part, const Pipeline& pipeline, const Al
   }
   drop_meaningless_digits(part.reference);
   return records;
+}
+
+std::vector<std::string> attributes_read_by(std::span<const Step> steps) {
+  std::vector<std::string> names;
+  for (const Step& step : steps) std::ranges::copy(step.stage->reads().attributes, std::back_inserter(names));
+  return names;
 }
 
 void drop_working_columns(Columns& columns) {

@@ -1,6 +1,5 @@
 #include "alarms.hpp"
 
-#include <fstream>
 #include <regex>
 
 #include <boost/algorithm/string.hpp>
@@ -11,6 +10,7 @@
 #include "area_copies.hpp"
 #include "stillpoint/core/text.hpp"
 #include "stillpoint/io/paths.hpp"
+#include "stillpoint/io/read.hpp"
 #include "stillpoint/job/own_files.hpp"
 #include "stillpoint/pipeline/schema.hpp"
 #include "stillpoint/pipeline/yaml_file.hpp"
@@ -248,11 +248,6 @@ bool is_trusted(const fs::path& file) {
          (facts.st_mode & S_IWOTH) == 0;
 }
 
-std::string text_of(const fs::path& file) {
-  std::ifstream stream(file, std::ios::binary);
-  return {std::istreambuf_iterator<char>(stream), {}};
-}
-
 }  // namespace
 
 AlarmFile::AlarmFile(const WatchedSeries& series) {
@@ -303,8 +298,8 @@ AlarmFile::AlarmFile(const WatchedSeries& series) {
 
 void AlarmFile::keep_copy(const fs::path& folder) const {
   if (path.empty() || !source.empty() || !is_trusted(path)) return;
-  const std::string text = text_of(path);
-  if (text == text_of(folder / kAlarmsLastRead)) return;
+  const std::string text = read_bytes(path);
+  if (text == read_bytes(folder / kAlarmsLastRead)) return;
   const fs::path draft = folder / ".unfinished-rules";
   std::error_code read_only;
   // With its permissions, since a command may hold a secret.

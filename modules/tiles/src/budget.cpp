@@ -9,6 +9,7 @@
 #include "stillpoint/core/error.hpp"
 #include "stillpoint/core/statistics.hpp"
 #include "stillpoint/deliverables/table_stage.hpp"
+#include "stillpoint/pipeline/run.hpp"
 
 namespace stillpoint {
 namespace {
@@ -130,8 +131,7 @@ bool is_too_wide(const Scan& scan, const Frame& units, std::size_t points) {
 }
 
 void keep_needed_attributes(Scan& scan, const Pipeline& pipeline) {
-  std::vector<std::string> needed;
-  for (const Step& step : pipeline.steps) std::ranges::copy(step.stage->reads().attributes, std::back_inserter(needed));
+  const std::vector<std::string> needed = attributes_read_by(pipeline.steps);
   if (std::ranges::count(needed, Reads::kEveryAttribute) > 0) return;
   for (Column& column : std::exchange(scan.attributes, {}).release()) {
     if (std::ranges::count(needed, column.name) > 0) scan.attributes.set(std::move(column));

@@ -57,4 +57,7 @@ ScanOutline read_outline(const std::filesystem::path& path, const ReadOptions& r
 void read_pieces(const std::filesystem::path& path, const ReadOptions& reading, std::size_t records,
                  const std::function<void(Scan)>& take);
 
+/// All of a small file that is no scan. It is empty if the file cannot be read.
+std::string read_bytes(const std::filesystem::path& path);
+
 }  // namespace stillpoint

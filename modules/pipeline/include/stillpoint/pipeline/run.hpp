@@ -46,6 +46,9 @@ AlignmentPtr align(Survey& survey, const Pipeline& pipeline, const Prior* prior 
 std::vector<StepRecord> measure(Survey& part, const Pipeline& pipeline, const AlignmentPtr& alignment,
                                 const Progress& progress = {});
 
+/// Those of the scans' files.
+std::vector<std::string> attributes_read_by(std::span<const Step> steps);
+
 /// Removes the columns that only stages read.
 void drop_working_columns(Columns& columns);
 
