@@ -6,6 +6,7 @@
 
 #include "stillpoint/core/error.hpp"
 #include "stillpoint/core/length.hpp"
+#include "stillpoint/core/statistics.hpp"
 #include "stillpoint/io/read.hpp"
 #include "stillpoint/job/stored_result.hpp"
 #include "stillpoint/stage/places.hpp"
@@ -85,16 +86,18 @@ void Run::find_regions() {
   const std::span<const Index> numbers = columns.get(keys::kRegion);
   const std::span<const float> displacement = columns.get(keys::kDisplacement);
   std::map<Index, Region> found;
+  std::map<Index, std::vector<float>> values;
   for (Index i = 0; i < numbers.size(); ++i) {
     if (numbers[i] == 0) continue;
     Region& region = found.try_emplace(numbers[i], numbers[i]).first->second;
     region.box.extend(points[i]);
     ++region.points;
     if (!normals.empty() && !normals[i].hasNaN()) region.facing += normals[i];
-    if (std::abs(displacement[i]) > std::abs(region.peak)) region.peak = displacement[i];
+    values[numbers[i]].push_back(displacement[i]);
   }
   regions.clear();
-  for (const auto& [number, region] : found) regions.push_back(region);
+  for (const auto& [number, region] : found)
+    regions.emplace_back(region).median_displacement = median(std::move(values[number]));
 }
 
 std::span<const Point> Run::current() {

@@ -22,7 +22,7 @@ class Run {
     /// The sum of its normals.
     Point facing = Point::Zero();
     Index points = 0;
-    float peak = 0;
+    double median_displacement = 0;
   };
 
   /// Runs that are shown together share the first one's frame.

@@ -316,8 +316,8 @@ void Viewer::annotate() {
       const Run::Region& region = run.regions[region_ - 1];
       const std::string which = run.epochs.empty() ? fmt::format("Region {} of {}", region_, run.regions.size())
                                                    : fmt::format("Region {}", region.number);
-      heading += fmt::format("\n{}: {}, peak {:+.3g} {}", which, counted(region.points, "point"), region.peak,
-                             unit_name(run.frame.metres_per_unit));
+      heading += fmt::format("\n{}: {}, median displacement {:+.3g} {}", which, counted(region.points, "point"),
+                             region.median_displacement, unit_name(run.frame.metres_per_unit));
       title += " - " + which;
     }
     for (const std::string& sentence : {run.refusal, first ? message_ : ""})

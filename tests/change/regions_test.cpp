@@ -56,6 +56,22 @@ TEST_CASE("a few wild points are not a region's peak, and do not make a bulge a 
   CHECK(RegionKind{region_table(survey).get(kKindColumn)[0]} == RegionKind::kMoved);
 }
 
+TEST_CASE("a strip of rough values is a region's peak only if it is higher by more than their level") {
+  const auto peak_with = [](float lod95_of_strip) {
+    Survey survey = displaced(grid_sample(plane, 200, 200), [](const Vector3d& point) {
+      return std::abs(point.x() - 0.5) < 0.03 ? 0.02 : std::min(0.008, 0.002 + 0.01 * point.y());
+    });
+    Columns& columns = survey.reference.columns;
+    const std::span<const float> displacement = columns.get(keys::kDisplacement);
+    std::ranges::transform(displacement, columns.edit(keys::kLod95).begin(),
+                           [&](float value) { return value > 0.01F ? lod95_of_strip : 0.001F; });
+    run<RegionStage>(survey);
+    return region_table(survey).find("peak_displacement")->number(0);
+  };
+  CHECK_THAT(peak_with(0.015F), WithinRel(0.008, 0.01));
+  CHECK_THAT(peak_with(0.005F), WithinRel(0.02, 0.01));
+}
+
 TEST_CASE("of a volume's errors, only the systematic part goes one way") {
   const auto uncertainty = [](float systematic) {
     Survey survey = displaced(grid_sample(plane, 200, 200), [](const Vector3d& /*point*/) { return 0.001; });

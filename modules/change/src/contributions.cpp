@@ -5,7 +5,6 @@
 
 #include "footprints.hpp"
 #include "stillpoint/change/surface_distance.hpp"
-#include "stillpoint/core/statistics.hpp"
 #include "stillpoint/stage/constants.hpp"
 #include "stillpoint/stage/status.hpp"
 
@@ -58,10 +57,10 @@ RegionSums Contributions::sum(std::span<const Index> points, const Roles& roles)
              .correlated = area * local,
              .scatter = kPointsPerValue * area * area * (std::pow(lod95_[i], 2) - one_way * one_way),
              .bounds = Eigen::AlignedBox3d(place),
-             .peak = std::abs(displacement) > std::abs(sums.peak) ? borne_out(i) : 0,
              .is_object = is_object(i),
              .is_sure = status_[i] == kChanged,
              .moving = vectors_.is_moving(i) ? area : 0};
+    sums.peak.offer(i, displacement_, lod95_[i], graph_, [&](Index j) { return are_alike(i, j); });
   }
   if (sums.points > 0 && kind_of(sums) != RegionKind::kMoved) add_gaps(points, roles, sums);
   return sums;
@@ -97,15 +96,6 @@ void Contributions::add_gaps(std::span<const Index> points, const Roles& roles, 
     sums.volume += prints[k].in_gap * displacement_[i];
     sums.bias += prints[k].in_gap * std::abs(displacement_[i]);
   }
-}
-
-float Contributions::borne_out(Index i) const {
-  FewValues<kDefaultNeighbours> around;
-  graph_.for_each(i, [&](Index j) {
-    const bool counts = !std::isnan(displacement_[j]) && are_alike(i, j);
-    if (around.size() < kDefaultNeighbours) around.add(counts ? std::abs(displacement_[j]) : 0);
-  });
-  return std::copysign(std::min(std::abs(displacement_[i]), around.median()), displacement_[i]);
 }
 
 }  // namespace stillpoint

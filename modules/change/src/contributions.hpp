@@ -33,8 +33,6 @@ class Contributions {
   /// it, and is doubted by as much. An enclosed space has its gaps counted already.
   void add_gaps(std::span<const Index> points, const Roles& roles, RegionSums& sums) const;
   [[nodiscard]] bool is_enclosed(Index i) const { return !enclosed_.empty() && !std::isnan(enclosed_[i]); }
-  /// As much of the point's displacement as half of its neighbours have too. One fit may have met the wrong surface.
-  [[nodiscard]] float borne_out(Index i) const;
 
   const Epoch& epoch_;
   const NeighbourGraph& graph_;

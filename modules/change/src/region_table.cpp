@@ -16,11 +16,7 @@ constexpr double kAreaUncertainty = 0.04;
 /// An outline is known to about one spacing, all around. This is that share of an area with so many points.
 double outline_share(double points) { return 2 * std::sqrt(std::numbers::pi / points); }
 
-/// A region too narrow for any point to be borne out has only its mean.
-double peak_of(const RegionSums& region) {
-  const double mean = region.displacement / region.area;
-  return std::abs(mean) > std::abs(region.peak) ? mean : region.peak;
-}
+double peak_of(const RegionSums& region) { return region.peak.or_mean(region.displacement / region.area); }
 
 double volume_uncertainty(const RegionSums& region) {
   // Faint shoulders add points, but no certainty about the outline of what holds the volume.
@@ -62,7 +58,7 @@ void RegionSums::operator+=(const RegionSums& other) {
   if (other.correlated > 0) correlogram = other.correlogram;
   scatter += other.scatter;
   bounds.extend(other.bounds);
-  if (std::abs(other.peak) > std::abs(peak)) peak = other.peak;
+  peak += other.peak;
   is_object = is_object || other.is_object;
   has_side = has_side && other.has_side;
   is_sure = is_sure || other.is_sure;
@@ -70,7 +66,7 @@ void RegionSums::operator+=(const RegionSums& other) {
   motion += other.motion;
   area_along += other.area_along;
   displacement_along += other.displacement_along;
-  if (std::abs(other.peak_along) > std::abs(peak_along)) peak_along = other.peak_along;
+  peak_along += other.peak_along;
 }
 
 Columns tabulate_regions(std::span<const RegionSums> regions, const Columns& measured) {
@@ -98,7 +94,10 @@ Columns tabulate_regions(std::span<const RegionSums> regions, const Columns& mea
   add("mean_displacement", [&](Sums region) {
     return is_along(region) ? region.displacement_along / region.area_along : region.displacement / region.area;
   });
-  add("peak_displacement", [&](Sums region) { return is_along(region) ? region.peak_along : peak_of(region); });
+  add("peak_displacement", [&](Sums region) {
+    return is_along(region) ? region.peak_along.or_mean(region.displacement_along / region.area_along)
+                            : peak_of(region);
+  });
   if (measured.contains(keys::kNormalDisplacement)) add("along", is_along, std::uint8_t{});
   add("volume", [](Sums region) { return region.volume; });
   add("volume_uncertainty", volume_uncertainty);

@@ -4,7 +4,6 @@
 
 #include "stillpoint/change/regions.hpp"
 #include "stillpoint/core/error.hpp"
-#include "stillpoint/core/statistics.hpp"
 #include "stillpoint/core/text.hpp"
 #include "stillpoint/geometry/local_shape.hpp"
 #include "stillpoint/stage/status.hpp"
@@ -18,19 +17,10 @@ constexpr float kLeastFacing = 0.5F;
 
 bool is_vertical_word(const std::string& word) { return word == "up" || word == "down"; }
 
-/// As much of the point's displacement as half of its neighbours have too, as for a region's own peak.
-float borne_out(const NeighbourGraph& graph, std::span<const float> displacement, Index point) {
-  const float sign = std::copysign(1.0F, displacement[point]);
-  FewValues<kDefaultNeighbours> around;
-  graph.for_each(point, [&](Index j) {
-    if (around.size() < kDefaultNeighbours) around.add(std::fmax(0.0F, sign * displacement[j]));
-  });
-  return sign * std::min(sign * displacement[point], around.median());
-}
-
 void restate_regions(Epoch& reference, Regions& regions) {
   const std::span<const Index> region = reference.columns.get(keys::kRegion);
   const std::span<const float> displacement = reference.columns.get(keys::kDisplacement);
+  const std::span<const float> lod95 = reference.columns.get(keys::kLod95);
   const Roles roles(reference);
   const std::vector<Index> members =
       indices_where(region.size(), [&](Index i) { return region[i] != 0 && roles[i] != kHalo; });
@@ -42,13 +32,8 @@ void restate_regions(Epoch& reference, Regions& regions) {
     RegionSums& sums = regions.sums[region[i] - 1];
     sums.area_along += areas[k];
     sums.displacement_along += areas[k] * displacement[i];
-    if (std::abs(displacement[i]) <= std::abs(sums.peak_along)) continue;
-    sums.peak_along = std::ranges::max(sums.peak_along, borne_out(graph, displacement, i), {},
-                                       [](float value) { return std::abs(value); });
-  }
-  for (RegionSums& sums : regions.sums) {
-    const auto mean = static_cast<float>(sums.displacement_along / sums.area_along);
-    if (std::abs(mean) > std::abs(sums.peak_along)) sums.peak_along = mean;
+    sums.peak_along.offer(i, displacement, lod95[i], graph,
+                          [&](Index j) { return (displacement[j] < 0) == (displacement[i] < 0); });
   }
   Columns table = tabulate_regions(regions.sums, reference.columns);
   for (Column& added : std::move(regions.table).release()) {

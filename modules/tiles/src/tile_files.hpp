@@ -25,6 +25,7 @@ struct TileSummary {
 
 STILLPOINT_ARCHIVED(MotionSums, it.area, it.mean, it.products, it.lod95, it.squared_displacement, it.min_explained)
 STILLPOINT_ARCHIVED(Correlogram, it.first_lag, it.variogram)
+STILLPOINT_ARCHIVED(Peak, it.value, it.assured)
 STILLPOINT_ARCHIVED(RegionSums, it.points, it.area, it.volume, it.enclosed, it.place, it.displacement,
                     it.squared_displacement, it.lod95, it.score, it.support, it.bias, it.correlated, it.correlogram,
                     it.scatter, it.bounds.min(), it.bounds.max(), it.peak, it.is_object, it.has_side, it.is_sure,

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "stillpoint/change/correlogram.hpp"
+#include "stillpoint/change/peak.hpp"
 #include "stillpoint/change/region_motion.hpp"
 #include "stillpoint/stage/stage.hpp"
 
@@ -81,8 +82,7 @@ struct RegionSums {
   double correlated = 0;
   double scatter = 0;
   Eigen::AlignedBox3d bounds;
-  /// The largest displacement that half of a point's neighbours reach too.
-  float peak = 0;
+  Peak peak;
   bool is_object = false;
   /// Whether it is known that the positive side is the open one.
   bool has_side = true;
@@ -96,7 +96,7 @@ struct RegionSums {
   /// Of the stage `along`: the area that shows its direction, the integral of the displacement along it, and the peak.
   double area_along = 0;
   double displacement_along = 0;
-  float peak_along = 0;
+  Peak peak_along;
 
   [[nodiscard]] bool has_slid() const { return 2 * moving > area; }
   void operator+=(const RegionSums& other);
