@@ -40,11 +40,10 @@ struct Tally {
   std::size_t records = 0;
   std::size_t points = 0;
   std::size_t deleted = 0;
-  double area_of_faces = 0;
+  FaceFacts faces;
 };
 
-/// Returns what read_surface does.
-double read_rows(const io::InputFile& file, const ReadOptions& reading, const io::TakeRows& take) {
+FaceFacts read_rows(const io::InputFile& file, const ReadOptions& reading, const io::TakeRows& take) {
   const Reader* reader = reader_of(file);
   const bool as_points =
       reader != nullptr && (reader->read != io::read_ply || reading.mesh == ReadOptions::Faces::kVertices);
@@ -56,7 +55,7 @@ double read_rows(const io::InputFile& file, const ReadOptions& reading, const io
   } else {
     io::read_delimited(file, take);
   }
-  return 0;
+  return {};
 }
 
 void read_file(const io::InputFile& file, const ReadOptions& reading, const std::function<void(Scan)>& take,
@@ -74,7 +73,7 @@ void read_file(const io::InputFile& file, const ReadOptions& reading, const std:
   std::size_t records = 0;
   std::size_t invalid = 0;
   std::size_t no_return = 0;
-  tally.area_of_faces += read_unscreened([&](io::Piece piece) {
+  const FaceFacts faces = read_unscreened([&](io::Piece piece) {
     records = piece.records;
     // A raster's cells without data are no faulty points, and one tile among others may have nothing else.
     if (piece.cell == 0) invalid += piece.scan.invalid;
@@ -91,6 +90,8 @@ void read_file(const io::InputFile& file, const ReadOptions& reading, const std:
                      invalid, no_return);
   }
   tally.records += records;
+  tally.faces.area += faces.area;
+  tally.faces.points += faces.points;
 }
 
 /// What the files of one scan have said about their coordinates so far.
@@ -201,7 +202,7 @@ Scan read_scan(const std::filesystem::path& path, const ReadOptions& reading) {
 ScanOutline read_outline(const std::filesystem::path& path, const ReadOptions& reading) {
   std::vector<Scan> pieces;
   const Tally tally = read_files(path, reading, 0, [&](Scan piece) { pieces.push_back(std::move(piece)); });
-  return {joined(std::move(pieces)), tally.records, tally.area_of_faces};
+  return {joined(std::move(pieces)), tally.records, tally.faces};
 }
 
 void read_pieces(const std::filesystem::path& path, const ReadOptions& reading, std::size_t records,

@@ -34,10 +34,10 @@ Input read_input(const std::filesystem::path& path, const ReadOptions& reading) 
 
 void fit_mesh_spacing(const std::array<std::filesystem::path, 2>& paths, std::array<ScanOutline, 2>& outlines,
                       ReadOptions& reading) {
-  if (reading.mesh_spacing || outlines[0].area_of_faces + outlines[1].area_of_faces == 0) return;
+  if (reading.mesh_spacing || outlines[0].faces.area + outlines[1].faces.area == 0) return;
   const auto area_per_vertex = [&](int scan) {
-    const double area = outlines[scan].area_of_faces;
-    return area > 0 ? area / static_cast<double>(read_outline(paths[scan], reading.verbatim()).records) : 0;
+    const ScanOutline& outline = outlines[scan];
+    return outline.faces.area / static_cast<double>(outline.records - outline.faces.points);
   };
   const int mesh = area_per_vertex(0) >= area_per_vertex(1) ? 0 : 1;
   const auto records = static_cast<double>(outlines[1 - mesh].records);
@@ -55,12 +55,13 @@ void fit_mesh_spacing(const std::array<std::filesystem::path, 2>& paths, std::ar
   // A design may reach far beyond the scan, or be a small part of it.
   constexpr double kFewest = 1000;
   const double most = std::max(2e6, 2 * records);
-  const double area = outlines[mesh].area_of_faces;
+  const double area = outlines[mesh].faces.area;
   const double spacing = std::clamp(step, std::sqrt(area / most), std::sqrt(area / kFewest));
   reading.mesh_spacing = parse_number(fmt::format("{:.3g}", spacing));
-  for (const int scan : {0, 1}) {
-    if (outlines[scan].area_of_faces > 0) outlines[scan] = read_outline(paths[scan], reading);
-  }
+  const auto count_again = [&](std::size_t scan) {
+    if (outlines[scan].faces.area > 0) outlines[scan] = read_outline(paths[scan], reading);
+  };
+  parallel_both([&] { count_again(0); }, [&] { count_again(1); });
 }
 
 std::map<std::string, std::string> choices_on_content(ReadOptions reading) {

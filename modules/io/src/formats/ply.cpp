@@ -154,6 +154,13 @@ std::size_t walk_lists(const InputFile& file, const Header& header, const Elemen
                        std::string* scalars, Faces* faces) {
   const std::string what = "the " + element.label();
   const auto take = [&](std::size_t size) { return file.slice(std::exchange(offset, offset + size), 1, size, what); };
+  const auto corners = std::ranges::find_if(element.properties, std::bind_front(&Element::lists_corners_in, &element));
+  if (faces != nullptr && corners != element.properties.end()) {
+    // The header's count is believed only as far as the file has room.
+    const std::size_t triangles = std::min(element.count, file.bytes().size() / (3 * size_of(corners->type)));
+    faces->ends.reserve(triangles);
+    faces->corners.reserve(3 * triangles);
+  }
   for (std::size_t i = 0; i < element.count; ++i) {
     for (const Property& property : element.properties) {
       const std::string_view bytes = take(size_of(property.length_type.value_or(property.type)));
@@ -165,7 +172,7 @@ std::size_t walk_lists(const InputFile& file, const Header& header, const Elemen
           throw InputError("byte {}: a list has the length {}", file.offset_of(bytes), length);
         const auto count = static_cast<std::size_t>(length);
         const std::string_view items = take(count * size_of(property.type));
-        if (faces == nullptr || !element.lists_corners_in(property)) continue;
+        if (faces == nullptr || &property != std::to_address(corners)) continue;
         faces->corners.resize(faces->corners.size() + count);
         load_numbers({.type = property.type, .big_endian = header.big_endian()},
                      {std::to_address(items.begin()), size_of(property.type), count},

@@ -30,10 +30,10 @@ Faces read_stl(const InputFile& file);
 /// Passes over faces that have under three corners, or one that is not finite. Throws InputError if one is no vertex.
 Mesh mesh_of(Faces faces);
 
-/// Hands over a mesh as a scan. Returns the area of its faces.
-double read_surface(const InputFile& file, const ReadOptions& reading, const TakeRows& take);
+/// Hands over a mesh as a scan.
+FaceFacts read_surface(const InputFile& file, const ReadOptions& reading, const TakeRows& take);
 
-/// Appends triangles that cover the face, which need not be convex.
-void triangulate(std::vector<Index> face, Mesh& mesh);
+/// Appends triangles that cover the face, which need not be convex. This uses up the face.
+void triangulate(std::vector<Index>& face, Mesh& mesh);
 
 }  // namespace stillpoint::io

@@ -38,8 +38,10 @@ io::Faces io::read_faces(const InputFile& file, std::vector<Column>* columns) {
 Mesh io::mesh_of(Faces faces) {
   if (faces.vertices.size() >= kNoIndex) throw InputError("a mesh may have at most {} vertices", kNoIndex - 1);
   Mesh mesh{std::move(faces.vertices), {}};
+  mesh.triangles.reserve(faces.ends.size());
+  std::vector<Index> corners;
   for (std::size_t face = 0, next = 0; face < faces.ends.size(); ++face) {
-    std::vector<Index> corners;
+    corners.clear();
     for (; next < faces.ends[face]; ++next) {
       const double vertex = faces.corners[next];
       if (vertex < 0 || vertex >= static_cast<double>(mesh.vertices.size()) || vertex != std::floor(vertex)) {
@@ -48,7 +50,7 @@ Mesh io::mesh_of(Faces faces) {
       corners.push_back(static_cast<Index>(vertex));
     }
     const auto is_finite = [&](Index corner) { return mesh.vertices[corner].allFinite(); };
-    if (std::ranges::all_of(corners, is_finite)) triangulate(std::move(corners), mesh);
+    if (std::ranges::all_of(corners, is_finite)) triangulate(corners, mesh);
   }
   return mesh;
 }

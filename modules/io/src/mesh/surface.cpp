@@ -6,6 +6,7 @@
 #include <Eigen/Geometry>
 
 #include "mesh/faces.hpp"
+#include "stillpoint/core/parallel.hpp"
 #include "stillpoint/core/random.hpp"
 #include "stillpoint/core/text.hpp"
 
@@ -35,12 +36,19 @@ Corners corners_of(const Mesh& mesh, std::size_t triangle) {
 
 double area_of(const Corners& at) { return (at[1] - at[0]).cross(at[2] - at[0]).norm() / 2; }
 
+/// The triangles that get points.
+std::vector<Index> large_faces(const Mesh& mesh, double spacing) {
+  return indices_where(mesh.triangles.size(), [&](Index triangle) {
+    const Corners at = corners_of(mesh, triangle);
+    return (at[1] - at[0]).norm() > kLongestBareEdge * spacing && area_of(at) > 0;
+  });
+}
+
 /// Calls visit(triangle, point). Each face has a grid of its own, shifted at random, so that slivers get their share.
-void for_each_point(const Mesh& mesh, double spacing, const auto& visit) {
-  for (std::size_t triangle = 0; triangle < mesh.triangles.size(); ++triangle) {
+void for_each_point(const Mesh& mesh, std::span<const Index> triangles, double spacing, const auto& visit) {
+  for (const Index triangle : triangles) {
     const Corners at = corners_of(mesh, triangle);
     const double length = (at[1] - at[0]).norm();
-    if (length <= kLongestBareEdge * spacing || !(area_of(at) > 0)) continue;
     const Eigen::Vector3d along = (at[1] - at[0]) / length;
     const double foot = along.dot(at[2] - at[0]);
     const Eigen::Vector3d rise = at[2] - at[0] - foot * along;
@@ -62,19 +70,19 @@ void for_each_point(const Mesh& mesh, double spacing, const auto& visit) {
 
 }  // namespace
 
-double read_surface(const InputFile& file, const ReadOptions& reading, const TakeRows& take) {
+FaceFacts read_surface(const InputFile& file, const ReadOptions& reading, const TakeRows& take) {
   const std::size_t piece_rows = file.piece_rows();
   std::vector<Column> attributes;
   Faces faces = read_faces(file, &attributes);
   if (reading.mesh == ReadOptions::Faces::kVertices) faces.ends.clear();
   const Mesh mesh = mesh_of(std::move(faces));
-  double area = 0;
-  double edges = 0;
-  for (std::size_t triangle = 0; triangle < mesh.triangles.size(); ++triangle) {
-    const Corners at = corners_of(mesh, triangle);
-    area += area_of(at);
-    edges += (at[1] - at[0]).norm();
-  }
+  const Eigen::Vector2d sums =
+      parallel_sum(mesh.triangles.size(), Eigen::Vector2d(0, 0), [&](Eigen::Vector2d& sum, std::size_t triangle) {
+        const Corners at = corners_of(mesh, triangle);
+        sum += Eigen::Vector2d(area_of(at), (at[1] - at[0]).norm());
+      });
+  const double area = sums[0];
+  const double edges = sums[1];
   // A closed mesh has a vertex for every two triangles. STL repeats them, so their own number does not tell.
   const double distinct_vertices = static_cast<double>(mesh.triangles.size()) / 2;
   const double wanted = distinct_vertices < kMostVerticesOfDesign ? kPointsOfDesign : distinct_vertices;
@@ -82,14 +90,14 @@ double read_surface(const InputFile& file, const ReadOptions& reading, const Tak
   if (!(area / (spacing * spacing) + edges / spacing < kNoIndex))
     throw InputError("at a spacing of {:.3g}, its faces have more points than a scan can have", spacing);
 
+  const std::vector<Index> large = large_faces(mesh, spacing);
   std::size_t added = 0;
-  for_each_point(mesh, spacing, [&](std::size_t /*triangle*/, const Eigen::Vector3d& /*point*/) { ++added; });
+  for_each_point(mesh, large, spacing, [&](std::size_t /*triangle*/, const Eigen::Vector3d& /*point*/) { ++added; });
   ScanRows rows{.rows_in_file = mesh.vertices.size() + added, .has_real_origins = true};
   if (added > 0) {
     rows.remarks.push_back(
         fmt::format("It is a mesh, and stands for its surface: {} on its faces, {} apart, follow the vertices (--mesh "
-                    "vertices leaves "
-                    "them out).",
+                    "vertices leaves them out).",
                     counted(added, "point"), readable_number(spacing)));
   }
 
@@ -109,12 +117,12 @@ double read_surface(const InputFile& file, const ReadOptions& reading, const Tak
   };
   if (piece_rows > 0) {
     for (Index vertex = 0; vertex < mesh.vertices.size(); ++vertex) add(vertex, mesh.vertices[vertex]);
-    for_each_point(mesh, spacing, [&](std::size_t triangle, const Eigen::Vector3d& point) {
+    for_each_point(mesh, large, spacing, [&](std::size_t triangle, const Eigen::Vector3d& point) {
       add(mesh.triangles[triangle][0], point);
     });
   }
   hand_over();
-  return area;
+  return {area, added};
 }
 
 }  // namespace stillpoint::io

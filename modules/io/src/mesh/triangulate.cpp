@@ -6,7 +6,8 @@
 
 namespace stillpoint::io {
 
-void triangulate(std::vector<Index> face, Mesh& mesh) {
+void triangulate(std::vector<Index>& face, Mesh& mesh) {
+  if (face.size() == 3) return mesh.triangles.push_back({face[0], face[1], face[2]});
   const std::vector<Eigen::Vector3d>& at = mesh.vertices;
   const auto twice_area = [&](Index a, Index b, Index c) -> Eigen::Vector3d {
     return (at[b] - at[a]).cross(at[c] - at[a]);

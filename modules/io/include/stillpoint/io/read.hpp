@@ -41,14 +41,20 @@ std::vector<std::filesystem::path> files_of_scan(const std::filesystem::path& pa
 
 Scan read_scan(const std::filesystem::path& path, const ReadOptions& reading = {});
 
+/// Of a mesh that stands for its surface. Both are 0 for any other scan.
+struct FaceFacts {
+  double area = 0;
+  /// Those that were added to the vertices.
+  std::size_t points = 0;
+};
+
 /// What can be known of a scan without reading its points.
 struct ScanOutline {
   /// Without rows, but with every attribute that they may have.
   Scan empty;
   /// Valid or not.
   std::size_t records = 0;
-  /// If it is a mesh that gets points on its faces: their area.
-  double area_of_faces = 0;
+  FaceFacts faces;
 };
 ScanOutline read_outline(const std::filesystem::path& path, const ReadOptions& reading = {});
 
