@@ -7,6 +7,7 @@ import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import Colormap, ListedColormap, Normalize
+from matplotlib.patches import Patch
 from numpy.typing import NDArray
 
 from .result import Status
@@ -59,6 +60,9 @@ def draw(flat: dict[str, Any], column: str, unit: str, ax: Axes | None, limit: f
     )
     if words:
         bar.set_ticks(range(len(words)), labels=words)
+    if np.isnan(values[rows]).any():
+        key = Patch(color=NOT_MEASURED, label="No vector" if column == "motion" else "Not measured")
+        ax.legend(handles=[key], loc="lower right", fontsize="small")
     if column == "motion":
         draw_arrows(ax, places, flat["arrows"], (values > scan["motion_lod95"]) & is_changed, unit)
     ax.set(aspect="equal", xlabel=f"{flat['axes'][0]} ({unit})", ylabel=f"{flat['axes'][1]} ({unit})")

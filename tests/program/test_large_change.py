@@ -135,7 +135,7 @@ def test_surface_that_only_one_scan_has_is_told_with_its_area_and_place(tmp_path
     result = compare(tmp_path, reference, current, "--no-align")
     assert "changed" not in result.change["status"]
     for owner, radius, place in (("reference", 0.4, (0.6, 0.6)), ("current scan", 0.3, (1.5, 1.4))):
-        sentence = rf"Only the {owner} has ([\d.]+) m² of surface around \(([\d.]+), ([\d.]+),"
+        sentence = rf"([\d.]+) m² of surface are only in the {owner}, around \(([\d.]+), ([\d.]+),"
         for text in (result.printed, (result.folder / "report.html").read_text()):
             area, *middle = map(float, re.search(sentence, text).groups())
             assert area == pytest.approx(np.pi * radius**2, rel=0.2)

@@ -88,7 +88,9 @@ def test_a_slide_is_one_region_whose_headline_is_its_motion(slide):
     assert np.isnan(regions["turn_lod95"][0]), "It did not move as a rigid block."
     headline = r"5\d\.\d mm towards 14\d° \(south-east\)"
     assert re.search(f"Region 1 slid, on average, {headline}", result.printed)
-    assert re.search(headline, (result.folder / "report.html").read_text())
+    page = (result.folder / "report.html").read_text()
+    assert re.search(headline, page)
+    assert re.findall('data-head="(?:At most|Average)" class="amount">(.*?)<', page) == ["", ""]
 
 
 def test_the_report_draws_arrows_to_scale(slide):

@@ -468,6 +468,9 @@ def test_the_manuals_page(tmp_path, monkeypatch):
     for block in re.findall(r"^```python\n(.*?)^```", page, re.M | re.S):
         exec(block, names)
     assert (tmp_path / "vectors.png").stat().st_size > 50_000
+    assert [text.get_text() for text in stillpoint.load("slope-result").plot("motion").get_legend().texts] == [
+        "No vector"
+    ]
     assert stillpoint.load("slope-result").regions.loc[1, "slid"] == 1
 
 

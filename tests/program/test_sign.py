@@ -36,7 +36,7 @@ def test_the_raster_gives_the_side_also_where_a_sample_is_aligned(tmp_path, step
     assert ("Measured in" in result.printed) == ("--memory" in options)
     assert normals_of(result.record)["reference_orientation"] == "scanner"
     assert normals_of(result.record)["reference_station"] == pytest.approx(UTM + STATION, abs=0.05)
-    assert "By the scan's raster, it stood at (50000" in result.printed
+    assert "Judging by the pattern of the points, it stood at (50000" in result.printed
     assert result.regions["peak_displacement"][0] == pytest.approx(10 * MM, rel=0.15)
 
 

@@ -336,7 +336,8 @@ class Decision {
     findings.record("self_check/beyond_lod95", beyond_lod);
     findings.record("self_check/false_alarm_rate", false_alarms);
     findings.notes.push_back(
-        fmt::format("Self-check on stable ground left out of the fit: {:.2f} % false alarms, {:.1f} % beyond lod95.",
+        fmt::format("Self-check on stable ground left out of the fit: {:.2f} % was called changed, and "
+                    "{:.1f} % is beyond lod95 (5 % is expected).",
                     100 * false_alarms, 100 * beyond_lod));
   }
 

@@ -22,9 +22,10 @@ void Untold::tell(const Frame& frame, Findings& findings) const {
     if (area == 0) continue;
     findings.record(fmt::format("{}/area", key), area);
     findings.record(fmt::format("{}/place", key), std::vector<double>(place.begin(), place.end()));
-    findings.notes.push_back(fmt::format(
-        "Only {} has {} m² of surface{} around ({}). It cannot be told whether that {}.", owner, readable(area),
-        largest < area ? fmt::format(", with {} m²", readable(largest)) : "", readable_place(frame, place), question));
+    findings.notes.push_back(
+        fmt::format("{} m² of surface are only in {}{} around ({}). It cannot be told whether that surface {}.",
+                    readable(area), owner, largest < area ? fmt::format(", {} m² of them", readable(largest)) : ",",
+                    readable_place(frame, place), question));
   }
 }
 

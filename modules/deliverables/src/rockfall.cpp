@@ -242,8 +242,8 @@ void tell_of(const std::vector<Event>& events, const std::string& file, double m
     findings.record("exponent_uncertainty", law->exponent_uncertainty);
     findings.record("complete_from", law->complete_from);
     findings.record("events_fitted", static_cast<double>(law->count));
-    note += fmt::format(" From {} m³ on, their frequency has the exponent {:.2f} ± {:.2f}.", cubic(law->complete_from),
-                        law->exponent, law->exponent_uncertainty);
+    note += fmt::format(" Falls of {} m³ or more follow a power law with the exponent {:.2f} ± {:.2f}.",
+                        cubic(law->complete_from), law->exponent, law->exponent_uncertainty);
   }
   findings.notes.push_back(std::move(note));
 }

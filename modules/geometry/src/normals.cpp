@@ -99,8 +99,8 @@ void NormalStage::apply(Epoch& epoch, const Frame& frame, const Scale& scale, Fi
   if (station) {
     const Eigen::Vector3d found = frame.to_file(epoch.pose().inverse() * *station);
     findings.record("station", std::vector<double>(found.begin(), found.end()));
-    rule.sentence +=
-        fmt::format(" By the scan's raster, it stood at ({}).", readable_place(found[0], found[1], found[2]));
+    rule.sentence += fmt::format(" Judging by the pattern of the points, it stood at ({}).",
+                                 readable_place(found[0], found[1], found[2]));
   }
   findings.record("orientation", rule.name);
   findings.notes.push_back(rule.sentence);

@@ -102,8 +102,8 @@ void check_scanner(const Epoch& epoch, const Frame& frame, const Vector3d& scann
   throw InputError(
       "--scanner {}: a scanner there could not have seen the ground, for {}. The {} ({}). Give a position in the "
       "reference's coordinates, or none. A scan that is not in metres may need --unit.",
-      fmt::join(scanner, ","), cause, station ? "scan's raster puts the scanner at" : "middle of the scan is at",
-      readable_place(frame, hint));
+      fmt::join(scanner, ","), cause,
+      station ? "pattern of the points puts the scanner at" : "middle of the scan is at", readable_place(frame, hint));
 }
 
 void drop_blind_stations(Epoch& epoch, const Pose& pose, std::span<const Point> ground) {

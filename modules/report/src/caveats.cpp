@@ -68,9 +68,10 @@ std::string what_could_be_found(const Json& record) {
     return fmt::format("{} over {}", height(size),
                        area_in_words(metres * metres * found[size].at("area").get<double>()));
   };
-  return fmt::format("On {:.0f} % of the site, this run would have found a change of {}{}. Less may have gone unseen.",
-                     measured * found.at("share_of_measured").get<double>(), change_of_size("small"),
-                     height("large") == height("small") ? "" : ", or of " + change_of_size("large"));
+  return fmt::format(
+      "On {:.0f} % of the site, this run would have found a change of {}{}. A smaller one may have been missed.",
+      measured * found.at("share_of_measured").get<double>(), change_of_size("small"),
+      height("large") == height("small") ? "" : ", or of " + change_of_size("large"));
 }
 
 std::string shift_of_whole_scene(const Json& record) {

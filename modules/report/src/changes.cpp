@@ -70,11 +70,11 @@ class Teller {
       case RegionKind::kAppeared:
         change.has_volume = false;
         return say("an object appeared",
-                   fmt::format("is hidden by an object that has appeared, up to {} before it", peak));
+                   fmt::format("is an object that has appeared, and stands up to {} off the surface behind it", peak));
       case RegionKind::kRemoved:
         change.has_volume = false;
         return say("an object has gone",
-                   fmt::format("is an object that has gone, and stood up to {} before the surface behind it", peak));
+                   fmt::format("is an object that has gone, and stood up to {} off the surface behind it", peak));
       case RegionKind::kNotTold:
         return say("changed shape",
                    fmt::format("is a hollow or a heap of {}, up to {} deep or high: which of them cannot be told",

@@ -50,8 +50,7 @@ class Events {
       const double margin = cubic("volume_uncertainty", row) / cubic("volume", row);
       listed.rows.push_back(
           {source_.result.review.name_of(region(row)), source_.place(row),
-           fmt::format("{} ± {:.0f} %", readable_number(cubic("volume", row)), std::ceil(100 * margin)),
-           dimensions(row),
+           fmt::format("{} ± {:.0f} %", readable_number(cubic("volume", row)), 100 * margin), dimensions(row),
            source_.table.number("on_face", row) == 1 && !std::isnan(height) ? fmt::format("{:.1f}", height)
                                                                             : "Off the face"});
     }
@@ -122,10 +121,11 @@ ReportPart::Figure frequency_plot(const std::vector<double>& volumes) {
                           from_hex(0x909090)});
   return {charts_for_page({&chart, 1}),
           fmt::format(
-              "The inventory is complete from {} m³: the {} falls of that size or more follow a power law with the "
-              "exponent {:.2f} ± {:.2f}. So ten times the volume is {:.1f} times as rare. Smaller falls may have been "
-              "missed, and falls that overlap between two scans count as one.",
-              readable_number(law->complete_from), law->count, law->exponent, law->exponent_uncertainty,
+              "The {} falls of {} m³ or more follow a power law with the exponent {:.2f} ± {:.2f}, so the inventory is "
+              "taken to be complete from that size. For each fall above any volume, there are {:.1f} above a tenth of "
+              "it. Falls of any size may have been missed where the face was not measured, and falls that overlap "
+              "between two scans count as one.",
+              law->count, readable_number(law->complete_from), law->exponent, law->exponent_uncertainty,
               std::pow(10, law->exponent))};
 }
 
@@ -148,8 +148,8 @@ ReportPart rockfall_part(const PartSource& source) {
   }
   part.blocks.emplace_back(
       fmt::format("{} {} Length and width are those of the smallest rectangle around a scar or a deposit, and the "
-                  "thickness is at right "
-                  "angles to that. The height is that of its centre above the foot of the face.",
+                  "thickness is at right angles to that, so it differs from the depth in the table of regions. The "
+                  "height is that of its centre above the foot of the face.",
                   lost, gained));
   losses.list("Scar", part);
   deposits.list("Deposit", part);

@@ -300,7 +300,7 @@ class Writer {
     std::string what = capitalised(change.verb + change.heading);
     if (!vectors.is_known(row)) return what;
     const std::string length = length_in_words(metres_ * vectors[row].norm(), metres_ * vectors.lod95(row));
-    if (change.slid > 0) return fmt::format("Slid {}{}", length, change.heading);
+    if (change.slid > 0) return fmt::format("Slid {}{} on average", length, change.heading);
     return fmt::format("{}{} by {}", what, change.kind == RegionKind::kMoved ? "; shifted in 3D" : ", or shifted",
                        length);
   }
@@ -310,12 +310,14 @@ class Writer {
     for (const Change* change : listed()) {
       const double uncertainty = region_table(source_.survey).find("volume_uncertainty")->number(change->number - 1);
       const auto name = review_.names.find(change->number);
+      // A slide's displacements rise and fall with its relief, and would be taken for its motion.
+      const auto unless_slid = [&](double displacement) { return change->slid > 0 ? "" : signed_length(displacement); };
       rows.push_back(
           {{"number", change->number},
            {"name", name == review_.names.end() ? "" : name->second},
            {"what", what_happened(*change)},
-           {"peak", signed_length(change->peak)},
-           {"mean", signed_length(change->mean)},
+           {"peak", unless_slid(change->peak)},
+           {"mean", unless_slid(change->mean)},
            {"area", area_in_words(change->area)},
            {"volume",
             change->verb == "sagged" ? "" : volume_in_words(change->volume, uncertainty * std::pow(metres_, 3))},
