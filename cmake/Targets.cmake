@@ -14,13 +14,16 @@ function(stillpoint_export name)
   install(DIRECTORY include/ DESTINATION include)
 endfunction()
 
-# stillpoint_module(NAME SOURCES ... PUBLIC ... PRIVATE ...) makes the shared library stillpoint::NAME.
+# stillpoint_module(NAME SOURCES ... KERNELS ... PUBLIC ... PRIVATE ...) makes the shared library stillpoint::NAME.
 # Each module has an include folder of its own, so it can include only the modules that it links.
+# KERNELS are the sources that Highway includes once per instruction set, so scripts/lint cannot join them to others.
 function(stillpoint_module name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;PUBLIC;PRIVATE")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;KERNELS;PUBLIC;PRIVATE")
   set(target stillpoint_${name})
   list(TRANSFORM arg_SOURCES PREPEND src/)
-  add_library(${target} SHARED ${arg_SOURCES})
+  list(TRANSFORM arg_KERNELS PREPEND src/)
+  add_library(${target} SHARED ${arg_SOURCES} ${arg_KERNELS})
+  set_source_files_properties(${arg_KERNELS} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
   target_include_directories(${target} PRIVATE include src)
   target_link_libraries(${target} PUBLIC ${arg_PUBLIC} PRIVATE ${arg_PRIVATE})
   stillpoint_reuse_headers(${target} stillpoint_precompiled)

@@ -9,14 +9,14 @@
 namespace stillpoint::test {
 namespace {
 
-const Pose kTruth = motion_about({0.5, 0.5, 0}, {0.004, 0.002, -0.005}, {0.004, 0.003, -0.006});
+const Pose kTruePose = motion_about({0.5, 0.5, 0}, {0.004, 0.002, -0.005}, {0.004, 0.003, -0.006});
 
 /// Beyond that u, the ground has sunk by 1 cm as one block.
 Survey sunk_beyond(double edge, const Surface& surface = hills) {
   Random random(1);
   const auto sunk = [&](double u, double v) -> Vector3d { return surface(u, v) - Vector3d(0, 0, u > edge ? 0.01 : 0); };
   const Points before = random_sample(surface, 20000, 3e-4, random);
-  return survey_of(before, moved(random_sample(sunk, 20000, 3e-4, random), kTruth.inverse()));
+  return survey_of(before, moved(random_sample(sunk, 20000, 3e-4, random), kTruePose.inverse()));
 }
 
 }  // namespace
@@ -29,7 +29,7 @@ TEST_CASE("the verdict takes the ground that stable_icp found, with that stage's
   CHECK(static_cast<double>(evidence.body.classes.size()) == std::get<double>(findings.at("probes")));
   CHECK(evidence.body.solution.iterations == survey.solution->iterations);
   CHECK(survey.current.pose().matrix() == pose.matrix());
-  CHECK(pose_error(survey, kTruth) < 1e-4);
+  CHECK(pose_error(survey, kTruePose) < 1e-4);
 }
 
 TEST_CASE("the judgement follows from the evidence alone") {

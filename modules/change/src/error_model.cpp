@@ -5,6 +5,7 @@
 #include "known_errors.hpp"
 #include "level_factors.hpp"
 #include "stillpoint/change/surface_distance.hpp"
+#include "stillpoint/core/square.hpp"
 #include "stillpoint/core/statistics.hpp"
 #include "stillpoint/geometry/local_shape.hpp"
 #include "stillpoint/registration/stable_ground.hpp"
@@ -18,8 +19,6 @@ using namespace method::levels;
 
 /// With more stable points, the fit only takes longer.
 constexpr std::size_t kMostExamples = 60'000;
-
-float square(float value) { return value * value; }
 
 /// What tells one kind of surface from another.
 class SurfaceKinds {

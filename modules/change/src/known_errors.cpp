@@ -2,18 +2,14 @@
 
 #include <algorithm>
 
+#include "stillpoint/core/square.hpp"
 #include "stillpoint/geometry/rounding.hpp"
 #include "stillpoint/registration/corrections.hpp"
 #include "stillpoint/registration/scale_error.hpp"
 
 namespace stillpoint {
-namespace {
 
 using method::levels::kTiltByChance;
-
-float square(float value) { return value * value; }
-
-}  // namespace
 
 float KnownErrors::PoseVariance::along(const Point& direction, const Point& point) const {
   const Point lever = (point - pivot_).cross(direction);

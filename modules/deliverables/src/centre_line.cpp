@@ -13,7 +13,7 @@ using Eigen::Vector2d;
 using Eigen::Vector3d;
 
 /// Enough for some hundred points in each slice of a tunnel that is a thousand times as long as it is wide.
-constexpr std::size_t kMostPoints = 200'000;
+constexpr std::size_t kMostSampled = 200'000;
 constexpr std::size_t kMostNormals = 6000;
 /// Slices in a row that may show no profile, as at a junction or between two stations' scans.
 constexpr int kLongestGap = 6;
@@ -210,7 +210,7 @@ std::optional<Vector2d> heading_by_normals(std::span<const Point> normals, std::
 }
 
 KdTree sample_tree(std::span<const Point> points) {
-  return KdTree(gather(points, even_sample(static_cast<Index>(points.size()), kMostPoints)));
+  return KdTree(gather(points, even_sample(static_cast<Index>(points.size()), kMostSampled)));
 }
 
 /// A sample of the points, by their distance from its middle.
@@ -240,7 +240,7 @@ std::vector<Point> points_of_stretch(std::span<const Point> points, std::span<co
     return (point - points[from_middle.front()]).head<2>().squaredNorm();
   };
   const float reach = distance(points[from_middle[count - 1]]);
-  const std::size_t drawn = std::min(kMostPoints, kMostNormals * from_middle.size() / count / 2);
+  const std::size_t drawn = std::min(kMostSampled, kMostNormals * from_middle.size() / count / 2);
   std::vector<Point> near = gather(points, even_sample(static_cast<Index>(points.size()), drawn));
   std::erase_if(near, [&](const Point& point) { return distance(point) > reach; });
   return near;

@@ -20,9 +20,9 @@ constexpr int kSectionDegrees = 5;
 /// Of the distance to the centre line. What stands off the lining by more is a pipe, a lamp or a cable tray.
 constexpr double kOffLining = 0.05;
 /// With fewer points, one stray value would be the reading.
-constexpr std::size_t kFewestPoints = 5;
+constexpr std::size_t kFewestPerReading = 5;
 /// More would only take longer, since the errors that they share are larger than what is left of their noise.
-constexpr std::size_t kMostPoints = 600;
+constexpr std::size_t kMostPerReading = 600;
 constexpr double kMostIntervals = 1e6;
 
 /// A stretch of lining around one chainage and one angle.
@@ -60,8 +60,8 @@ class Lining {
   /// At the middle of a cell.
   [[nodiscard]] Reading read(std::span<const Index> cell, double chainage, double angle) const {
     const auto turn = [&](Index i) { return std::remainder(angle_[i] - angle, 360); };
-    const std::vector<Index> near = gather(cell, even_sample(static_cast<Index>(cell.size()), kMostPoints));
-    if (near.size() < kFewestPoints) return {};
+    const std::vector<Index> near = gather(cell, even_sample(static_cast<Index>(cell.size()), kMostPerReading));
+    if (near.size() < kFewestPerReading) return {};
     const std::vector<CentreLine::Place> places = line_.places(gather(reference_.points(), near));
     const auto radius_of = [&](std::size_t k) { return places[k].offset.norm(); };
     // What hangs before the lining is nearer, so that is the outer part of the points.
@@ -79,7 +79,7 @@ class Lining {
       changed += status_[i] == kChanged ? 1 : 0;
     }
     Reading reading{.radius = static_cast<float>(median(std::move(radii)))};
-    if (samples.size() < kFewestPoints) return reading;
+    if (samples.size() < kFewestPerReading) return reading;
     reading.mean = SurfaceMean(samples);
     reading.has_changed = 2 * changed > samples.size() || reading.mean.is_clear_change(tolerance_);
     return reading;

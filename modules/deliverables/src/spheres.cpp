@@ -15,7 +15,7 @@ using Eigen::Vector4d;
 // Lengths are shares of the radius.
 
 /// Four values, and twice as many points again to tell a sphere from chance.
-constexpr std::size_t kFewestPoints = 12;
+constexpr std::size_t kFewestOnSphere = 12;
 /// A scanner's noise is at most this on a target that suits it, and a boulder departs from a sphere by more.
 constexpr double kRoughest = 0.05;
 /// The fit starts from the points within this of a guess. Around a target, there is air out to the second.
@@ -73,7 +73,7 @@ std::optional<Sphere> refine(Sphere sphere, std::span<const Vector3d> points) {
       misses.push_back(static_cast<float>(std::abs(miss)));
     }
     sphere.points = misses.size();
-    if (sphere.points < kFewestPoints || (round > 1 && off > sphere.points)) return std::nullopt;
+    if (sphere.points < kFewestOnSphere || (round > 1 && off > sphere.points)) return std::nullopt;
     const Vector4d step = left.inverse() * right;
     sphere.centre += step.head<3>();
     sphere.radius += step[3];
@@ -96,7 +96,7 @@ std::optional<Sphere> refine(Sphere sphere, std::span<const Vector3d> points) {
 }  // namespace
 
 std::optional<Sphere> find_sphere(std::span<const Point> points, double reach, double radius) {
-  if (points.size() < kFewestPoints) return std::nullopt;
+  if (points.size() < kFewestOnSphere) return std::nullopt;
   const KdTree tree(points);
   BatchSearch search(tree);
   const auto around = [&](const Vector3d& place, const Neighbourhood& neighbourhood) {

@@ -12,7 +12,7 @@ namespace stillpoint {
 namespace {
 
 /// The variance along the normal over the lesser one across it. A right-angled edge reaches about a quarter.
-float thickness(const Shape& shape) { return shape.variances[2] / shape.variances[1]; }
+float depth_over_width(const Shape& shape) { return shape.variances[2] / shape.variances[1]; }
 constexpr float kThick = 0.3F;
 
 /// `curvature` may be empty.
@@ -24,7 +24,7 @@ void estimate_normals(Epoch& epoch, const NormalOptions& options, const Scale& s
     epoch.normals[i] = shape.spans_plane() ? shape.normal : Point::Constant(kUnknown);
     if (!curvature.empty()) curvature[i] = shape.spans_plane() ? shape.curvature() : kUnknown;
     narrow[i] = shape.is_narrow() ? 1 : 0;
-    reach_if_thick[i] = thickness(shape) > kThick ? shape.reach : 0;
+    reach_if_thick[i] = depth_over_width(shape) > kThick ? shape.reach : 0;
   };
   if (options.radius) return for_each_shape(epoch, Neighbourhood::within(options.radius->in(scale)), store);
   for_each_shape(epoch, Neighbourhood::nearest(options.count), store);
@@ -48,7 +48,7 @@ void estimate_normals(Epoch& epoch, const NormalOptions& options, const Scale& s
       for (std::size_t k = 0; k < open.size(); ++k) {
         const Shape& shape = shapes[stand_ins.stand_in_of[k]];
         reach_if_thick[open[k]] = shape.reach;
-        if (shape.spans_plane() && thickness(shape) < kThick / 2) store(open[k], shape);
+        if (shape.spans_plane() && depth_over_width(shape) < kThick / 2) store(open[k], shape);
       }
     });
   }

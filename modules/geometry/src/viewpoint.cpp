@@ -23,9 +23,9 @@ constexpr double kHighestCeiling = 50;
 constexpr double kFarthest = 50'000;
 
 /// A sample of a site's points, as it looks from afar.
-class Ground {
+class SiteSample {
  public:
-  Ground(std::span<const Point> points, double metres_per_unit)
+  SiteSample(std::span<const Point> points, double metres_per_unit)
       : points_(points),
         metres_(metres_per_unit),
         bulk_(bulk_of<3>(points.size(), [&](std::size_t i) -> Vector3d { return points[i].cast<double>(); })) {}
@@ -70,7 +70,7 @@ class Ground {
 };
 
 /// Whether most of the ground clearly shows one side to the first place and the other to the second.
-bool lies_between(const Ground& ground, const Vector3d& first, const Vector3d& second) {
+bool lies_between(const SiteSample& ground, const Vector3d& first, const Vector3d& second) {
   constexpr double kGrazing = 0.1;  // A cosine. Below it, the roughness decides.
   return ground.share_where([&](const Vector3d& point, const Vector3d& normal) {
     const auto [low, high] =
@@ -83,7 +83,7 @@ bool lies_between(const Ground& ground, const Vector3d& first, const Vector3d& s
 
 void check_scanner(const Epoch& epoch, const Frame& frame, const Vector3d& scanner) {
   const std::vector<Point> points = gather(epoch.points(), even_sample(epoch.size(), kViewedPoints));
-  const Ground ground(points, frame.metres_per_unit);
+  const SiteSample ground(points, frame.metres_per_unit);
   const Vector3d given = frame.to_local(scanner);
   const std::optional<Vector3d> station = find_station(epoch);
   // The scan bears it out, however odd it seems.
@@ -108,7 +108,7 @@ void check_scanner(const Epoch& epoch, const Frame& frame, const Vector3d& scann
 
 void drop_blind_stations(Epoch& epoch, const Pose& pose, std::span<const Point> ground) {
   if (ground.empty()) return;
-  const Ground site(ground, epoch.scale().metres_per_unit);
+  const SiteSample site(ground, epoch.scale().metres_per_unit);
   std::vector<Vector3d>& stations = epoch.scanners;
   for (Vector3d& station : stations) {
     if (!site.obstacle(pose * station).empty()) station.setConstant(kUnknown);

@@ -20,7 +20,7 @@ constexpr std::size_t kFewestRepeats = 10;
 constexpr double kFarInCells = 100;
 
 /// In the file's unit: a little less than LAS can hold. Up to there a stray does no harm.
-constexpr double kWidest = 400'000;
+constexpr double kWidestSite = 400'000;
 /// A stray lies this many times the size of the site away from it.
 constexpr double kFarInSites = 100;
 /// Beyond this it is no stray but a damaged number, which an Epoch refuses.
@@ -87,7 +87,7 @@ void Screen::apply(Piece& piece) {
     const Extremes& extremes = piece.extremes;
     bounds_.extend(extremes.bounds);
     // A piece has fewer repeats, a lower relief and wider gaps than its file.
-    if (extremes.relief() < 0 || !marks_in(extremes, *step_, 1).empty() || bounds_.sizes().maxCoeff() > kWidest)
+    if (extremes.relief() < 0 || !marks_in(extremes, *step_, 1).empty() || bounds_.sizes().maxCoeff() > kWidestSite)
       judge_file(piece);
   }
   leave_out_no_data(piece.scan);
@@ -115,13 +115,13 @@ void Screen::judge_file(const Piece& piece) {
   const bool is_grid = piece.cell > 0 || fill_grid(extremes.bounds, *step_, piece.records);
   if (reading_.no_data != "none") found_marks_ = marks_in(extremes, is_grid ? *step_ : 0, kFewestRepeats);
   std::erase_if(sample, [&](const Eigen::Vector3d& point) { return std::ranges::count(found_marks_, point.z()) > 0; });
-  if (sample.empty() || extremes.bounds.sizes().maxCoeff() <= kWidest) return;
+  if (sample.empty() || extremes.bounds.sizes().maxCoeff() <= kWidestSite) return;
   // The sample's first point, from which bulk_of measures in floats, must not be the stray.
   std::ranges::nth_element(sample, sample.begin() + std::ssize(sample) / 2, {},
                            [](const auto& at) { return at.sum(); });
   std::swap(sample.front(), sample[sample.size() / 2]);
   const Eigen::AlignedBox3d bulk = bulk_of<3>(sample.size(), [&](std::size_t i) { return sample[i]; });
-  const double reach = std::max(kWidest / 2, kFarInSites * bulk.diagonal().norm());
+  const double reach = std::max(kWidestSite / 2, kFarInSites * bulk.diagonal().norm());
   site_ = {bulk.center().array() - reach, bulk.center().array() + reach};
 }
 

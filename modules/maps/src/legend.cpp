@@ -7,7 +7,7 @@
 namespace stillpoint {
 namespace {
 
-constexpr double kMargin = 4;
+constexpr double kInset = 4;
 constexpr double kRampWidth = 330;
 constexpr double kRow = 20;
 
@@ -18,13 +18,12 @@ std::string draw_ramp(const Layer& layer, const std::string& id, double top) {
     svg += fmt::format("<stop offset='{}' stop-color='{}'/>", stop / 8.0, hex(ramp.at(stop / 8.0)));
   svg += fmt::format(
       "</linearGradient><rect class='ramp' x='{}' y='{}' width='{}' height='14' fill='url(#{})' stroke='#444'/>\n",
-      kMargin, top + kRow, kRampWidth, id);
-  svg += svg_text(kMargin, top + 13, layer.title, "start");
+      kInset, top + kRow, kRampWidth, id);
+  svg += svg_text(kInset, top + 13, layer.title, "start");
   for (const double share : {0.0, 0.25, 0.5, 0.75, 1.0}) {
     const char* beyond = share == 1 ? "≥ " : (share == 0 && ramp.diverging ? "≤ " : "");
     const char* anchor = share == 0 ? "start" : (share == 1 ? "end" : "middle");
-    svg +=
-        svg_text(kMargin + share * kRampWidth, top + kRow + 29, beyond + ramp.label(share), anchor, "font-size='12'");
+    svg += svg_text(kInset + share * kRampWidth, top + kRow + 29, beyond + ramp.label(share), anchor, "font-size='12'");
   }
   return svg;
 }
@@ -35,7 +34,7 @@ std::string draw_legend(const Layer& layer, const std::string& id, double width,
   std::string svg = layer.ramp ? draw_ramp(layer, fmt::format("{}-ramp-{}", id, width), top) : "";
   const double below_ramp = layer.ramp ? top + kRow + 36 : top;
   const bool is_beside = layer.ramp && width > 2 * kRampWidth;
-  const double left = is_beside ? kMargin + kRampWidth + 24 : kMargin;
+  const double left = is_beside ? kInset + kRampWidth + 24 : kInset;
   top = is_beside ? top + kRow : below_ramp;
   double x = left;
   for (const Layer::Key& key : layer.keys) {

@@ -14,7 +14,7 @@
 namespace stillpoint {
 namespace {
 
-constexpr std::size_t kSample = 12000;
+constexpr std::size_t kMostNormals = 12000;
 /// The cosines of 35 and of 70 degrees: ground is shown in plan up to the one, and a face upright from the other.
 constexpr float kGround = 0.82F;
 constexpr float kWall = 0.34F;
@@ -44,7 +44,7 @@ Projection Projection::plan(const Frame& frame) {
 
 Projection Projection::suiting(std::span<const Point> points, std::span<const Point> normals, const Frame& frame,
                                Index focus) {
-  std::vector<Index> chosen = even_sample(static_cast<Index>(normals.size()), kSample);
+  std::vector<Index> chosen = even_sample(static_cast<Index>(normals.size()), kMostNormals);
   std::erase_if(chosen, [&](Index i) { return !(normals[i].squaredNorm() > 0.5F); });
   if (chosen.empty()) return plan(frame);
   const std::vector<Point> places = gather(points, chosen);

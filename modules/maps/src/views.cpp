@@ -17,7 +17,7 @@ namespace {
 
 using Kind = Projection::Kind;
 
-constexpr std::size_t kSample = 6000;
+constexpr std::size_t kMostFacets = 6000;
 /// The tangent of 50°. A slope up to that is drawn in plan, whose axes are coordinates.
 constexpr float kPlanPreferred = 1.19F;
 /// The cosine of 65°. At a flatter glance than that, a surface is shortened so much that its map cannot be read.
@@ -67,10 +67,10 @@ Point level_direction(double degrees) {
 class Site {
  public:
   Site(const Epoch& epoch, std::span<const float> spacings)
-      : all_(facets_of(epoch, spacings, even_sample(epoch.size(), kSample))) {
+      : all_(facets_of(epoch, spacings, even_sample(epoch.size(), kMostFacets))) {
     const std::span<const std::uint8_t> status = epoch.columns.get_or_empty(keys::kStatus);
     const std::vector<Index> changed = indices_where(status.size(), [&](Index i) { return status[i] == kChanged; });
-    changed_ = facets_of(epoch, spacings, gather<Index>(changed, even_sample(changed.size(), kSample)));
+    changed_ = facets_of(epoch, spacings, gather<Index>(changed, even_sample(changed.size(), kMostFacets)));
   }
 
   [[nodiscard]] bool has_overhead() const {
@@ -157,7 +157,7 @@ std::optional<Ruler> chainage_ruler(const Epoch& epoch, const Projection& projec
     const auto rest = [&](std::size_t i) {
       return chainage->number(i) - first - sign * projection(epoch.points()[i]).x();
     };
-    fits.emplace_back(robust_spread(sample_of(epoch.size(), rest, kSample)), sign);
+    fits.emplace_back(robust_spread(sample_of(epoch.size(), rest, kMostFacets)), sign);
   }
   const auto& [rest, sign] = fits[fits[1].first.sigma < fits[0].first.sigma ? 1 : 0];
   // The map's centre line is its own, so the two differ a little. With the wrong sign, they differ by the whole length.
@@ -215,7 +215,7 @@ View with_rulers(const Projection& projection, const Epoch& epoch, std::span<con
 
 std::vector<View> views_of(const Epoch& epoch, std::span<const float> spacings, const Frame& frame,
                            const std::optional<Point>& from) {
-  const std::vector<Point> places = gather(epoch.points(), even_sample(epoch.size(), kSample));
+  const std::vector<Point> places = gather(epoch.points(), even_sample(epoch.size(), kMostFacets));
   const Site site(epoch, spacings);
   std::vector<Projection> projections;
   if (const Projection whole = Projection::suiting(epoch.points(), epoch.normals, frame, main_change(epoch.columns));

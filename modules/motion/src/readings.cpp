@@ -4,6 +4,7 @@
 
 #include <Eigen/Cholesky>
 
+#include "stillpoint/core/square.hpp"
 #include "stillpoint/core/statistics.hpp"
 #include "stillpoint/geometry/local_shape.hpp"
 #include "stillpoint/geometry/rounding.hpp"
@@ -23,8 +24,6 @@ constexpr Index kManySamples = 16;
 constexpr int kFewestSamples = 4;
 /// Cells that go through all steps together, while their part of both trees is in the cache.
 constexpr std::size_t kBlock = 32;
-
-float square(float value) { return value * value; }
 
 /// One sample against the current surface.
 struct Comparison {

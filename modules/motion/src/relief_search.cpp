@@ -15,7 +15,7 @@ constexpr float kPixel = 2;
 constexpr int kCutoutWidth = 20;
 constexpr int kBlurRadius = 2;
 /// A wider search takes larger pixels.
-constexpr int kMostSteps = 200;
+constexpr int kMostPixelsInReach = 200;
 
 using Picture = Eigen::ArrayXXf;
 
@@ -110,7 +110,7 @@ void gather_within(const KdTree& tree, const KdTree::Node& node, const Point& ce
 }  // namespace
 
 std::optional<Point> search_for_relief(const Cutout& cutout, const KdTree& current, float reach) {
-  const float pixel = std::max(kPixel * cutout.spacing, reach / kMostSteps);
+  const float pixel = std::max(kPixel * cutout.spacing, reach / kMostPixelsInReach);
   const int steps = static_cast<int>(std::ceil(reach / pixel)) + 1;
   const int width = kCutoutWidth + 2 * steps;
   Eigen::Matrix3f axes;

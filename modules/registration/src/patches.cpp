@@ -4,6 +4,7 @@
 #include <numbers>
 
 #include "patch_sums.hpp"
+#include "stillpoint/core/square.hpp"
 #include "stillpoint/core/statistics.hpp"
 #include "stillpoint/geometry/rounding.hpp"
 #include "stillpoint/registration/stable_ground.hpp"
@@ -14,8 +15,6 @@ namespace {
 
 using namespace method;
 using namespace method::ground;
-
-float square(float value) { return value * value; }
 
 /// The evidence of one iteration, from which the patches are made.
 struct Matched {

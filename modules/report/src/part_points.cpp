@@ -10,7 +10,7 @@ namespace stillpoint {
 namespace {
 
 /// A longer table is for a spreadsheet.
-constexpr std::size_t kMostRows = 200;
+constexpr std::size_t kMostPointsListed = 200;
 constexpr std::size_t kMostInChart = 30;
 
 /// In the frame, if the displacements are along one direction: the stage's own, or else the map's.
@@ -53,7 +53,7 @@ std::string movement_in_words(const PartSource& source, std::size_t row) {
   return fmt::format("moved {} {}", size, direction_in_words(displacement * *direction));
 }
 
-std::vector<std::string> findings_of(const PartSource& source) {
+std::vector<std::string> findings_at_points(const PartSource& source) {
   const ResultTable& table = source.table;
   const auto with_status = [&](const char* status) {
     return indices_where(table.rows(), [&](Index row) { return table.text("status", row) == status; });
@@ -95,7 +95,7 @@ ReportPart::Table table_of(const PartSource& source) {
   if (compares) listed.heads.insert(listed.heads.end(), {"Other method", "Difference"});
   if (slides) listed.heads.emplace_back("In three dimensions");
   listed.heads.emplace_back("Finding");
-  for (std::size_t row = 0; row < std::min(table.rows(), kMostRows); ++row) {
+  for (std::size_t row = 0; row < std::min(table.rows(), kMostPointsListed); ++row) {
     std::vector<std::string> cells{table.text("name", row), source.place(row),
                                    source.with_level("displacement", "lod95", row)};
     if (!kind.empty()) cells.push_back(source.with_level("compared", "compared_lod95", row));
@@ -139,13 +139,13 @@ ReportPart::Figure comparison_of(const PartSource& source) {
 ReportPart check_point_part(const PartSource& source) {
   const ResultTable& table = source.table;
   const std::optional<Eigen::Vector3d> direction = direction_of(source);
-  ReportPart part{"check-points", "Check points", findings_of(source), {table_of(source)}};
+  ReportPart part{"check-points", "Check points", findings_at_points(source), {table_of(source)}};
   std::string text = fmt::format(
       "Each displacement is that of the scanned surface around the point. {} The figure after ± is the level of "
       "detection: where nothing moved, 95 of 100 measurements stay below it.",
       direction ? fmt::format("Positive is {}.", direction_in_words(*direction))
                 : "It is measured at right angles to that surface, and has the same sign as on the map.");
-  if (table.rows() > kMostRows)
+  if (table.rows() > kMostPointsListed)
     text += fmt::format(" All {} points are in {}.", table.rows(), source.stage["points_file"].get<std::string>());
   part.blocks.emplace_back(std::move(text));
   if (table.has("measured") && table.rows() > 2 && table.rows() <= kMostInChart)

@@ -8,7 +8,7 @@
 namespace stillpoint {
 namespace {
 
-constexpr std::size_t kMostRows = 20;
+constexpr std::size_t kMostFallsListed = 20;
 
 /// The inventory's rows of one kind, largest first, without those that a review has struck out.
 class Events {
@@ -45,7 +45,7 @@ class Events {
     if (rows_.empty()) return;
     ReportPart::Table listed{
         {noun, "Centre (x, y, z)", "Volume (m³)", "Length × width × thickness (m)", "Height on the face (m)"}};
-    for (const Index row : std::span(rows_).first(std::min(size(), kMostRows))) {
+    for (const Index row : std::span(rows_).first(std::min(size(), kMostFallsListed))) {
       const double height = source_.table.number("height_on_face", row) * source_.metres();
       const double margin = cubic("volume_uncertainty", row) / cubic("volume", row);
       listed.rows.push_back(
@@ -55,8 +55,8 @@ class Events {
                                                                             : "Off the face"});
     }
     part.blocks.emplace_back(std::move(listed));
-    if (size() > kMostRows)
-      part.blocks.emplace_back(fmt::format("The {} smaller ones are in {}.", size() - kMostRows,
+    if (size() > kMostFallsListed)
+      part.blocks.emplace_back(fmt::format("The {} smaller ones are in {}.", size() - kMostFallsListed,
                                            source_.stage["inventory_file"].get<std::string>()));
   }
 

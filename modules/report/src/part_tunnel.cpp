@@ -9,7 +9,7 @@ namespace stillpoint {
 namespace {
 
 /// About a page.
-constexpr double kMostRows = 30;
+constexpr double kMostIntervalsListed = 30;
 constexpr std::array kGauges{"crown", "left", "right"};
 
 /// The largest displacement of a row that has changed, or 0.
@@ -45,7 +45,7 @@ std::string stretch_in_words(const PartSource& source, std::size_t first, std::s
 }
 
 /// The stretches that moved most.
-std::vector<std::string> findings_of(const PartSource& source) {
+std::vector<std::string> findings_in_tunnel(const PartSource& source) {
   constexpr std::size_t kMostStretches = 3;
   struct Stretch {
     std::size_t first;
@@ -103,7 +103,7 @@ ReportPart::Figure long_section(const PartSource& source, const ShownUnit& unit)
 
 /// Rows at round chainages, and the one that moved most.
 std::vector<std::size_t> listed_rows(const ResultTable& table, double interval) {
-  const double step = round_step(std::max(1.0, static_cast<double>(table.rows()) / kMostRows));
+  const double step = round_step(std::max(1.0, static_cast<double>(table.rows()) / kMostIntervalsListed));
   std::vector<std::size_t> rows;
   std::size_t most = 0;
   for (std::size_t row = 0; row < table.rows(); ++row) {
@@ -162,7 +162,7 @@ ReportPart tunnel_part(const PartSource& source) {
   for (std::size_t row = 0; row < table.rows(); ++row) largest = std::max(largest, change_in(table, row));
   ReportPart part{"tunnel",
                   "Convergence",
-                  findings_of(source),
+                  findings_in_tunnel(source),
                   {long_section(source, ShownUnit::suiting(largest, source.metres()))}};
 
   ReportPart::Table listed{{"Chainage", "Crown", "Left wall", "Right wall", "Convergence", "Finding"}};

@@ -65,9 +65,9 @@ Columns cumulative_columns(const Columns& measured) {
   return cumulative;
 }
 
-class Measurement {
+class EpochMeasurer {
  public:
-  Measurement(Site& site, const Held& scan, EpochRecord& epoch, const AddOptions& options)
+  EpochMeasurer(Site& site, const Held& scan, EpochRecord& epoch, const AddOptions& options)
       : site_(site),
         scan_(scan),
         epoch_(epoch),
@@ -119,7 +119,7 @@ class Measurement {
                       .exports = folder_,
                       .scratch = site_.store.folder() / ".unfinished-job"};
     follower.samples.shares = {site_.held().share, scan_.share};
-    follower.take_piece = std::bind_front(&Measurement::take_piece, this);
+    follower.take_piece = std::bind_front(&EpochMeasurer::take_piece, this);
     follower.conclude = [&](Survey& survey, RunRecord& record) {
       if (!conclude(survey, record)) return;
       Columns regions = region_table(survey);
@@ -202,11 +202,11 @@ class Measurement {
 
 std::optional<std::size_t> measure_epoch(Site& site, const Held& scan, EpochRecord& epoch, const AddOptions& options) {
   if (site.held().share < 1 || scan.share < 1) {
-    const std::size_t tiles = Measurement(site, scan, epoch, options).in_tiles();
+    const std::size_t tiles = EpochMeasurer(site, scan, epoch, options).in_tiles();
     return options.prepares_only ? std::optional(tiles) : std::nullopt;
   }
   if (options.prepares_only) return 0;
-  Measurement(site, scan, epoch, options).in_memory();
+  EpochMeasurer(site, scan, epoch, options).in_memory();
   return std::nullopt;
 }
 

@@ -9,7 +9,6 @@ namespace stillpoint {
 namespace {
 
 using namespace series;
-using Json = nlohmann::json;
 
 /// What is beyond these is counted, and is in the export.
 constexpr std::size_t kRowsListed = 60;
@@ -33,21 +32,21 @@ class Writer {
   std::string page() {
     const std::vector<EpochRecord> epochs = watch_.store.select<EpochRecord>("ORDER BY time");
     const char* zone = site_.is_dated() ? " UTC" : "";
-    Json words{{"title", site_.pipeline().settings.title},
-               {"headline", headline()},
-               {"needs_attention", !alarms_.empty() || watch_.newest.is_refused()},
-               {"span", fmt::format("{} from {} to {}{}, against {}", counted(epochs.size(), "epoch"),
-                                    site_.readable(site_.reference.time), site_.readable(watch_.newest.time), zone,
-                                    site_.reference.name)},
-               {"alarms", Json::array()},
-               {"regions", rows_of(regions_)},
-               {"unlisted", unlisted()},
-               {"zones", rows_of(zones_and_points())},
-               {"state", state()},
-               {"window", counted(watch_.file.window, "interval")},
-               {"latest", fmt::format("{}, {}", watch_.measured.name, site_.readable(watch_.measured.time))},
-               {"plots", Json::array()},
-               {"epochs", Json::array()}};
+    nlohmann::json words{{"title", site_.pipeline().settings.title},
+                         {"headline", headline()},
+                         {"needs_attention", !alarms_.empty() || watch_.newest.is_refused()},
+                         {"span", fmt::format("{} from {} to {}{}, against {}", counted(epochs.size(), "epoch"),
+                                              site_.readable(site_.reference.time), site_.readable(watch_.newest.time),
+                                              zone, site_.reference.name)},
+                         {"alarms", nlohmann::json::array()},
+                         {"regions", rows_of(regions_)},
+                         {"unlisted", unlisted()},
+                         {"zones", rows_of(zones_and_points())},
+                         {"state", state()},
+                         {"window", counted(watch_.file.window, "interval")},
+                         {"latest", fmt::format("{}, {}", watch_.measured.name, site_.readable(watch_.measured.time))},
+                         {"plots", nlohmann::json::array()},
+                         {"epochs", nlohmann::json::array()}};
     for (const AlarmRecord& alarm : alarms_) {
       words["alarms"].push_back({{"class", std::isnan(alarm.acknowledged) ? alarm.severity : "acknowledged"},
                                  {"text", log_.message(alarm)},
@@ -55,7 +54,7 @@ class Writer {
                                                           clock_text(alarm.raised), log_.standing(alarm))}});
     }
     add_history(words);
-    Json figures{{"plots", Json::array()}, {"epochs", Json::array()}};
+    nlohmann::json figures{{"plots", nlohmann::json::array()}, {"epochs", nlohmann::json::array()}};
     add_epochs(epochs, words, figures);
     if (!watch_.measured.is_reference()) add_plots(words, figures);
     return render_page("series.html", std::move(words), std::move(figures));
@@ -121,20 +120,21 @@ class Writer {
     return name;
   }
 
-  [[nodiscard]] Json rows_of(std::span<const Subject* const> subjects) const {
-    Json rows = Json::array();
+  [[nodiscard]] nlohmann::json rows_of(std::span<const Subject* const> subjects) const {
+    nlohmann::json rows = nlohmann::json::array();
     for (const Subject* subject : subjects) {
       const Sample latest = subject->latest();
       const bool is_region = subject->kind == Subject::kRegion;
       if (is_region && rows.size() == kRowsListed) break;
-      Json& row = rows.emplace_back(Json{{"name", name_of(*subject)},
-                                         {"place", std::isnan(latest.x) ? "" : watch_.place(latest, 1)},
-                                         {"mean", latest.is_seen() ? watch_.distance(*subject) : "not measured"},
-                                         {"velocity", latest.is_seen() ? watch_.pace(subject->motion) : ""},
-                                         {"seen", fmt::format("{:.0f} %", 100 * subject->coverage())},
-                                         {"stale", latest.is_seen() && watch_.is_out_of_date(*subject)
-                                                       ? "Out of date: as of " + site_.readable(latest.time)
-                                                       : ""}});
+      nlohmann::json& row =
+          rows.emplace_back(nlohmann::json{{"name", name_of(*subject)},
+                                           {"place", std::isnan(latest.x) ? "" : watch_.place(latest, 1)},
+                                           {"mean", latest.is_seen() ? watch_.distance(*subject) : "not measured"},
+                                           {"velocity", latest.is_seen() ? watch_.pace(subject->motion) : ""},
+                                           {"seen", fmt::format("{:.0f} %", 100 * subject->coverage())},
+                                           {"stale", latest.is_seen() && watch_.is_out_of_date(*subject)
+                                                         ? "Out of date: as of " + site_.readable(latest.time)
+                                                         : ""}});
       if (!is_region) continue;
       const RegionRecord& region = *subject->region;
       const double metres = watch_.metres;
@@ -175,10 +175,10 @@ class Writer {
     return lines;
   }
 
-  void add_history(Json& words) const {
+  void add_history(nlohmann::json& words) const {
     const std::vector<EventRecord> events =
         watch_.store.select<EventRecord>("WHERE source = ? ORDER BY number DESC", watch_.file.source);
-    words["history"] = Json::array();
+    words["history"] = nlohmann::json::array();
     for (const EventRecord& event : std::span(events).first(std::min(events.size(), kRowsListed))) {
       words["history"].push_back({{"when", fmt::format("{} UTC, after {}", clock_text(event.time), event.epoch)},
                                   {"what", fmt::format("Alarm {} ({}): {}{}{}", event.alarm, event.severity,
@@ -189,7 +189,7 @@ class Writer {
   }
 
   /// Every one, also those without a map.
-  void add_epochs(std::span<const EpochRecord> epochs, Json& words, Json& figures) {
+  void add_epochs(std::span<const EpochRecord> epochs, nlohmann::json& words, nlohmann::json& figures) {
     const std::vector<EpochRecord> measured =
         watch_.store.select<EpochRecord>("WHERE rank > 0 AND time <= ? ORDER BY time", watch_.measured.time);
     const Maps maps = measured.empty() ? Maps() : maps_of(watch_, measured);
@@ -212,7 +212,7 @@ class Writer {
   }
 
   /// First what has an alarm.
-  void add_plots(Json& words, Json& figures) const {
+  void add_plots(nlohmann::json& words, nlohmann::json& figures) const {
     std::vector<const Subject*> subjects = zones_and_points();
     std::erase_if(subjects, [](const Subject* subject) { return subject->region || !subject->latest().is_seen(); });
     const std::size_t named = subjects.size();

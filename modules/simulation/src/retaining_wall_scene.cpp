@@ -10,18 +10,18 @@ namespace {
 using Vector = Eigen::Vector3d;
 using Box = Eigen::AlignedBox3d;
 
-constexpr double kHeight = 5;
+constexpr double kWallHeight = 5;
 constexpr std::size_t kGround = 0;
 constexpr std::size_t kWall = 1;
 
 /// The wall's face is y = 0, and the scanners stand before it, towards -y.
 std::vector<Box> solids() {
   std::vector<Box> boxes{{Vector(-0.4, -5, -1), Vector(15.4, 0, 0)},
-                         {Vector(-0.4, 0, -1), Vector(15.4, 1, kHeight)},
-                         {Vector(-0.4, -0.25, kHeight), Vector(15.4, 1, kHeight + 0.35)},  // The coping
-                         {Vector(3.7, -4.3, 0), Vector(4.2, -3.8, 3.4)}};                  // A pier
+                         {Vector(-0.4, 0, -1), Vector(15.4, 1, kWallHeight)},
+                         {Vector(-0.4, -0.25, kWallHeight), Vector(15.4, 1, kWallHeight + 0.35)},  // The coping
+                         {Vector(3.7, -4.3, 0), Vector(4.2, -3.8, 3.4)}};                          // A pier
   for (const double x : {0.0, 5.0, 10.0, 15.0}) {
-    boxes.emplace_back(Vector(x - 0.4, -0.8, 0), Vector(x + 0.4, 0, kHeight));
+    boxes.emplace_back(Vector(x - 0.4, -0.8, 0), Vector(x + 0.4, 0, kWallHeight));
     boxes.emplace_back(Vector(x - 0.4, -1.5, 0), Vector(x + 0.4, 0, 2));
   }
   return boxes;
@@ -56,7 +56,7 @@ double movement(const Hit& hit, const Vector& at) {
   }
   if (hit.solid != kWall || at.x() < 5) return 0;
   const double across = std::sin(std::numbers::pi * std::fmod(at.x(), 5) / 5);
-  return (at.x() < 10 ? 1 : 0.6) * across * std::sin(0.8 * std::numbers::pi * at.z() / kHeight);
+  return (at.x() < 10 ? 1 : 0.6) * across * std::sin(0.8 * std::numbers::pi * at.z() / kWallHeight);
 }
 
 }  // namespace

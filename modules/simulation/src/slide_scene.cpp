@@ -13,7 +13,7 @@ using Eigen::Vector3d;
 constexpr double kWidth = 30;
 constexpr double kDepth = 20;
 constexpr double kDip = 30 * kRadiansPerDegree;
-constexpr double kCell = 0.1;
+constexpr double kSlopeCell = 0.1;
 
 /// Of the peak. The slide is an oval that moves half as far at its rim as in its middle, and shears over a tenth of its
 /// radius.
@@ -33,7 +33,7 @@ ScanPair SlideScene::generate(Random& random) const {
       const Vector3d at(u * kWidth, v * kDepth, v * kDepth * std::tan(kDip) + relief(u * kWidth, v * kDepth));
       return at + progress * share_of_peak(at) * downhill;
     };
-    return sheet_body(place, static_cast<int>(kWidth / kCell), static_cast<int>(kDepth / kCell));
+    return sheet_body(place, static_cast<int>(kWidth / kSlopeCell), static_cast<int>(kDepth / kSlopeCell));
   };
   const MeshSurface earlier = ground(0);
   const MeshSurface later = ground(1);

@@ -12,7 +12,7 @@ namespace stillpoint::io::parts {
 namespace {
 
 /// The drivers whose files hold their own data. The others (VRT, WFS, ...) follow a file to wherever it points.
-constexpr const char* kFileDrivers =
+constexpr const char* kVectorDrivers =
     "ESRI Shapefile,GPKG,SQLite,OpenFileGDB,FlatGeobuf,GeoJSON,GeoJSONSeq,ESRIJSON,TopoJSON,JSONFG,MapInfo File,"
     "DXF,DGN,CAD,KML,LIBKML,GML,JML,CSV,ODS,XLSX,OGR_GMT,S57,SXF,Idrisi,MiraMonVector,AVCE00,AVCBin,EDIGEO,PCIDSK";
 
@@ -78,8 +78,6 @@ bool could_be_degrees(std::vector<Polygon>& polygons) {
   return largest <= 360;
 }
 
-std::string name_of(const OGRSpatialReference& crs) { return crs.GetName() != nullptr ? crs.GetName() : "unnamed"; }
-
 void transform(std::vector<Polygon>& polygons, OGRSpatialReference from, const std::string& to_wkt, bool is_json) {
   OGRSpatialReference to;
   if (to.importFromWkt(to_wkt.c_str()) != OGRERR_NONE) throw InputError("the scan's CRS is not valid well-known text");
@@ -140,7 +138,7 @@ std::vector<Polygon> read_figures(const std::filesystem::path& path, const std::
                                   const FeatureFilter& filter, Figures figures) {
   const QuietAndOffline restraint;
   const Objections at_opening;
-  const CPLStringList drivers(CSLTokenizeString2(kFileDrivers, ",", 0));
+  const CPLStringList drivers(CSLTokenizeString2(kVectorDrivers, ",", 0));
   const char* const options[] = {"@WRITE_GFS=NO", nullptr};  // Or reading GML leaves a file beside it.
   // GDAL takes a relative name for a connection string or for inline data if it looks like one.
   const GDALDatasetUniquePtr file(

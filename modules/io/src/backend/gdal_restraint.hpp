@@ -1,6 +1,7 @@
 #pragma once
 
 #include <mutex>
+#include <string>
 
 #include <cpl_http.h>
 #include <ogrsf_frmts.h>
@@ -36,5 +37,7 @@ class QuietAndOffline {
   CPLConfigOptionSetter no_remote_files_{"CPL_VSIL_CURL_ALLOWED_FILENAME", "none", false};
   CPLConfigOptionSetter no_linked_tables_{"OGR_SQLITE_STATIC_VIRTUAL_OGR", "NO", false};
 };
+
+inline std::string name_of(const OGRSpatialReference& crs) { return crs.GetName() ? crs.GetName() : "unnamed"; }
 
 }  // namespace stillpoint::io::parts

@@ -48,8 +48,6 @@ std::pair<OGRSpatialReference, OGRSpatialReference> split(const OGRSpatialRefere
   return {plan, heights};
 }
 
-std::string name_of(const OGRSpatialReference& system) { return system.GetName() ? system.GetName() : "unnamed"; }
-
 }  // namespace
 
 StatedSystem with_units(const std::string& wkt, std::optional<double> in_plan, std::optional<double> of_heights) {

@@ -14,7 +14,7 @@ namespace {
 
 /// The drivers for heights whose files hold their own data. The others (VRT, WMS, ...) follow a file to wherever it
 /// points.
-constexpr const char* kFileDrivers =
+constexpr const char* kRasterDrivers =
     "GTiff,HFA,AIG,AAIGrid,GRASSASCIIGrid,DTED,SRTMHGT,USGSDEM,JDEM,GSAG,GSBG,GS7BG,SAGA,RST,GXF,ZMap,NWT_GRD,HF2,BT,"
     "Leveller,Terragen,SIGDEM,RMF,RRASTER,PCRaster,ILWIS,ACE2,GPKG,OpenFileGDB,ENVI,EHdr,netCDF,BAG,JP2OpenJPEG";
 
@@ -22,7 +22,7 @@ constexpr const char* kFileDrivers =
 constexpr std::size_t kMostCellsAtOnce = 1 << 22;
 
 GDALDatasetUniquePtr open_raster(const std::filesystem::path& path) {
-  const CPLStringList drivers(CSLTokenizeString2(kFileDrivers, ",", 0));
+  const CPLStringList drivers(CSLTokenizeString2(kRasterDrivers, ",", 0));
   // Grids of text would be rounded to floats, or to whole numbers if they start with those.
   const char* const options[] = {"@DATATYPE=Float64", nullptr};
   return GDALDatasetUniquePtr(

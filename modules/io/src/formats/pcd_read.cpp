@@ -26,7 +26,7 @@ struct Entry {
   [[nodiscard]] std::string name_of(std::size_t i) const { return count == 1 ? name : fmt::format("{}_{}", name, i); }
 };
 
-struct Header {
+struct PcdHeader {
   std::vector<Entry> entries;
   std::size_t points = 0;
   Eigen::Vector3d viewpoint = Eigen::Vector3d::Zero();
@@ -85,7 +85,7 @@ std::vector<Entry> read_entries(const InputFile& file, const HeaderLines& lines)
   return entries;
 }
 
-void read_comments(const InputFile& file, std::string_view text, Header& header) {
+void read_comments(const InputFile& file, std::string_view text, PcdHeader& header) {
   while (!text.empty()) {
     const std::string_view line = take_line(text, '\n');
     if (line.starts_with(kCrsComment)) header.crs = trim(line.substr(kCrsComment.size()));
@@ -99,8 +99,8 @@ void read_comments(const InputFile& file, std::string_view text, Header& header)
   }
 }
 
-Header read_header(const InputFile& file) {
-  Header header{.body = file.text()};
+PcdHeader read_pcd_header(const InputFile& file) {
+  PcdHeader header{.body = file.text()};
   const HeaderLines lines = take_header_lines(file, header.body);
   header.entries = read_entries(file, lines);
   header.encoding = lines.at("data").front();
@@ -132,7 +132,7 @@ void append_fields(const Entry& entry, std::size_t offset, std::vector<Field>& f
   }
 }
 
-void read_ascii(const InputFile& file, const Header& header, const TakeRows& take) {
+void read_pcd_ascii(const InputFile& file, const PcdHeader& header, const TakeRows& take) {
   std::string_view text = header.body;
   const std::string_view part = take_rows(file, text, header.points, "points");
   check_no_rows_in(file, text, header.points);
@@ -153,7 +153,7 @@ void read_ascii(const InputFile& file, const Header& header, const TakeRows& tak
   parse_rows(file, {part}, {}, fields, take);
 }
 
-void read_binary(const InputFile& file, const Header& header, const TakeRows& take) {
+void read_pcd_binary(const InputFile& file, const PcdHeader& header, const TakeRows& take) {
   std::vector<Field> fields;
   std::size_t size = 0;
   for (const Entry& entry : header.entries) append_fields(entry, std::exchange(size, size + entry.size()), fields);
@@ -162,7 +162,7 @@ void read_binary(const InputFile& file, const Header& header, const TakeRows& ta
 }
 
 /// The data is one LZF stream of all points' first field, then all points' second, and so on.
-void read_compressed(const InputFile& file, const Header& header, const TakeRows& take) {
+void read_pcd_compressed(const InputFile& file, const PcdHeader& header, const TakeRows& take) {
   constexpr std::size_t kBestRatio = 88;
   const std::size_t start = file.offset_of(header.body);
   const std::string_view sizes = file.slice(start, 1, 8, "the compressed points");
@@ -221,13 +221,14 @@ void unpack_colour(const std::string& name, std::vector<Column>& columns) {
 }  // namespace
 
 void read_pcd(const InputFile& file, const TakeRows& take) {
-  const Header header = read_header(file);
+  const PcdHeader header = read_pcd_header(file);
   const std::string encoding = lower_case(header.encoding);
   if (!is_among(encoding, "ascii binary binary_compressed")) {
     file.fail_at(header.encoding, "DATA must be ascii, binary or binary_compressed");
   }
   if (header.points == 0) return;
-  const auto read = encoding == "ascii" ? read_ascii : (encoding == "binary" ? read_binary : read_compressed);
+  const auto read =
+      encoding == "ascii" ? read_pcd_ascii : (encoding == "binary" ? read_pcd_binary : read_pcd_compressed);
   read(file, header, [&](ScanRows rows) {
     for (const Entry& entry : header.entries) {
       if (entry.is_packed_colour()) unpack_colour(entry.name, rows.columns);

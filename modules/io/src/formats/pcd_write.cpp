@@ -14,7 +14,7 @@
 namespace stillpoint::io {
 namespace {
 
-constexpr HeaderNames::Spelling kSpellings[] = {
+constexpr HeaderNames::Spelling kPcdSpellings[] = {
     {"NormalX", "normal_x"}, {"NormalY", "normal_y"}, {"NormalZ", "normal_z"}, {"Intensity", "intensity"}};
 
 /// A round place amid the points, or zero if that would gain little precision.
@@ -37,7 +37,7 @@ std::string comments(const Scan& scan, const Eigen::Vector3d& origin) {
 void write_pcd(const ScanInPieces& pieces, OutputFile& file) {
   const Scan& scan = pieces.extremes;
   std::string names = "x y z", sizes = "4 4 4", types = "F F F", counts = "1 1 1";
-  HeaderNames header_name(kSpellings);
+  HeaderNames header_name(kPcdSpellings);
   const auto declare = [&](const std::string& name, Type type) {
     names += " " + header_name(name);
     sizes += fmt::format(" {}", size_of(type));

@@ -14,9 +14,9 @@ constexpr std::array<std::string_view, 10> kTypeNames = {"float float32", "doubl
                                                          "ushort uint16", "short int16",    "uint uint32", "int int32",
                                                          "uint64",        "int64"};
 
-constexpr HeaderNames::Spelling kSpellings[] = {{"Red", "red"},     {"Green", "green"},        {"Blue", "blue"},
-                                                {"Alpha", "alpha"}, {"NormalX", "nx"},         {"NormalY", "ny"},
-                                                {"NormalZ", "nz"},  {"Intensity", "intensity"}};
+constexpr HeaderNames::Spelling kPlySpellings[] = {{"Red", "red"},     {"Green", "green"},        {"Blue", "blue"},
+                                                   {"Alpha", "alpha"}, {"NormalX", "nx"},         {"NormalY", "ny"},
+                                                   {"NormalZ", "nz"},  {"Intensity", "intensity"}};
 
 struct Property {
   std::string name;
@@ -39,7 +39,7 @@ struct Element {
   }
 };
 
-struct Header {
+struct PlyHeader {
   std::string_view encoding;
   std::vector<Element> elements;
   std::string_view body;
@@ -62,8 +62,8 @@ Property read_property(const InputFile& file, const Cells& words) {
   return property;
 }
 
-Header read_header(const InputFile& file) {
-  Header header{.body = file.text()};
+PlyHeader read_ply_header(const InputFile& file) {
+  PlyHeader header{.body = file.text()};
   const auto take_header_line = [&] {
     if (header.body.find(file.newline()) == std::string_view::npos)
       file.fail_at(header.body, "the file is cut off within the header");
@@ -128,7 +128,7 @@ void read_ascii_faces(const InputFile& file, const Element& element, std::string
   }
 }
 
-void read_ascii(const InputFile& file, const Header& header, Faces* faces, const TakeRows& take) {
+void read_ply_ascii(const InputFile& file, const PlyHeader& header, Faces* faces, const TakeRows& take) {
   std::string_view text = header.body;
   std::size_t declared = 0;
   for (const Element& element : header.elements) {
@@ -150,7 +150,7 @@ void read_ascii(const InputFile& file, const Header& header, Faces* faces, const
 }
 
 /// Steps over records of varying size and returns where they end. What is not in a list is appended to `scalars`.
-std::size_t walk_lists(const InputFile& file, const Header& header, const Element& element, std::size_t offset,
+std::size_t walk_lists(const InputFile& file, const PlyHeader& header, const Element& element, std::size_t offset,
                        std::string* scalars, Faces* faces) {
   const std::string what = "the " + element.label();
   const auto take = [&](std::size_t size) { return file.slice(std::exchange(offset, offset + size), 1, size, what); };
@@ -186,7 +186,7 @@ std::size_t walk_lists(const InputFile& file, const Header& header, const Elemen
   return offset;
 }
 
-void read_binary(const InputFile& file, const Header& header, Faces* faces, const TakeRows& take) {
+void read_ply_binary(const InputFile& file, const PlyHeader& header, Faces* faces, const TakeRows& take) {
   std::size_t offset = file.offset_of(header.body);
   std::size_t vertex_size = 1;
   for (const Element& element : header.elements) {
@@ -227,10 +227,10 @@ Type storable_type(const Column& column) {
 
 /// Hands over the vertices. Faces are passed over if `faces` is null.
 void read_elements(const InputFile& file, Faces* faces, const TakeRows& take) {
-  const Header header = read_header(file);
+  const PlyHeader header = read_ply_header(file);
   if (std::ranges::count(header.elements, "vertex", &Element::name) > 1)
     throw InputError("the header declares 'vertex' twice");
-  (header.encoding == "ascii" ? read_ascii : read_binary)(file, header, faces, take);
+  (header.encoding == "ascii" ? read_ply_ascii : read_ply_binary)(file, header, faces, take);
 }
 
 }  // namespace
@@ -238,7 +238,7 @@ void read_elements(const InputFile& file, Faces* faces, const TakeRows& take) {
 void read_ply(const InputFile& file, const TakeRows& take) { read_elements(file, nullptr, take); }
 
 bool ply_has_faces(const InputFile& file) {
-  return std::ranges::any_of(read_header(file).elements, [](const Element& element) {
+  return std::ranges::any_of(read_ply_header(file).elements, [](const Element& element) {
     const auto lists_corners = [&](const Property& property) { return element.lists_corners_in(property); };
     return element.count > 0 && std::ranges::any_of(element.properties, lists_corners);
   });
@@ -257,7 +257,7 @@ void write_ply(const ScanInPieces& scan, OutputFile& file) {
   std::string header = fmt::format("ply\nformat binary_little_endian 1.0\nelement vertex {}\n", scan.points);
   for (const std::string_view axis : kAxisNames) header += fmt::format("property double {}\n", axis);
   RecordEncoder encoder = RecordEncoder::with_double_axes();
-  HeaderNames header_name(kSpellings);
+  HeaderNames header_name(kPlySpellings);
   const std::optional<double> white = white_of(scan.extremes.attributes);
   for (const Column& column : scan.extremes.attributes) {
     const bool is_byte_colour = white && is_among(column.name, "Red Green Blue");  // As viewers expect them.

@@ -13,7 +13,7 @@ namespace {
 
 using namespace las_header;
 
-struct Header {
+struct LasHeader {
   std::string_view bytes;
   LasRecord record;
   bool compressed = false;
@@ -48,8 +48,8 @@ void read_vlrs(const InputFile& file, std::size_t offset, std::size_t count, boo
   }
 }
 
-Header read_header(const InputFile& file) {
-  Header header{file.slice(0, 1, kShortestSize, "the header")};
+LasHeader read_las_header(const InputFile& file) {
+  LasHeader header{file.slice(0, 1, kShortestSize, "the header")};
   if (!header.bytes.starts_with("LASF")) throw InputError("byte 0: it is no LAS file, which starts with 'LASF'");
   const int major = header.at<std::uint8_t>(kVersionMajor);
   const int minor = header.at<std::uint8_t>(kVersionMinor);
@@ -114,7 +114,7 @@ void describe_extra_bytes(const LasRecord& record, std::string_view description,
   }
 }
 
-std::vector<Field> fields_of(const Header& header) {
+std::vector<Field> fields_of(const LasHeader& header) {
   std::vector<Field> fields = header.record.standard_fields();
   for (std::size_t axis = 0; axis < 3; ++axis) {
     Field& field = fields[axis];
@@ -141,7 +141,7 @@ std::vector<Field> fields_of(const Header& header) {
   return fields;
 }
 
-GeoKeys keys_of(const Header& header) {
+GeoKeys keys_of(const LasHeader& header) {
   const std::string_view bytes = header.find({kWktVlr.user, 34735});
   if (bytes.empty()) return {};
   // libgeotiff reads as many keys as the directory declares, however short it is.
@@ -157,7 +157,7 @@ GeoKeys keys_of(const Header& header) {
   return keys;
 }
 
-StatedSystem system_of(const Header& header) {
+StatedSystem system_of(const LasHeader& header) {
   std::string_view wkt;
   for (const VlrKind kind : {kWktVlr, VlrKind{kWktVlr.user, 4224}, VlrKind{"liblas", kWktVlr.id}}) {
     const std::string_view text = until_null(header.find(kind));
@@ -173,7 +173,7 @@ StatedSystem system_of(const Header& header) {
   return of_keys.crs.empty() && !wkt.empty() ? of_wkt() : of_keys;
 }
 
-void read_plain(const InputFile& file, const Header& header, const TakeRows& take) {
+void read_plain(const InputFile& file, const LasHeader& header, const TakeRows& take) {
   const std::vector<Field> fields = fields_of(header);
   const std::size_t end =
       header.points_begin + file.slice(header.points_begin, header.count, header.record.size, "the points").size();
@@ -196,12 +196,12 @@ struct Chunk {
   std::size_t rows = 0;
 };
 
-[[noreturn]] void fail_on_count(const Header& header, std::string_view held) {
+[[noreturn]] void fail_on_count(const LasHeader& header, std::string_view held) {
   throw InputError("the header declares {} points, but the compressed data holds {}", header.count, held);
 }
 
 /// Not with waveforms, or from before LASzip 2.
-bool suits_laz_perf(const Header& header) {
+bool suits_laz_perf(const LasHeader& header) {
   constexpr std::size_t kFirstItemVersionAt = 38;
   const std::string_view laszip = header.find(kLaszipVlr);
   if (laszip.size() < kFirstItemVersionAt + 2) throw InputError("the points are compressed, but no record says how");
@@ -210,7 +210,7 @@ bool suits_laz_perf(const Header& header) {
 }
 
 /// The number of points per chunk; 0 if the table gives each chunk's.
-std::size_t fixed_chunk_size(const Header& header) {
+std::size_t fixed_chunk_size(const LasHeader& header) {
   constexpr std::size_t kChunkSizeAt = 12;
   const std::string_view laszip = header.find(kLaszipVlr);
   const auto size = load<std::uint32_t>(&laszip[kChunkSizeAt]);
@@ -229,7 +229,7 @@ std::size_t layered_count(const LasRecord& record, std::string_view chunk, std::
 }
 
 /// The codec trusts the chunk table and the counts, and reads beyond its buffers if they are wrong.
-std::vector<Chunk> checked_chunks(const InputFile& file, const Header& header) {
+std::vector<Chunk> checked_chunks(const InputFile& file, const LasHeader& header) {
   const std::size_t fixed = fixed_chunk_size(header);
   std::size_t table = load<std::uint64_t>(&file.slice(header.points_begin, 1, 8, "the points").front());
   // A writer that cannot seek puts the table's position at the very end.
@@ -266,7 +266,7 @@ std::vector<Chunk> checked_chunks(const InputFile& file, const Header& header) {
   return chunks;
 }
 
-bool within_declared_bounds(const Header& header, Records records) {
+bool within_declared_bounds(const LasHeader& header, Records records) {
   Eigen::AlignedBox3i box;
   for (std::size_t i = 0; i < records.count; ++i)
     box.extend(Eigen::Vector3i(load<std::array<int, 3>>(records[i]).data()));
@@ -279,7 +279,7 @@ bool within_declared_bounds(const Header& header, Records records) {
   return true;
 }
 
-void read_with_laszip(const InputFile& file, const Header& header, const TakeRows& take) {
+void read_with_laszip(const InputFile& file, const LasHeader& header, const TakeRows& take) {
   if (header.count > kMostPointsPerByte * file.bytes().size()) fail_on_count(header, "fewer");
   const auto next_records = backend().open_laszip(file.path(), header.record);
   const std::size_t piece_rows = std::min(file.piece_rows(), kLargestChunk / header.record.size);
@@ -292,7 +292,7 @@ void read_with_laszip(const InputFile& file, const Header& header, const TakeRow
   }
 }
 
-void read_compressed(const InputFile& file, const Header& header, const TakeRows& take) {
+void read_compressed(const InputFile& file, const LasHeader& header, const TakeRows& take) {
   if (!suits_laz_perf(header)) return read_with_laszip(file, header, take);
   const std::vector<Chunk> all = checked_chunks(file, header);
   // A count that is far beyond the file's size gets its memory only as the points bear it out.
@@ -343,7 +343,7 @@ std::optional<double> start_of(std::span<const double> times) {
 }
 
 /// The header's own date is only that of the file's making.
-void read_clock(const Header& header, ScanRows& rows) {
+void read_clock(const LasHeader& header, ScanRows& rows) {
   constexpr double kAdjustment = 1e9;
   const auto encoding = header.at<std::uint16_t>(kGlobalEncoding);
   const auto column = std::ranges::find(rows.columns, "GpsTime", &Column::name);
@@ -362,7 +362,7 @@ void read_clock(const Header& header, ScanRows& rows) {
 }  // namespace
 
 void read_las(const InputFile& file, const TakeRows& take) {
-  const Header header = read_header(file);
+  const LasHeader header = read_las_header(file);
   if (header.compressed && header.count == 0) return;
   const StatedSystem system = system_of(header);
   (header.compressed ? read_compressed : read_plain)(file, header, [&](ScanRows rows) {

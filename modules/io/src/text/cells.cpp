@@ -11,8 +11,6 @@
 namespace stillpoint::io {
 namespace {
 
-constexpr auto kNowhere = std::string_view::npos;
-
 bool is_blank(char c) { return c == ' ' || c == '\t' || c == '\r'; }
 bool is_digit(char c) { return c >= '0' && c <= '9'; }
 

@@ -10,6 +10,8 @@ namespace stillpoint::io {
 
 using Cells = std::vector<std::string_view>;
 
+inline constexpr auto kNowhere = std::string_view::npos;
+
 /// How a file spells its rows.
 struct Dialect {
   /// A space stands for any run of spaces and tabs.

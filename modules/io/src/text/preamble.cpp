@@ -11,7 +11,6 @@ namespace {
 constexpr std::string_view kSeparators = ";\t,| ";
 constexpr std::size_t kSampleRows = 200;
 constexpr std::size_t kLongestPreamble = 1000;
-constexpr auto kNowhere = std::string_view::npos;
 
 std::size_t count_numbers(const Cells& cells) { return std::ranges::count_if(cells, looks_numeric); }
 

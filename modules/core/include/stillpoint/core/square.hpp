@@ -1,0 +1,7 @@
+#pragma once
+
+namespace stillpoint {
+
+constexpr float square(float value) { return value * value; }
+
+}  // namespace stillpoint
