@@ -5,6 +5,10 @@ set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_LINK_DEPENDS_NO_SHARED ON)
 set(CMAKE_OPTIMIZE_DEPENDENCIES ON)
 
+# File by file, most of the build goes into instantiating the same templates of Eigen and fmt again and again.
+option(CMAKE_UNITY_BUILD "Compile the sources of each target as one unit" ON)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
+
 # No -march anywhere: it changes Eigen's allocator, and clouds then cannot cross into PCL's libraries.
 # Vector code is compiled per instruction set by Highway and chosen at run time.
 add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wno-missing-field-initializers -fno-math-errno

@@ -16,7 +16,7 @@ endfunction()
 
 # stillpoint_module(NAME SOURCES ... KERNELS ... PUBLIC ... PRIVATE ...) makes the shared library stillpoint::NAME.
 # Each module has an include folder of its own, so it can include only the modules that it links.
-# KERNELS are the sources that Highway includes once per instruction set, so scripts/lint cannot join them to others.
+# KERNELS are the sources that Highway includes once per instruction set, so a unity build cannot join them to others.
 function(stillpoint_module name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;KERNELS;PUBLIC;PRIVATE")
   set(target stillpoint_${name})

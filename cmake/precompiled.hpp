@@ -10,5 +10,10 @@
 #include <variant>
 #include <vector>
 
+#include <Eigen/Core>
+// Unless it inlines Transform::inverse, GCC warns of the branch for an invalid hint, which no caller takes.
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
 #include <Eigen/Geometry>
+#pragma GCC diagnostic pop
 #include <fmt/format.h>

@@ -7,6 +7,8 @@ set_target_properties(stillpoint_options PROPERTIES POSITION_INDEPENDENT_CODE ON
 add_executable(stillpoint
   allocation.cpp compare.cpp completion.cpp demo.cpp evaluate.cpp info.cpp main.cpp
   progress_bar.cpp series.cpp simulate.cpp stages.cpp train.cpp view.cpp)
+# GCC would inline its operator delete, and then take the call of free for a mismatch.
+set_source_files_properties(allocation.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_link_libraries(stillpoint PRIVATE
   stillpoint_options stillpoint::evaluation stillpoint::io stillpoint::series stillpoint::training CLI11::CLI11
   Boost::headers indicators::indicators nlohmann_json::nlohmann_json)

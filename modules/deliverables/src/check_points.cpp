@@ -30,7 +30,7 @@ PointTable read_table(const std::filesystem::path& path, const Frame& frame) {
   return read_points_for(frame, path, std::move(headings));
 }
 
-struct Row : CheckPoint, PointReading {
+struct PointRow : CheckPoint, PointReading {
   /// By another method. NaN if the table has none.
   double measured = NAN;
   /// Ours of the same kind.
@@ -41,9 +41,9 @@ struct Row : CheckPoint, PointReading {
 };
 
 /// A peg goes with the ground, also along the surface, where the displacement shows nothing. Returns whether any slid.
-bool compare_slides_by_length(std::vector<Row>& rows) {
+bool compare_slides_by_length(std::vector<PointRow>& rows) {
   bool has_slides = false;
-  for (Row& row : rows) {
+  for (PointRow& row : rows) {
     const float unseen = row.motion.norm() - std::fmax(0.0F, std::abs(row.displacement));
     if (row.status != kChanged || !(unseen > row.motion_lod95)) continue;
     // A length has no sign of its own.
@@ -70,7 +70,7 @@ bool has_unread_numbers(const std::filesystem::path& path, const PointTable& tab
 /// Sets ours of the kind that the heading names beside the table's values, and changes nothing else. Returns that kind
 /// in words, or nothing if it is the displacement itself.
 std::string match_kind(const std::string& heading, const Epoch& reference, std::span<const Eigen::Vector3d> places,
-                       ReadingOptions reading, std::vector<Row>& rows) {
+                       ReadingOptions reading, std::vector<PointRow>& rows) {
   if (is_among(heading, kInAll)) {
     const bool has_direction = reading.along || reference.columns.contains(keys::kNormalDisplacement);
     return !has_direction && compare_slides_by_length(rows) ? "in all" : "";
@@ -85,37 +85,37 @@ std::string match_kind(const std::string& heading, const Epoch& reference, std::
   return is_upwards ? "upwards" : "downwards";
 }
 
-Columns tabulate(const std::vector<Row>& rows, const Frame& frame) {
+Columns tabulate(const std::vector<PointRow>& rows, const Frame& frame) {
   const Eigen::Matrix3f turn = frame.turn_to_file().cast<float>();
   Columns table;
-  add_text(table, "name", rows, &Row::name);
-  add_vector<double>(table, "", rows, &Row::place);
-  add_column(table, keys::kDisplacement, rows, &Row::displacement);
-  add_column(table, keys::kLod95, rows, &Row::lod95);
-  add_text(table, keys::kStatus, rows, [](const Row& row) { return kStatusWords[row.status]; });
-  add_vector(table, "motion_", rows, [&](const Row& row) -> Point { return turn * row.motion; });
-  add_column(table, keys::kMotionLod95, rows, &Row::motion_lod95);
-  if (std::ranges::any_of(rows, [](const Row& row) { return !std::isnan(row.measured); })) {
-    add_column(table, "measured", rows, &Row::measured);
-    add_column(table, "compared", rows, &Row::compared);
-    add_column(table, "compared_lod95", rows, &Row::compared_lod95);
-    add_column(table, "difference", rows, &Row::difference);
+  add_text(table, "name", rows, &PointRow::name);
+  add_vector<double>(table, "", rows, &PointRow::place);
+  add_column(table, keys::kDisplacement, rows, &PointRow::displacement);
+  add_column(table, keys::kLod95, rows, &PointRow::lod95);
+  add_text(table, keys::kStatus, rows, [](const PointRow& row) { return kStatusWords[row.status]; });
+  add_vector(table, "motion_", rows, [&](const PointRow& row) -> Point { return turn * row.motion; });
+  add_column(table, keys::kMotionLod95, rows, &PointRow::motion_lod95);
+  if (std::ranges::any_of(rows, [](const PointRow& row) { return !std::isnan(row.measured); })) {
+    add_column(table, "measured", rows, &PointRow::measured);
+    add_column(table, "compared", rows, &PointRow::compared);
+    add_column(table, "compared_lod95", rows, &PointRow::compared_lod95);
+    add_column(table, "difference", rows, &PointRow::difference);
   }
-  add_column<Index>(table, keys::kRegion, rows, &Row::region);
-  add_column(table, "distance", rows, &Row::distance);
-  add_column(table, "radius", rows, &Row::radius);
-  add_column<Index>(table, "points", rows, &Row::points);
+  add_column<Index>(table, keys::kRegion, rows, &PointRow::region);
+  add_column(table, "distance", rows, &PointRow::distance);
+  add_column(table, "radius", rows, &PointRow::radius);
+  add_column<Index>(table, "points", rows, &PointRow::points);
   return table;
 }
 
 /// How ours compare with the table's own values, and whether those seem to be in another unit or to have another sign.
-void tell_of_agreement(std::vector<Row> rows, const PointTable& table, double metres, Findings& findings) {
-  std::erase_if(rows, [](const Row& row) { return std::isnan(row.difference()); });
+void tell_of_agreement(std::vector<PointRow> rows, const PointTable& table, double metres, Findings& findings) {
+  std::erase_if(rows, [](const PointRow& row) { return std::isnan(row.difference()); });
   if (rows.empty()) return;
   double squares = 0;
   double products = 0;
   double ours = 0;
-  for (const Row& row : rows) {
+  for (const PointRow& row : rows) {
     squares += std::pow(row.difference(), 2) / static_cast<double>(rows.size());
     if (row.status != kChanged || std::abs(row.compared) <= row.compared_lod95) continue;
     products += row.measured * row.compared;
@@ -177,7 +177,7 @@ void CheckPointStage::run(Survey& survey, Findings& findings) {
   places.reserve(points.size());
   for (const PointTable::Row& point : points) places.push_back(frame.to_local(point.place));
   ensure_normals(reference);
-  std::vector<Row> rows;
+  std::vector<PointRow> rows;
   for (const PointReading& found : read_at(reference, reference.columns, places, reading)) {
     const PointTable::Row& point = points[rows.size()];
     rows.push_back({{point.name, point.place}, found, point.value});
@@ -186,9 +186,9 @@ void CheckPointStage::run(Survey& survey, Findings& findings) {
     findings.record("compared_as", kind);
 
   const double reach = reading.max_distance.in(reference.scale());
-  const auto changed = std::ranges::count(rows, kChanged, &Row::status);
-  const auto unchanged = std::ranges::count(rows, kUnchanged, &Row::status);
-  const auto off = std::ranges::count_if(rows, [&](const Row& row) { return row.distance > reach; });
+  const auto changed = std::ranges::count(rows, kChanged, &PointRow::status);
+  const auto unchanged = std::ranges::count(rows, kUnchanged, &PointRow::status);
+  const auto off = std::ranges::count_if(rows, [&](const PointRow& row) { return row.distance > reach; });
   findings.record("points_file", options.file);
   std::string note = fmt::format("Of {} in {}, {} changed, {} did not, and {} could not be measured.",
                                  counted(rows.size(), "check point"), options.file, changed, unchanged,
@@ -200,7 +200,7 @@ void CheckPointStage::run(Survey& survey, Findings& findings) {
   }
   if (off == std::ssize(rows)) {
     note += " None lies on the scanned surface: " +
-            why_off_the_scan(survey, points.front().place, std::ranges::min(rows, {}, &Row::distance).distance);
+            why_off_the_scan(survey, points.front().place, std::ranges::min(rows, {}, &PointRow::distance).distance);
   } else if (off > 0) {
     note += fmt::format(" The scanned surface is over {} away from {} of them.",
                         readable_length(reach * frame.metres_per_unit), off);

@@ -13,6 +13,17 @@
 #include "stillpoint/stage/status.hpp"
 
 namespace stillpoint {
+
+/// Where a region lies on a map, in cells.
+struct Blot {
+  Eigen::AlignedBox2d bounds;
+  Eigen::Vector2d sum = Eigen::Vector2d::Zero();
+  double cells = 0;
+  /// The cells of its own that are nearest to its centre, and to a place on either side of that.
+  std::array<Eigen::Vector2d, 3> spots{};
+  std::array<double, 3> misses{HUGE_VAL, HUGE_VAL, HUGE_VAL};
+};
+
 namespace {
 
 using Vector = Eigen::Vector2d;
@@ -62,16 +73,6 @@ std::vector<Index> enough_for(const Grid& grid, const Epoch& epoch, std::span<fl
 float light_on(const Point& normal) {
   return std::max(0.0F, std::copysign(0.42F, normal.z()) * (normal.y() - normal.x()) + 0.8F * std::abs(normal.z()));
 }
-
-/// Where a region lies on a map, in cells.
-struct Blot {
-  Eigen::AlignedBox2d bounds;
-  Vector sum = Vector::Zero();
-  double cells = 0;
-  /// The cells of its own that are nearest to its centre, and to a place on either side of that.
-  std::array<Vector, 3> spots{};
-  std::array<double, 3> misses{HUGE_VAL, HUGE_VAL, HUGE_VAL};
-};
 
 std::map<Index, Blot> blots_of(const Grid& grid, std::span<const Index> shown, std::span<const Index> regions) {
   std::map<Index, Blot> blots;

@@ -15,7 +15,8 @@
 #include "stillpoint/pipeline/schema.hpp"
 #include "stillpoint/pipeline/yaml_file.hpp"
 
-namespace stillpoint::series {
+namespace stillpoint {
+namespace series {
 namespace {
 
 namespace fs = std::filesystem;
@@ -306,9 +307,7 @@ void AlarmFile::keep_copy(const fs::path& folder) const {
   if (fs::copy_file(path, draft, read_only)) fs::rename(draft, folder / kAlarmsLastRead, read_only);
 }
 
-}  // namespace stillpoint::series
-
-namespace stillpoint {
+}  // namespace series
 
 std::string alarm_schema() {
   using namespace series;

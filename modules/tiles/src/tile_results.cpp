@@ -4,10 +4,9 @@
 #include "stillpoint/stage/status.hpp"
 
 namespace stillpoint {
-namespace {
 
 /// One tile's result, read as far as the pieces have come.
-struct Cursor {
+struct ResultCursor {
   RecordReader file;
   /// Those of the next record. Empty at the end.
   std::vector<Index> rows;
@@ -17,6 +16,8 @@ struct Cursor {
     if (!file.at_end()) file.read(rows);
   }
 };
+
+namespace {
 
 void apply_fates(std::span<const Fate> fates, Columns& columns) {
   if (fates.empty()) return;
@@ -38,7 +39,7 @@ struct TileResults::State {
   std::vector<StepRecord> steps;
   PerScan<PointUse> uses;
   JoinedRegions regions;
-  std::vector<Cursor> cursors;
+  std::vector<ResultCursor> cursors;
   std::size_t piece = 0;
 };
 
@@ -46,7 +47,7 @@ TileResults::TileResults(const Workspace& workspace, const Pipeline& pipeline, c
     : state_(std::make_unique<State>(workspace, plan, plan.steps)) {
   const std::size_t tiles = plan.origins.size();
   for (std::size_t tile = 0; tile < tiles; ++tile) {
-    Cursor& cursor = state_->cursors.emplace_back(RecordReader(workspace.result(tile)));
+    ResultCursor& cursor = state_->cursors.emplace_back(RecordReader(workspace.result(tile)));
     TileSummary summary;
     cursor.file.read(summary);
     cursor.look_ahead();
@@ -84,7 +85,7 @@ Columns TileResults::next_piece() {
 
   std::vector<Column> all = state_->plan.example.gather(std::vector(end - begin, kNoIndex)).release();
   const auto fill_from = [&](std::size_t tile) {
-    Cursor& cursor = state_->cursors[tile];
+    ResultCursor& cursor = state_->cursors[tile];
     if (cursor.rows.empty() || cursor.rows.front() >= end) return;
     Columns own;
     cursor.file.read(own);

@@ -8,7 +8,7 @@
 namespace stillpoint::io {
 namespace {
 
-constexpr std::size_t kHeaderSize = 48, kFileLengthAt = 16, kXmlOffsetAt = 24, kXmlLengthAt = 32;
+constexpr std::size_t kE57HeaderSize = 48, kFileLengthAt = 16, kXmlOffsetAt = 24, kXmlLengthAt = 32;
 /// Each page ends in a checksum.
 constexpr std::size_t kPageSize = 1024, kPageContent = 1020;
 
@@ -38,7 +38,7 @@ void check_self_contained(const std::string& xml) {
 }  // namespace
 
 void read_e57(const InputFile& file, const TakeRows& take) {
-  const std::string_view header = file.slice(0, 1, kHeaderSize, "the header");
+  const std::string_view header = file.slice(0, 1, kE57HeaderSize, "the header");
   if (!header.starts_with("ASTM-E57")) throw InputError("byte 0: it is no E57 file, which starts with 'ASTM-E57'");
   const auto length = load<std::uint64_t>(&header[kFileLengthAt]);
   if (length > file.bytes().size())

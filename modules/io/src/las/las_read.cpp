@@ -145,8 +145,9 @@ GeoKeys keys_of(const LasHeader& header) {
   const std::string_view bytes = header.find({kWktVlr.user, 34735});
   if (bytes.empty()) return {};
   // libgeotiff reads as many keys as the directory declares, however short it is.
-  using Entry = std::array<std::uint16_t, 4>;
-  if (bytes.size() < sizeof(Entry) || bytes.size() < sizeof(Entry) * (std::size_t{1} + load<Entry>(&bytes.front())[3]))
+  using KeyEntry = std::array<std::uint16_t, 4>;
+  if (bytes.size() < sizeof(KeyEntry) ||
+      bytes.size() < sizeof(KeyEntry) * (std::size_t{1} + load<KeyEntry>(&bytes.front())[3]))
     throw InputError("the GeoTIFF keys of its coordinate reference system are cut off");
   GeoKeys keys{std::vector<std::uint16_t>(bytes.size() / 2), header.find({kWktVlr.user, 34736}),
                std::string(header.find({kWktVlr.user, 34737}))};
